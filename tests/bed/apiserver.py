@@ -3,18 +3,15 @@
 import json
 import secrets
 import ssl
-import subprocess
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-import httpx
-
 from tests.bed import process, tools
+from tests.bed.cluster import Cluster
 from tests.bed.process import LOOPBACK
 
 
-class ApiServer:
+class ApiServer(Cluster):
     """kube-apiserver and its etcd on loopback, with RBAC and token authentication.
 
     `with ApiServer(folder, crds) as server:` starts it and ends it. With `crds=None` it has no Flux.
@@ -22,15 +19,13 @@ class ApiServer:
 
     def __init__(self, folder: Path, crds: Path | None = None, name: str = "bed"):
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder = folder
         self.name = name
         self.port = process.free_port()
         self.url = f"https://{LOOPBACK}:{self.port}"
         self.token = secrets.token_hex(16)
         self.ca_file = folder / "certs" / "apiserver.crt"
-        self.kubeconfig = self.write_kubeconfig(folder / "kubeconfig", self.token)
+        super().__init__(self.write_kubeconfig(folder / "kubeconfig", self.token), folder)
         self._crds_to_load = crds
-        self._kubectl = tools.find("kubectl")
         self._etcd_url = f"http://{LOOPBACK}:{process.free_port()}"
         self._etcd = process.Daemon(self._etcd_command(), folder / "etcd.log")
         self._server = process.Daemon(self._server_command(), folder / "kube-apiserver.log")
@@ -64,28 +59,9 @@ class ApiServer:
 
     def close(self) -> None:
         """End both processes."""
-        if client := vars(self).pop("client", None):
-            client.close()
+        super().close()
         self._server.stop()
         self._etcd.stop()
-
-    @cached_property
-    def client(self) -> httpx.Client:
-        """An administrator's client; paths are relative to the server."""
-        return httpx.Client(
-            base_url=self.url,
-            headers={"Authorization": f"Bearer {self.token}"},
-            verify=ssl.create_default_context(cafile=self.ca_file),
-            trust_env=False,
-            timeout=60,
-        )
-
-    def kubectl(
-        self, *args: str | Path, input: str | None = None, check: bool = True
-    ) -> subprocess.CompletedProcess[str]:
-        """Run kubectl as the administrator."""
-        options = [f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.folder / 'kubectl-cache'}"]
-        return process.run(self._kubectl, *options, *args, input=input, check=check)
 
     def write_kubeconfig(self, path: Path, token: str) -> Path:
         """Write a kubeconfig for any token, such as one from `kubectl create token`."""
@@ -104,9 +80,10 @@ class ApiServer:
 
     def _ready(self) -> bool:
         try:
-            return all(self.client.get(path).is_success for path in ("/readyz", "/api/v1/namespaces/default"))
-        except (OSError, httpx.TransportError):  # OSError: the certificate isn't written yet.
+            tls = ssl.create_default_context(cafile=self.ca_file)
+        except OSError:  # The certificate isn't written yet.
             return False
+        return process.answers(f"{self.url}/readyz", tls) and bool(self.find("Namespace", "default"))
 
     def _etcd_command(self) -> list[str | Path]:
         peer_url = f"http://{LOOPBACK}:{process.free_port()}"
