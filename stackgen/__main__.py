@@ -1,0 +1,3 @@
+from stackgen.cli import main
+
+main(prog_name="stackgen")

@@ -1,0 +1,77 @@
+"""What commands share."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def examples(*commands: str) -> str:
+    return "\n".join(["\b", "Examples:", *(f"  {command}" for command in commands)])
+
+
+def formats(*others: str) -> Decorator:
+    choices = click.Choice(["text", *others])
+    return click.option(
+        "-o", "--format", "form", type=choices, default="text", help="How to print the result."
+    )
+
+
+def fleet_root() -> Path:
+    from stackgen.load.disk import find_fleet
+
+    context = click.get_current_context()
+    root = context.meta["root"] = find_fleet(context.obj)
+    return root
+
+
+def cluster_names(ctx: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    """For shell completion, which must stay quiet whatever is wrong."""
+    from stackgen.errors import Problems, StackgenError
+    from stackgen.load.disk import DiskFiles, find_fleet
+    from stackgen.load.inventory import read_inventory
+
+    try:
+        root = find_fleet(Path(ctx.find_root().params.get("directory") or ".").resolve())
+        return [
+            name for name in read_inventory(DiskFiles(root), Problems()).clusters if name.startswith(typed)
+        ]
+    except StackgenError:
+        return []
+
+
+def selects_clusters(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds `--cluster` and `-l`, and passes them on as one `selection`."""
+
+    @click.option(
+        "--cluster",
+        "globs",
+        multiple=True,
+        metavar="GLOB",
+        shell_complete=cluster_names,
+        help="Only these clusters. Repeatable.",
+    )
+    @click.option(
+        "-l",
+        "--selector",
+        "selectors",
+        multiple=True,
+        metavar="SELECTOR",
+        help="Only clusters with these labels.",
+    )
+    @functools.wraps(command)
+    def narrowed(globs: tuple[str, ...], selectors: tuple[str, ...], **others: Any) -> Any:
+        from stackgen.model.selection import Selection
+        from stackgen.model.selector import parse_selector
+
+        if any(not selector.strip() for selector in selectors):
+            raise click.BadParameter("it is empty, which would select every cluster", param_hint="-l")
+        return command(selection=Selection(globs, parse_selector(",".join(selectors))), **others)
+
+    return narrowed

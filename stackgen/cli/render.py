@@ -1,0 +1,126 @@
+"""`stackgen render`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from stackgen.cli.options import examples, fleet_root, formats, selects_clusters
+
+if TYPE_CHECKING:
+    from stackgen.model.selection import Selection
+    from stackgen.workflows.render import Outcome
+    from stackgen.workflows.survey import Change
+
+_MOST_STALE = 30
+
+
+@click.command(
+    "render",
+    epilog=examples(
+        "stackgen render --commit --push",
+        "stackgen render --check -l env=prod",
+        "stackgen render --allow-removal 'dev-*/monitoring'",
+    ),
+)
+@selects_clusters
+@click.option("--check", is_flag=True, help="Write nothing; exit 1 if the output is stale or hand-edited.")
+@click.option("--commit", is_flag=True, help="Commit stackgen's files, and no others.")
+@click.option("--push", is_flag=True, help="Commit, and push to repository.branch on origin.")
+@click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write the same bytes to DIR.",
+)
+@click.option(
+    "--allow-removal",
+    multiple=True,
+    metavar="CLUSTER/ADDON",
+    help="Consent to a destructive change. Globs; repeatable.",
+)
+@formats("json")
+def command(selection: Selection, form: str, **flags: Any) -> None:
+    """Write the Flux objects of every cluster.
+
+    Everything is rendered and checked before anything is written. A change that would uninstall
+    something is refused unless it was asked for.
+    """
+    from stackgen.cli.console import Console, show_json, show_problems
+    from stackgen.workflows.render import RenderOptions, render
+
+    options = RenderOptions(selection, **flags)
+    if options.check and (options.commit or options.push):
+        raise click.UsageError("--check writes nothing, so it can't go with --commit or --push")
+    console = Console()
+    outcome = render(fleet_root(), options, console)
+    show_problems(outcome.warnings)
+    stale = [change for change in outcome.changes if change.delta or change.delta.strays]
+    if form == "json":
+        clusters = [_as_json(change) for change in outcome.changes]
+        show_json(
+            "Render",
+            written=not options.check,
+            clusters=clusters,
+            commit=outcome.commit,
+            pushed=outcome.pushed,
+        )
+    for line in (
+        _stale_lines(outcome, stale)
+        if options.check
+        else _done_lines(outcome, options.commit or options.push)
+    ):
+        console.note(line)
+    if options.check and stale:
+        raise SystemExit(1)
+
+
+def _files(change: Change) -> list[str]:
+    from stackgen.model.layout import MEMORY_FILE
+
+    return [*change.delta.writes, *([MEMORY_FILE] if change.delta.memory else [])]
+
+
+def _as_json(change: Change) -> dict[str, Any]:
+    return {
+        "name": change.cluster,
+        "status": change.status,
+        "written": sorted(_files(change)),
+        "deleted": change.delta.deletes,
+        "removals": [{"addon": x.addon, "change": x.change, "effect": x.effect} for x in change.losses],
+    }
+
+
+def _stale_lines(outcome: Outcome, stale: list[Change]) -> list[str]:
+    from stackgen.errors import count, some
+    from stackgen.guard.consent import describe
+
+    if not stale:
+        return [f"The output is up to date for {count(len(outcome.changes), 'cluster')}."]
+    lines = [f"The output is stale for {count(len(stale), 'cluster')}:"]
+    for change in stale[:_MOST_STALE]:
+        paths = some([*_files(change), *change.delta.deletes, *change.delta.strays])
+        lines.append(
+            f"  {change.cluster}: {({'added': 'not rendered yet', 'removed': 'left the inventory'}).get(change.status, paths)}"
+        )
+    lines += [f"  and {len(stale) - _MOST_STALE} more"] if len(stale) > _MOST_STALE else []
+    lines += [f"Destructive: {line}" for line in describe(x for c in stale for x in c.losses)[:_MOST_STALE]]
+    return [*lines, "Run `stackgen render`."]
+
+
+def _done_lines(outcome: Outcome, committing: bool) -> list[str]:
+    from stackgen.errors import count, some
+    from stackgen.guard.consent import describe
+
+    lines = describe(loss for change in outcome.changes for loss in change.losses)
+    by_status = {
+        s: [c.cluster for c in outcome.changes if c.status == s] for s in ("added", "changed", "removed")
+    }
+    parts = [f"{status} {some(names)}" for status, names in by_status.items() if names]
+    total = len(outcome.changes) - len(by_status["removed"])
+    lines.append(f"Rendered {count(total, 'cluster')}: {'; '.join(parts) or 'nothing changed'}.")
+    if committing:
+        lines.append(f"Committed {outcome.commit[:12]}." if outcome.commit else "Nothing to commit.")
+    return [*lines, f"origin/{outcome.branch} is up to date."] if outcome.pushed else lines

@@ -1,0 +1,132 @@
+"""What went wrong, where, and what to do about it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+_USERINFO = re.compile(r"(?<=://)(?!git@)[^\s/]*@")
+_SECRET_QUERY = re.compile(r"([?&][\w-]*(?:token|key|secret|password|sig|signature)=)[^\s&'\"]+", re.I)
+
+
+def redact(text: str) -> str:
+    """Hide the credentials of every URL in `text`."""
+    return _SECRET_QUERY.sub(r"\1***", _USERINFO.sub("***@", text))
+
+
+class Mark(NamedTuple):
+    """A place in a file. The path is relative to the folder of `stackgen.yaml`."""
+
+    file: str
+    line: int = 1
+    column: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One finding. The message leaves the cluster out, so that clusters can share it."""
+
+    message: str
+    mark: Mark | None = None
+    hint: str = ""
+    cluster: str = ""
+    addon: str = ""
+    warning: bool = False
+
+
+class StackgenError(Exception):
+    """A failure that the user can act on; never shown as a traceback."""
+
+    exit_code = 2
+
+    def __init__(self, message: str, mark: Mark | None = None, hint: str = "") -> None:
+        super().__init__(message, mark, hint)
+        self.problems = [Problem(message, mark, hint)]
+
+    def __str__(self) -> str:
+        return "; ".join(problem.message for problem in self.problems)
+
+
+class InputError(StackgenError):
+    """Bad input or usage."""
+
+    @classmethod
+    def of(cls, problems: Iterable[Problem]) -> InputError:
+        error = cls("")
+        error.problems = list(problems)
+        return error
+
+    def at(self, mark: Mark | None) -> InputError:
+        """Give a place to the problems that have none yet."""
+        self.problems = [p if p.mark else replace(p, mark=mark) for p in self.problems]
+        return self
+
+
+class RefusedError(StackgenError):
+    """A guard said no."""
+
+    exit_code = 3
+
+
+class OutsideError(StackgenError):
+    """Git, a registry or the disk failed."""
+
+    exit_code = 4
+
+
+class Problems(list[Problem]):
+    """Collects findings, so that one run reports them all."""
+
+    def error(self, message: str, mark: Mark | None, hint: str = "", addon: str = "") -> None:
+        self.append(Problem(message, mark, hint, addon=addon))
+
+    def warn(self, message: str, mark: Mark | None, hint: str = "", addon: str = "") -> None:
+        self.append(Problem(message, mark, hint, addon=addon, warning=True))
+
+    def add(self, problems: Iterable[Problem], addon: str = "") -> None:
+        self.extend(p if p.addon or not addon else replace(p, addon=addon) for p in problems)
+
+    @contextmanager
+    def catching(self, addon: str = "") -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.add(error.problems, addon)
+
+    @property
+    def failed(self) -> bool:
+        return any(not problem.warning for problem in self)
+
+    def raise_errors(self) -> None:
+        if self.failed:
+            raise InputError.of(self)
+
+
+def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
+    """A hint that names the nearest choices, or else some of them."""
+    import difflib
+
+    by_lower = {choice.lower(): choice for choice in sorted(choices)}
+    near = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    if near:
+        return f"did you mean '{by_lower[near[0]]}'?"
+    if otherwise or not by_lower:
+        return otherwise
+    return f"choose from: {some(list(by_lower.values()), 24)}"
+
+
+def some(names: list[str], most: int = 3) -> str:
+    """`a, b, c and 4 more`."""
+    if len(names) <= most:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most} more"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

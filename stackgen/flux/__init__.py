@@ -1,0 +1,1 @@
+"""Plans to Flux objects, and those to files."""

@@ -1,0 +1,100 @@
+"""What one addon's Kustomization applies."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import dataclass
+
+from stackgen import limits
+from stackgen.errors import InputError
+from stackgen.flux.finish import finish, with_defaults
+from stackgen.flux.helm_release import build_release, own_values
+from stackgen.flux.kinds import flux_object, reference
+from stackgen.flux.sources import build_source
+from stackgen.model.addon import Source
+from stackgen.model.files import FileTree
+from stackgen.model.layout import HEADER, RELEASE_FILE
+from stackgen.model.plan import AddonPlan, Bundle, ClusterPlan, Object
+from stackgen.yamlio.emit import emit, emit_all
+
+_KUSTOMIZATION = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
+_VALUES_NAMES = {
+    "nameReference": [
+        {
+            "kind": kind,
+            "version": "v1",
+            "fieldSpecs": [{"kind": "HelmRelease", "path": "spec/valuesFrom/name"}],
+        }
+        for kind in ("ConfigMap", "Secret")
+    ]
+}
+
+
+@dataclass
+class Folder:
+    files: FileTree
+    objects: list[Object]  # those that stackgen made, the HelmRelease or nested Kustomization last
+
+
+def build_folder(addon: AddonPlan, cluster: ClusterPlan, root_source: Object) -> Folder:
+    objects = []
+    if addon.spec.chart:
+        objects = build_release(addon.spec.chart, addon, cluster, root_source)
+    elif addon.spec.source:
+        objects = _nested(addon.spec.source, addon, cluster)
+    files = {RELEASE_FILE: to_file(objects)} if objects else {}
+    if len(files.get(RELEASE_FILE, b"")) > limits.OBJECT_BYTES:
+        raise InputError(
+            "the HelmRelease is too big for etcd", addon.mark, "move large values into valuesFrom"
+        )
+    if addon.bundle and (addon.bundle.resources or addon.bundle.components):
+        top: Object = {**_KUSTOMIZATION, "resources": [*files, "manifests"]}
+        if addon.spec.chart and any(resource.generated for resource in own_values(objects[-1], addon)):
+            top["configurations"] = ["values-names.yaml"]
+            files["values-names.yaml"] = to_file([_VALUES_NAMES])
+        files["kustomization.yaml"] = to_file([top])
+        files["manifests/kustomization.yaml"] = to_file([_manifest_list(addon.bundle, addon.namespace)])
+        files |= {f"manifests/{path}": content for path, content in addon.bundle.files.items()}
+    return Folder(files, objects)
+
+
+def to_file(objects: list[Object]) -> bytes:
+    return (HEADER + emit_all(objects)).encode()
+
+
+def _manifest_list(bundle: Bundle, namespace: str | None) -> Object:
+    fields = {"resources": bundle.resources, "components": bundle.components}
+    if bundle.needs_namespace:
+        # kustomize's `namespace` field would also move the objects that name their own.
+        only_unset = {
+            "apiVersion": "builtin",
+            "kind": "NamespaceTransformer",
+            "metadata": {"name": "default-namespace", "namespace": namespace},
+            "setRoleBindingSubjects": "allServiceAccounts",
+            "unsetOnly": True,
+        }
+        fields["transformers"] = [emit(only_unset)]
+    return {**_KUSTOMIZATION, **{key: value for key, value in fields.items() if value}}
+
+
+def _nested(remote: Source, addon: AddonPlan, cluster: ClusterPlan) -> list[Object]:
+    source = build_source(remote, cluster.flux_namespace, addon, cluster)
+    spec = {
+        "sourceRef": reference(source, cluster.flux_namespace),
+        "path": "." + posixpath.normpath("/" + (remote.path or "").lstrip("/")),
+        "targetNamespace": addon.namespace,
+        "patches": addon.remote_patches or None,
+        "prune": True,
+        "wait": True,
+        "interval": "10m",
+        "retryInterval": "1m",
+        "timeout": "5m",
+    }
+    nested = flux_object("Kustomization", f"{addon.name}-source", cluster.flux_namespace, spec)
+    nested = with_defaults("sourceKustomization", nested, addon, cluster)
+    nested = finish("sourceKustomization", nested, addon, cluster)
+    if nested["spec"]["sourceRef"] == spec["sourceRef"]:
+        nested["spec"]["sourceRef"] = reference(source, nested["metadata"]["namespace"])
+    if addon.spec.paused:
+        nested["spec"]["suspend"] = True
+    return [source, nested]

@@ -1,0 +1,124 @@
+"""A git checkout."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stackgen.errors import OutsideError
+
+
+class Result(NamedTuple):
+    status: int
+    output: bytes
+    errors: str
+
+
+def find_checkout(path: Path) -> Checkout | None:
+    """The checkout that holds `path`, which need not exist yet."""
+    path = path.resolve()
+    top = next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
+    return Checkout(top) if top else None
+
+
+class Checkout:
+    def __init__(self, top: Path) -> None:
+        self.top = top
+
+    @cached_property
+    def _git(self) -> Any:
+        os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
+        import git
+
+        return git.Git(self.top)
+
+    def attempt(self, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> Result:
+        runner = self._git
+        from git import GitCommandNotFound
+
+        with tempfile.TemporaryFile() as source:
+            source.write(stdin)
+            source.seek(0)
+            try:
+                status, output, errors = runner.execute(
+                    ["git", *arguments],
+                    istream=source,
+                    env=env,
+                    with_extended_output=True,
+                    with_exceptions=False,
+                    stdout_as_string=False,
+                    strip_newline_in_stdout=False,
+                )
+            except GitCommandNotFound:
+                raise OutsideError("git is not installed", hint="install git, and put it on PATH") from None
+        return Result(status, output, errors)
+
+    def run(
+        self, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None, hint: str = ""
+    ) -> bytes:
+        result = self.attempt(*arguments, stdin=stdin, env=env)
+        if result.status:
+            raise failure(arguments, result, hint)
+        return result.output
+
+    def text(self, *arguments: str) -> str:
+        return os.fsdecode(self.run(*arguments)).strip()
+
+    def fields(self, *arguments: str) -> list[str]:
+        """The output of a command run with `-z`."""
+        return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
+
+    def relative(self, path: Path) -> str:
+        """`path` as a prefix for paths in git: `a/b/`, or nothing for the top."""
+        return "".join(f"{part}/" for part in path.resolve().relative_to(self.top).parts)
+
+    def commit_id(self, revision: str = "HEAD") -> str | None:
+        arguments = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        result = self.attempt(*arguments)
+        if result.status > 1:
+            raise failure(arguments, result)
+        return result.output.decode().strip() or None
+
+    def git_path(self, name: str) -> Path:
+        return self.top / self.text("rev-parse", "--git-path", name)
+
+    def read_blobs(self, names: Iterable[str]) -> dict[str, bytes]:
+        """The files among `names` (`REV:path`, or an id) that exist, read by one process."""
+        names = list(names)
+        if not names:
+            return {}
+        output = self.run("cat-file", "--batch", stdin=os.fsencode("".join(f"{name}\n" for name in names)))
+        blobs, position = {}, 0
+        for name in names:
+            end = output.index(b"\n", position)
+            header, position = output[position:end].split(), end + 1
+            if header[-1].isdigit():
+                size = int(header[-1])
+                if header[1] == b"blob":
+                    blobs[name] = output[position : position + size]
+                position += size + 1
+        return blobs
+
+    @cached_property
+    def identity(self) -> dict[str, str]:
+        """CI machines often have no name and email, and git won't commit without them."""
+        missing = [
+            role for role in ("AUTHOR", "COMMITTER") if self.attempt("var", f"GIT_{role}_IDENT").status
+        ]
+        fallback = {"NAME": "stackgen", "EMAIL": "stackgen@localhost"}
+        return {f"GIT_{role}_{key}": value for role in missing for key, value in fallback.items()}
+
+
+def literal(prefix: str) -> str:
+    return f":(literal){prefix}" if prefix else "."
+
+
+def failure(arguments: tuple[str, ...], result: Result, hint: str = "") -> OutsideError:
+    command = next(word for word in arguments if not word.startswith("-") and "=" not in word)
+    said = [line.rstrip() for line in (result.errors or os.fsdecode(result.output)).splitlines()]
+    said = [line for line in said if line and not line.startswith("hint:")]
+    return OutsideError("\n  ".join([f"git {command} failed", *said[-12:]]), hint=hint)

@@ -1,0 +1,1 @@
+"""The removal guard: what a cluster has, what a change would take away, and who agreed."""

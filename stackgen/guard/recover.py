@@ -1,0 +1,80 @@
+"""Work a cluster's memory out from its output, for when `.stackgen.json` is lost."""
+
+from __future__ import annotations
+
+import posixpath
+from contextlib import suppress
+
+from stackgen.errors import InputError
+from stackgen.guard.remember import remember
+from stackgen.manifests import kustomize
+from stackgen.manifests.collect import Collector
+from stackgen.manifests.kinds import is_cluster_scoped
+from stackgen.manifests.patching import apply_patch, with_metadata
+from stackgen.model import layout
+from stackgen.model.files import Files, files_below
+from stackgen.model.memory import Memory
+from stackgen.model.output import RenderedAddon, RenderedCluster
+from stackgen.model.plan import Object
+from stackgen.model.releases import is_kustomization
+from stackgen.model.tree import as_text, dig
+
+
+def recover(files: Files) -> Memory:
+    """`files` is the cluster's folder. Raises InputError if the output can't be read either."""
+    collector = Collector(files)
+    sync = [resource.data for resource in collector.objects(layout.SYNC_FILE, None)]
+    listed = [resource.data for resource in collector.objects(layout.ADDONS_FILE, None)]
+    if not sync:
+        raise InputError(f"{layout.SYNC_FILE} is empty")
+    rendered = RenderedCluster(sync, {}, collector.tree)
+    namespaces = {}
+    for data in filter(is_kustomization, listed):
+        if not isinstance(path := dig(data, "spec", "path"), str) or "prune" not in data["spec"]:
+            raise InputError(f"{layout.ADDONS_FILE} is incomplete")
+        name = dig(data, "metadata", "labels", layout.ADDON_LABEL) or posixpath.basename(path)
+        rendered.addons[name], namespaces[name] = read_addon(collector, name, data)
+    charts = {name: _local_chart(collector, addon) for name, addon in rendered.addons.items()}
+    memory = remember(rendered, None)
+    for name, addon in memory["addons"].items():
+        if namespace := namespaces[name]:
+            addon.setdefault("namespace", namespace)
+        if chart := charts[name]:
+            next(iter(addon["releases"].values()))["chart"] = chart
+    return memory
+
+
+def read_addon(collector: Collector, name: str, kustomization: Object) -> tuple[RenderedAddon, str | None]:
+    """An addon as its folder holds it, and the namespace for its manifests that name none."""
+    folder = f"addons/{name}"
+    release = f"{folder}/{layout.RELEASE_FILE}"
+    if not kustomize.find_kustomization(collector, folder):
+        return RenderedAddon(kustomization, [r.data for r in collector.objects(release, None)], []), None
+    kustomize.build(collector, folder, None, [])
+    made = [r.data for r in collector.objects(release, None)] if collector.exists(release) else []
+    resources = kustomize.build(collector, f"{folder}/manifests", None, [])
+    transformers = kustomize.read_kustomization(collector, f"{folder}/manifests", None).get("transformers")
+    namespace = (
+        dig(kustomize.read_inline(transformers[0], None)[0], "metadata", "namespace")
+        if transformers
+        else None
+    )
+    for index, resource in enumerate(resources):
+        own = resource.data["metadata"].get("namespace") or namespace
+        resources[index] = with_metadata(
+            resource, namespace=None if is_cluster_scoped(resource.data) else own
+        )
+    for patch in dig(kustomization, "spec", "patches") or ():
+        with suppress(InputError):
+            documents = kustomize.read_inline(str(dig(patch, "patch")), None)
+            resources, _ = apply_patch(resources, documents, dig(patch, "target"), None)
+    return RenderedAddon(kustomization, made, [r.data for r in resources]), namespace
+
+
+def _local_chart(collector: Collector, addon: RenderedAddon) -> str | None:
+    path = str(dig(addon.made[-1], "spec", "chart", "spec", "chart")) if len(addon.made) == 1 else ""
+    folder = f"charts/{posixpath.basename(path)}"
+    if not path or not collector.exists(f"{folder}/Chart.yaml"):
+        return None
+    collector.tree |= dict.fromkeys(files_below(collector.files, folder, hidden=True), b"")
+    return as_text(dig([*collector.documents(f"{folder}/Chart.yaml", None), None][0], "name"))

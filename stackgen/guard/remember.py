@@ -1,0 +1,99 @@
+"""A rendered cluster to the facts that the guard compares."""
+
+from __future__ import annotations
+
+from typing import Any, cast
+
+from stackgen.model import layout
+from stackgen.model.documents import API_VERSION
+from stackgen.model.memory import AddonMemory, Memory, Nested, Release
+from stackgen.model.output import RenderedAddon, RenderedCluster
+from stackgen.model.plan import ClusterPlan, Object, identify
+from stackgen.model.releases import chart_name, is_kustomization, is_release, namespace_for, release_name
+from stackgen.model.tree import dig
+
+
+def remember(rendered: RenderedCluster, plan: ClusterPlan | None) -> Memory:
+    """Without the plan, as when the output itself is all there is, it assumes the cautious case."""
+    addons = {name: _addon(name, addon, plan) for name, addon in rendered.addons.items()}
+    return Memory(
+        apiVersion=API_VERSION, root=_name(rendered.sync[-1]), addons=addons, files=sorted(rendered.files)
+    )
+
+
+def _name(data: Object) -> str:
+    return f"{data['metadata'].get('namespace') or ''}/{data['metadata']['name']}"
+
+
+def _orphans(kustomization: Object) -> bool:
+    spec = kustomization.get("spec") or {}
+    policy = spec.get("deletionPolicy", "MirrorPrune")
+    return bool(
+        spec.get("suspend") or policy == "Orphan" or (policy == "MirrorPrune" and not spec.get("prune"))
+    )
+
+
+def _addon(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> AddonMemory:
+    kustomization = rendered.kustomization
+    spec, annotations = kustomization["spec"], kustomization["metadata"].get("annotations", {})
+    paused = layout.PAUSED in annotations
+    objects = [*rendered.made, *rendered.manifests]
+    facts: dict[str, Any] = {
+        "version": annotations.get(layout.VERSION),
+        "protect": spec.get("deletionPolicy") == "Orphan",
+        "orphan": _orphans(kustomization),
+        "paused": paused,
+        "namespace": spec.get("targetNamespace"),
+        "releases": {_name(data): _release(data, objects, paused) for data in objects if is_release(data)},
+        "nested": {_name(data): _nested(data, paused) for data in objects if is_kustomization(data)},
+        "objects": sorted("/".join(identify(data)) for data in rendered.manifests),
+        "unpruned": sorted("/".join(identify(d)) for d in objects if not spec["prune"] or _is_exempt(d)),
+        "disabledBy": ["*"],
+    }
+    if cluster:
+        plan = cluster.addons[name]
+        facts |= {
+            "protect": plan.spec.protect,
+            "provides": sorted(plan.spec.provides),
+            "dependsOn": list(plan.depends_on),
+            "disabledBy": cluster.switches.get(name),
+        }
+        if plan.bundle and plan.bundle.needs_namespace:
+            facts["namespace"] = facts["namespace"] or plan.namespace
+        if plan.local_chart:
+            facts["releases"][_name(rendered.made[-1])]["chart"] = plan.local_chart.name
+    known = {
+        "kustomization": _name(kustomization),
+        "digest": dig(spec, "commonMetadata", "annotations", layout.DIGEST) or "",
+    }
+    return cast(AddonMemory, known | {key: value for key, value in facts.items() if value})
+
+
+def _is_exempt(data: Object) -> bool:
+    metadata = data["metadata"]
+    marks = (
+        (section, key)
+        for section in ("labels", "annotations")
+        if section in metadata
+        for key in (layout.PRUNE, layout.RECONCILE)
+    )
+    return any(dig(metadata, *path) == "disabled" for path in marks)
+
+
+def _release(data: Object, neighbours: list[Object], paused: bool) -> Release:
+    release = Release(
+        name=release_name(data),
+        targetNamespace=namespace_for(data, "targetNamespace"),
+        storageNamespace=namespace_for(data, "storageNamespace"),
+        chart=chart_name(data, neighbours),
+    )
+    if paused or dig(data, "spec", "suspend"):
+        release["suspended"] = True
+    return release
+
+
+def _nested(data: Object, paused: bool) -> Nested:
+    nested = Nested(targetNamespace=str(dig(data, "spec", "targetNamespace") or ""))
+    if paused or _orphans(data):
+        nested["kept"] = True
+    return nested

@@ -1,0 +1,77 @@
+"""The repository on disk."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from pathlib import Path
+
+from stackgen import limits
+from stackgen.errors import InputError, OutsideError
+
+FLEET_FILES = ("stackgen.yaml", "stackgen.yml", "stackgen.json")
+
+
+def find_fleet(start: Path) -> Path:
+    """The nearest folder at or above `start` that holds `stackgen.yaml`."""
+    for folder in (start, *start.parents):
+        if any((folder / name).is_file() for name in FLEET_FILES):
+            return folder
+    raise InputError(
+        f"no stackgen.yaml in {start} or above it",
+        hint="run `stackgen init`, or point to a fleet with -C DIR",
+    )
+
+
+class DiskFiles:
+    """Files by their path from `root`. Nothing outside the enclosing git repository can be read."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        checkouts = (folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists())
+        self.top = next(checkouts, self.root)
+        self._real: dict[str, Path] = {}
+
+    def is_file(self, path: str) -> bool:
+        return os.path.isfile(self._resolve(path))
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(self._resolve(path))
+
+    def names(self, folder: str) -> list[str]:
+        real = self._resolve(folder)
+        above = Path(folder).parents
+        if any(self._resolve(str(parent)) == real for parent in above):
+            raise InputError(f"'{folder}' is a symlink to a folder that holds it", hint="remove the link")
+        try:
+            return sorted(unicodedata.normalize("NFC", name) for name in os.listdir(real))
+        except OSError as error:
+            raise OutsideError(f"can't list {folder}: {error.strerror}") from None
+
+    def read(self, path: str) -> bytes:
+        real = self._resolve(path)
+        if not os.path.isfile(real):
+            raise InputError(f"'{path}' is not a file", hint="paths start at the file that names them")
+        try:
+            if real.stat().st_size > limits.FILE_BYTES:
+                raise InputError(f"'{path}' is over {limits.FILE_BYTES >> 20} MiB", hint="split the file")
+            return real.read_bytes()
+        except OSError as error:
+            raise OutsideError(f"can't read {path}: {error.strerror}") from None
+
+    def absolute(self, path: str) -> str:
+        self._resolve(path)
+        return os.path.relpath(self.root / path, self.top)
+
+    def _resolve(self, path: str) -> Path:
+        if path not in self._real:
+            forms = [self.root / path, *(self.root / unicodedata.normalize(f, path) for f in ("NFC", "NFD"))]
+            real = Path(os.path.realpath(next(filter(os.path.lexists, forms), forms[0])))
+            if not real.is_relative_to(self.top) or ".git" in real.relative_to(self.top).parts:
+                linked = Path(os.path.normpath(forms[0])) != real
+                raise InputError(
+                    f"'{path}' {'is a symlink that leaves' if linked else 'is outside'} the repository's files",
+                    hint="copy the file into the repository",
+                )
+            self._real[path] = real
+        return self._real[path]

@@ -1,0 +1,143 @@
+"""`stackgen.yaml`, the stacks and the inventory, as one Fleet."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable
+from dataclasses import replace
+
+from stackgen.errors import InputError, Mark, Problems, suggest
+from stackgen.load.inventory import SUFFIXES, Entry, load_cluster, load_group, read_inventory
+from stackgen.load.layer import defines, load_layer, tidy
+from stackgen.model import documents
+from stackgen.model.fields import check_name
+from stackgen.model.files import Files
+from stackgen.model.fleet import Cluster, Fleet, Layer, Repository, Stack
+from stackgen.model.selection import Selection
+from stackgen.model.tree import ABSENT, Map, as_text, locate
+from stackgen.model.validation import validate
+from stackgen.yamlio.read import Dialect, read_map
+from stackgen.yamlio.text import decode
+
+_INPUT_FOLDERS = ("inventory", "stacks", "releases", "rollouts", "vendor", ".git")
+
+
+def load_fleet(files: Files, selection: Selection, problems: Problems) -> Fleet:
+    """Load what the selected clusters need.
+
+    Problems that spoil the whole fleet are raised. The others go to `problems`, and the clusters that
+    they spoil are left out, so that the rest can still be checked in the same run.
+    """
+    fatal = Problems()
+    config, layer = Map(), Layer("fleet", "", Mark("stackgen.yaml"))
+    with fatal.catching():
+        config = _read_document(files, "", "stackgen") or config
+        layer = load_layer("fleet", "", config, documents.FleetDocument, files)
+        Problems(layer.problems).raise_errors()
+        repository, output = _destination(config)
+    stacks = _load_stacks(files)
+    inventory = read_inventory(files, fatal)
+    groups = [load_group(entry, files) for entry in inventory.groups.values()]
+    groups.sort(key=lambda group: (group.priority, group.layer.name))
+    clusters = _load_clusters(inventory.clusters.values(), selection, files, problems)
+    shared = [layer, *(stack.layer for stack in stacks.values()), *(group.layer for group in groups)]
+
+    trees = [config, *(entry.data for entry in (*inventory.groups.values(), *inventory.clusters.values()))]
+    known = {name for stack in stacks.values() for name in _addons(stack.document)}
+    known |= {name for tree in trees for name, node in _addons(tree).items() if defines(node)}
+    unreadable = bool(fatal) or any(s.layer.problems and not s.document for s in stacks.values())
+    for each in (*shared, *(cluster.layer for cluster in clusters.values())):
+        _check_references(each, stacks, None if unreadable else known)
+    if not selection.narrows or fatal:
+        problems.add(problem for each in shared for problem in each.problems)
+    if fatal:
+        raise InputError.of([*fatal, *problems])
+
+    switches: dict[str, list[str]] = {}
+    for each in shared:
+        for name in (name for name, addon in each.addons.items() if addon.switches_off):
+            switches.setdefault(name, []).append(each.title)
+    return Fleet(
+        files,
+        layer,
+        repository,
+        output,
+        config.get("defaults", ABSENT),
+        stacks,
+        groups,
+        clusters,
+        frozenset(inventory.clusters),
+        switches,
+    )
+
+
+def _read_document(files: Files, folder: str, stem: str) -> Map | None:
+    paths = [path for suffix in SUFFIXES if files.is_file(path := posixpath.join(folder, stem + suffix))]
+    if len(paths) > 1:
+        raise InputError(f"both {paths[0]} and {paths[1]} exist", Mark(paths[1]), "keep one")
+    return tidy(read_map(decode(files.read(paths[0]), paths[0]), paths[0], Dialect.INPUT)) if paths else None
+
+
+def _destination(config: Map) -> tuple[Repository, str]:
+    given = validate(documents.Repository, config["repository"])
+    output = posixpath.normpath(as_text(config.get("output", "rendered")))
+    top, mark = output.split("/")[0], locate(config, "output")
+    if top in (".", *_INPUT_FOLDERS) or "\0" in output:
+        raise InputError(f"the output can't go in '{output}'", mark, "give it a folder of its own")
+    if given.path is None and top in ("", ".."):
+        hint = "set repository.path to its folder in the repository that Flux pulls"
+        raise InputError("the output is outside the fleet's folder", mark, hint)
+    path = output if given.path is None else posixpath.normpath(given.path)
+    return Repository(given.url, given.branch, given.secret_ref, path), output
+
+
+def _load_stacks(files: Files) -> dict[str, Stack]:
+    stacks = {}
+    for name in files.names("stacks") if files.is_folder("stacks") else ():
+        mark = Mark(f"stacks/{name}/stack.yaml")
+        try:
+            document = None if name.startswith(".") else _read_document(files, f"stacks/{name}", "stack")
+            if document is None:
+                continue
+            check_name(name)
+        except InputError as error:
+            stacks[name] = Stack(Layer("stack", name, mark, problems=error.at(mark).problems), Map())
+            continue
+        stack = stacks[name] = Stack(
+            load_layer("stack", name, document, documents.StackDocument, files), document
+        )
+        if not Problems(stack.layer.problems).failed:
+            stack.description = as_text(document.get("description", ""))
+            stack.kubernetes = None if document.get("kubernetes") is None else as_text(document["kubernetes"])
+    return stacks
+
+
+def _load_clusters(
+    entries: Iterable[Entry], selection: Selection, files: Files, problems: Problems
+) -> dict[str, Cluster]:
+    clusters = {}
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        if selection.includes(entry.name, entry.labels if entry.data else None):
+            try:
+                clusters[entry.name] = load_cluster(entry, files)
+            except InputError as error:
+                problems.add(replace(problem, cluster=entry.name) for problem in error.problems)
+    return clusters
+
+
+def _addons(document: Map | None) -> Map:
+    addons = (document or {}).get("addons")
+    return addons if isinstance(addons, Map) else Map()
+
+
+def _check_references(layer: Layer, stacks: dict[str, Stack], addons: set[str] | None) -> None:
+    problems = Problems(layer.problems)
+    for name, entry in layer.stacks.items() if isinstance(layer.stacks, dict) else ():
+        if name not in stacks:
+            hint = suggest(name, stacks, f"create stacks/{name}/stack.yaml")
+            problems.error(f"there is no stack '{name}'", getattr(entry, "mark", layer.mark), hint)
+    for name, addon in layer.addons.items():
+        if addons is not None and name not in addons:
+            hint = suggest(name, addons, "give it a chart, a source or manifests, or remove these settings")
+            problems.error(f"nothing defines an addon '{name}'", addon.mark, hint, name)
+    layer.problems = problems

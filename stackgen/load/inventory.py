@@ -1,0 +1,166 @@
+"""The documents under `inventory/`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field, replace
+
+from stackgen.errors import InputError, Mark, Problem, Problems, suggest
+from stackgen.load.layer import load_layer, tidy
+from stackgen.model.documents import ClusterDocument, GroupDocument, LabelSelector
+from stackgen.model.files import Files, files_below
+from stackgen.model.fleet import Cluster, Group
+from stackgen.model.selector import Requirement, Selector, parse_selector
+from stackgen.model.tree import Append, Map, as_text, locate
+from stackgen.model.validation import validate
+from stackgen.yamlio.read import Dialect, Document, read_documents
+from stackgen.yamlio.text import decode
+
+SUFFIXES = (".yaml", ".yml", ".json")
+_TOP_LEVEL = re.compile(r"""^(kind|name): +["']?([\w.-]+)["']? *(?:#.*)?$""", re.M)
+
+
+@dataclass
+class Entry:
+    """A document whose kind and name are known. `data` is None if the rest can't be parsed."""
+
+    name: str
+    mark: Mark
+    data: Map | None
+    problems: list[Problem]
+
+    @property
+    def labels(self) -> dict[str, str]:
+        labels = (self.data or {}).get("labels")
+        if not isinstance(labels, Map):
+            return {}
+        return {
+            k: labels.spellings.get(k) or as_text(v)
+            for k, v in labels.items()
+            if isinstance(v, str | int | float)
+        }
+
+
+@dataclass
+class Inventory:
+    clusters: dict[str, Entry] = field(default_factory=dict)
+    groups: dict[str, Entry] = field(default_factory=dict)
+
+
+def read_inventory(files: Files, problems: Problems) -> Inventory:
+    """`problems` gets those that can't be put down to one cluster or group."""
+    inventory = Inventory()
+    folded: dict[tuple[str, str], Entry] = {}
+    for document in _documents(files, problems):
+        with problems.catching():
+            kind, entry = _entry(document)
+            first = folded.setdefault((kind, entry.name.lower()), entry)
+            if first is entry:
+                (inventory.clusters if kind == "Cluster" else inventory.groups)[entry.name] = entry
+                continue
+            how = (
+                "is defined twice"
+                if first.name == entry.name
+                else f"differs from '{first.name}' only by case"
+            )
+            hint = f"the other one is at {first.mark}; rename one"
+            clash = Problem(f"{kind.lower()} '{entry.name}' {how}", entry.mark, hint)
+            (first.problems if kind == "Cluster" and first.name == entry.name else problems).append(clash)
+    return inventory
+
+
+def _documents(files: Files, problems: Problems) -> list[Document]:
+    documents: list[Document] = []
+    for path in files_below(files, "inventory") if files.is_folder("inventory") else ():
+        if path.lower().endswith(SUFFIXES):
+            try:
+                documents += read_documents(decode(files.read(path), path), path, Dialect.INPUT)
+            except InputError as error:
+                problems.add(error.at(Mark(path)).problems)
+    flat = []
+    for document in documents:
+        if isinstance(document.data, list):  # JSON has no other way to hold many documents
+            for index, item in enumerate(document.data):
+                flat.append(Document(item, locate(document.data, index) or document.mark))
+            problems.add(document.problems)
+        else:
+            flat.append(document)
+    return flat
+
+
+def _entry(document: Document) -> tuple[str, Entry]:
+    data = document.data
+    if document.broken is not None:
+        found = _TOP_LEVEL.findall(document.broken)
+        if len(found) == 2 and dict(found).get("kind") == "Cluster" and "name" in dict(found):
+            return "Cluster", Entry(dict(found)["name"], document.mark, None, document.problems)
+        raise InputError.of(document.problems)
+    kind = data.get("kind") if isinstance(data, Map) else None
+    if kind not in ("Cluster", "Group"):
+        hint = "start each document with 'kind: Cluster' or 'kind: Group'"
+        if isinstance(kind, str):
+            raise InputError(
+                f"unknown kind '{kind}'", locate(data, "kind"), suggest(kind, ("Cluster", "Group"), hint)
+            )
+        raise InputError("this document has no kind", document.mark, hint)
+    if any(p.message in ("duplicate key 'kind'", "duplicate key 'name'") for p in document.problems):
+        hint = "put a '---' line between documents"
+        raise InputError.of(replace(problem, hint=hint) for problem in document.problems[:1])
+    name = data.get("name")
+    if not isinstance(name, str | int | float):
+        raise InputError(
+            f"this {kind.lower()} has no name", locate(data, "name"), "add 'name:' with plain text"
+        )
+    return kind, Entry(as_text(name), locate(data, "name") or document.mark, tidy(data), document.problems)
+
+
+def load_cluster(entry: Entry, files: Files) -> Cluster:
+    if entry.data is None:
+        raise InputError.of(entry.problems)
+    data = entry.data
+    layer = load_layer("cluster", entry.name, data, ClusterDocument, files)
+    Problems(entry.problems + layer.problems).raise_errors()
+    provides = data.get("provides", ())
+    text = {key: as_text(data[key]) for key in ("kubernetes", "context", "hub") if data.get(key) is not None}
+    return Cluster(
+        layer,
+        data,
+        entry.labels,
+        kubernetes=text.get("kubernetes"),
+        provides=tuple(map(as_text, provides.items if isinstance(provides, Append) else provides)),  # type: ignore[arg-type]
+        context=text.get("context", entry.name),
+        hub=text.get("hub"),
+    )
+
+
+def load_group(entry: Entry, files: Files) -> Group:
+    """A group whose selector is broken matches everything, so that its problems reach every cluster."""
+    data = entry.data or Map()
+    layer = load_layer("group", entry.name, data, GroupDocument, files)
+    problems = Problems(entry.problems + layer.problems)
+    selector = Selector()
+    try:
+        selector = _selector(data)
+    except InputError as error:
+        found = error.at(locate(data, "selector")).problems
+        problems.add(p for p in found if all(p.mark != known.mark for known in problems))
+    layer.problems = problems
+    priority = data.get("priority", 0)
+    return Group(layer, selector, priority if isinstance(priority, int) else 0)
+
+
+def _selector(group: Map) -> Selector:
+    node = group.get("selector", "")
+    if node is None:
+        raise InputError("the selector is empty", hint="remove the key to match every cluster")
+    if isinstance(node, str):
+        return parse_selector(node)
+    typed = validate(LabelSelector, node)
+    requirements = [Requirement(key, "In", (value,)) for key, value in typed.match_labels.items()]
+    for index, term in enumerate(typed.match_expressions):
+        if bool(term.values) != (term.operator in ("In", "NotIn")):
+            need = "takes no values" if term.values else "needs values"
+            hint = "In and NotIn take values; Exists and DoesNotExist don't"
+            raise InputError(f"{term.operator} {need}", locate(node, "matchExpressions", index), hint)
+        requirements.append(Requirement(term.key, term.operator, tuple(term.values)))
+    return Selector(tuple(requirements))

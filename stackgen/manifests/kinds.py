@@ -1,0 +1,42 @@
+"""Which kinds have no namespace. Nothing offline can know for every custom resource."""
+
+from __future__ import annotations
+
+from stackgen.model.plan import Object
+
+_CLUSTER_SCOPED = {
+    "": "Namespace Node PersistentVolume",
+    "admissionregistration.k8s.io": "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding "
+    "MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding "
+    "ValidatingWebhookConfiguration",
+    "apiextensions.k8s.io": "CustomResourceDefinition",
+    "apiregistration.k8s.io": "APIService",
+    "cert-manager.io": "ClusterIssuer",
+    "certificates.k8s.io": "CertificateSigningRequest ClusterTrustBundle",
+    "external-secrets.io": "ClusterExternalSecret ClusterSecretStore",
+    "flowcontrol.apiserver.k8s.io": "FlowSchema PriorityLevelConfiguration",
+    "gateway.networking.k8s.io": "GatewayClass",
+    "kyverno.io": "ClusterPolicy",
+    "networking.k8s.io": "IngressClass IPAddress ServiceCIDR",
+    "node.k8s.io": "RuntimeClass",
+    "rbac.authorization.k8s.io": "ClusterRole ClusterRoleBinding",
+    "resource.k8s.io": "DeviceClass ResourceSlice",
+    "scheduling.k8s.io": "PriorityClass",
+    "snapshot.storage.k8s.io": "VolumeSnapshotClass VolumeSnapshotContent",
+    "storage.k8s.io": "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass",
+}
+_BUILT_IN = ("", "apps", "batch", "policy", "autoscaling", "networking.k8s.io", "rbac.authorization.k8s.io")
+
+
+def group_of(data: Object) -> str:
+    return str(data["apiVersion"]).rpartition("/")[0]
+
+
+def is_cluster_scoped(data: Object) -> bool:
+    return data["kind"] in _CLUSTER_SCOPED.get(group_of(data), "").split()
+
+
+def is_namespaced(data: Object) -> bool:
+    """Known to need a namespace; a custom resource may be neither this nor known to be cluster-scoped."""
+    group = group_of(data)
+    return (group in _BUILT_IN or group.endswith(".toolkit.fluxcd.io")) and not is_cluster_scoped(data)

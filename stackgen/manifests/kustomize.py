@@ -1,0 +1,185 @@
+"""Follow a kustomization: collect the files it names, and work out its objects."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from stackgen.errors import InputError, Mark
+from stackgen.manifests.collect import Collector
+from stackgen.manifests.kinds import is_cluster_scoped
+from stackgen.manifests.patching import apply_patch, with_metadata
+from stackgen.manifests.secrets import is_encrypted_file
+from stackgen.model.files import beside
+from stackgen.model.plan import Resource
+from stackgen.model.tree import Map, as_text, dig, locate
+from stackgen.yamlio.read import read_all
+
+NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_REMOTE = re.compile(r"\w+://|git@|git::|(?:github|gitlab)\.com/|bitbucket\.org/")
+_NEVER_PREFIXED = ("Namespace", "CustomResourceDefinition", "APIService")
+
+
+def find_kustomization(collector: Collector, folder: str) -> str | None:
+    paths = (posixpath.normpath(posixpath.join(folder, name)) for name in NAMES)
+    return next(filter(collector.exists, paths), None)
+
+
+def read_kustomization(collector: Collector, folder: str, mark: Mark | None) -> Map:
+    path = find_kustomization(collector, folder)
+    if not path:
+        raise InputError(
+            f"there is no file or kustomization at {folder}", mark, "kustomize needs one or the other"
+        )
+    documents = collector.documents(path, mark)
+    if len(documents) != 1 or not isinstance(documents[0], Map):
+        raise InputError("a kustomization is one map", Mark(path), "list its files under `resources`")
+    return documents[0]
+
+
+def build(
+    collector: Collector, folder: str, mark: Mark | None, given: list[Resource], above: tuple[str, ...] = ()
+) -> list[Resource]:
+    """The objects of the kustomization in `folder`. A component also changes the `given` ones."""
+    if folder in above:
+        raise InputError(
+            f"kustomizations include each other: {' -> '.join((*above, folder))}", mark, "break the cycle"
+        )
+    config = read_kustomization(collector, folder, mark)
+    return _Build(collector, config, (*above, folder)).run(list(given))
+
+
+class _Build:
+    def __init__(self, collector: Collector, config: Map, chain: tuple[str, ...]) -> None:
+        self.collector = collector
+        self.config = config
+        self.chain = chain
+
+    def run(self, resources: list[Resource]) -> list[Resource]:
+        for key in ("helmCharts", "helmChartInflationGenerator"):
+            if self.config.get(key):
+                raise InputError(
+                    f"Flux does not run {key}", locate(self.config, key), "use the addon's `chart`"
+                )
+        for entry, mark in self.entries(self.config, "resources", "bases"):
+            resources += self.load(entry, mark, [])
+        resources += self.generate("configMapGenerator", "ConfigMap") + self.generate(
+            "secretGenerator", "Secret"
+        )
+        for entry, mark in self.entries(self.config, "components"):
+            resources = self.load(entry, mark, resources)
+        resources = self.patch(resources, "patchesStrategicMerge", "patches")
+        resources = self.patch([self.transform(resource) for resource in resources], "patchesJson6902")
+        self.collect_other_files()
+        return resources
+
+    def entries(self, node: Any, *keys: str) -> Iterator[tuple[Any, Mark | None]]:
+        for key in keys:
+            items = dig(node, key) or []
+            if not isinstance(items, list):
+                raise InputError(f"{key} must be a list", locate(node, key), "write one '- item' per line")
+            for index, item in enumerate(items):
+                yield item, locate(node, key, index) or self.config.mark
+
+    def load(self, entry: Any, mark: Mark | None, given: list[Resource]) -> list[Resource]:
+        if _REMOTE.match(str(entry)):
+            hint = "copy it into the stack, or use a `source` addon"
+            self.collector.warnings.warn(
+                "Flux will fetch this at every build, unchecked and unguarded", mark, hint
+            )
+            self.collector.complete = False
+            return given
+        path = beside(mark, as_text(entry))
+        try:
+            if self.collector.exists(path):
+                return given + self.collector.objects(path, mark)
+            return build(self.collector, path, mark, given, self.chain)
+        except InputError as error:
+            raise error.at(mark) from None
+
+    def generate(self, key: str, kind: str) -> list[Resource]:
+        made = []
+        for entry, mark in self.entries(self.config, key):
+            if not dig(entry, "name"):
+                raise InputError("a generator needs a name", mark, "add 'name:'")
+            paths = [(str(p).split("=", 1)[-1], m) for p, m in self.entries(entry, "files")]
+            paths += [*self.entries(entry, "envs"), *([(entry["env"], mark)] if entry.get("env") else [])]
+            contents = [self.collector.data_file(beside(m, str(path)), m) for path, m in paths]
+            if kind == "Secret" and (entry.get("literals") or not all(map(is_encrypted_file, contents))):
+                self.collector.plaintext.append((entry["name"], mark))
+            if entry.get("behavior") not in ("merge", "replace"):
+                options = [dig(self.config, "generatorOptions"), entry.get("options")]
+                labels = {k: v for option in options for k, v in (dig(option, "labels") or {}).items()}
+                metadata = {
+                    "name": as_text(entry["name"]),
+                    "namespace": entry.get("namespace"),
+                    "labels": labels,
+                }
+                hashed = not any(dig(option, "disableNameSuffixHash") for option in options)
+                made.append(
+                    Resource({"apiVersion": "v1", "kind": kind, "metadata": metadata}, mark, generated=hashed)
+                )
+        return made
+
+    def patch(self, resources: list[Resource], *keys: str) -> list[Resource]:
+        for entry, mark in self.entries(self.config, *keys):
+            if not isinstance(entry, dict):
+                entry = {"patch" if "\n" in str(entry) else "path": str(entry)}
+            if entry.get("path"):
+                documents = self.collector.documents(beside(mark, str(entry["path"])), mark)
+            else:
+                documents = read_inline(str(entry.get("patch") or ""), mark)
+                self.collector.note_secrets(documents)
+            resources, matched = apply_patch(resources, documents, entry.get("target"), mark)
+            if not entry.get("target") and not all(matched) and self.collector.complete:
+                self.collector.warnings.warn(
+                    "this patch seems to match nothing", mark, "kustomize fails on that"
+                )
+        return resources
+
+    def transform(self, resource: Resource) -> Resource:
+        config, data = self.config, resource.data
+        name, fields = data["metadata"]["name"], dict[str, Any]()
+        if namespace := config.get("namespace"):
+            if data["kind"] == "Namespace":
+                name = as_text(namespace)
+            elif not is_cluster_scoped(data):
+                fields["namespace"] = as_text(namespace)
+        if data["kind"] not in _NEVER_PREFIXED:
+            name = f"{config.get('namePrefix') or ''}{name}{config.get('nameSuffix') or ''}"
+        labels = [
+            config.get("commonLabels"),
+            *(dig(entry, "pairs") for entry, _ in self.entries(config, "labels")),
+        ]
+        for key, added in (("labels", labels), ("annotations", [config.get("commonAnnotations")])):
+            parts = [part for part in (data["metadata"].get(key), *added) if isinstance(part, dict)]
+            fields[key] = {k: v for part in parts for k, v in part.items()}
+        return with_metadata(resource, name=name, **fields)
+
+    def collect_other_files(self) -> None:
+        named = [*self.entries(self.config, "configurations", "crds")]
+        named += [(dig(entry, "path"), mark) for entry, mark in self.entries(self.config, "replacements")]
+        named.append((dig(self.config, "openapi", "path"), locate(self.config, "openapi")))
+        for entry, mark in self.entries(self.config, "generators", "transformers", "validators"):
+            inline = "\n" in str(entry)
+            plugins = read_inline(entry, mark) if inline else [r.data for r in self.load(entry, mark, [])]
+            for plugin in plugins:
+                paths = [dig(plugin, "path"), dig(plugin, "targetFilePath")]
+                for key in ("paths", "files", "envs", "replacements"):
+                    paths += [
+                        dig(p, "path") if isinstance(p, dict) else p for p, _ in self.entries(plugin, key)
+                    ]
+                named += [(str(p).split("=", 1)[-1], mark) for p in paths if p and "\n" not in str(p)]
+                if dig(plugin, "kind") == "SecretGenerator":
+                    self.collector.plaintext.append((str(dig(plugin, "metadata", "name")), mark))
+        for path, mark in named:
+            if path:
+                self.collector.data_file(beside(mark, str(path)), mark)
+
+
+def read_inline(text: str, mark: Mark | None) -> list[Any]:
+    """YAML held in a string, placed at that string."""
+    start = mark or Mark("")
+    return read_all("\n" * start.line + text, start.file)

@@ -1,0 +1,1 @@
+"""The inputs and the hand-off types that the other packages exchange."""

@@ -1,0 +1,150 @@
+"""The keys of `stackgen.yaml`, `stack.yaml` and the inventory."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from stackgen.errors import InputError
+from stackgen.model.addon import Addon, Overrides, RootOverrides, SecretRef, Url, VersionRange
+from stackgen.model.fields import Input, Name, Namespace, Text, TextMap, checked
+from stackgen.versions import parse_version
+
+API_VERSION = "stackgen/v1"
+OLDEST_FLUX = (2, 7)
+
+
+def _check_kubernetes(text: str) -> None:
+    if "." not in text or not parse_version(text):
+        raise InputError(f"'{text}' is not a Kubernetes version", hint="write it like 1.34 or 1.34.2")
+
+
+def _check_flux(text: str) -> None:
+    version = parse_version(text)
+    if "." not in text or not version:
+        raise InputError(f"'{text}' is not a Flux version", hint="write it like 2.9")
+    if version.numbers[:2] < OLDEST_FLUX:
+        raise InputError(f"Flux {text} is too old", hint="stackgen needs Flux 2.7 or newer")
+
+
+def _check_branch(name: str) -> None:
+    if not name or re.search(r"^[-/.]|[\0-\x20\x7f~^:?*[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[/.]$", name):
+        raise InputError(f"'{name}' is not a branch name", hint="see `git help check-ref-format`")
+
+
+def _check_repository_path(path: str) -> None:
+    if posixpath.normpath(path).split("/")[0] in ("", "..") or re.search(r"[\0-\x1f\\]", path):
+        raise InputError(f"'{path}' is not a folder in the repository", hint="write it like 'rendered'")
+
+
+def _check_git_url(url: str) -> None:
+    if url.startswith("oci:"):
+        raise InputError("the output is pulled from git", hint="use an https://, http:// or ssh:// URL")
+
+
+def _stack_names(value: Any) -> Any:
+    """A list of names is shorthand for a map."""
+    if isinstance(value, list) and not any(isinstance(name, dict | list) for name in value):
+        return {str(name): {} for name in value if isinstance(name, str | int | float)}
+    return value
+
+
+class Repository(Input):
+    url: Annotated[Url, checked(_check_git_url)] = Field(description="Where Flux pulls the output from.")
+    branch: Annotated[Text, checked(_check_branch)] = Field("main", description="The branch Flux follows.")
+    secret_ref: SecretRef | None = Field(None, description="Git credentials, in Flux's namespace.")
+    path: Annotated[Text, checked(_check_repository_path)] | None = Field(
+        None, description="The output's folder in that repository; by default `output`."
+    )
+
+
+class FluxSettings(Input):
+    version: Annotated[Text, checked(_check_flux)] = Field("2.7", description="The cluster's Flux version.")
+    namespace: Namespace = Field("flux-system", description="The namespace Flux runs in.")
+    decryption_secret: SecretRef | None = Field(None, description="The Secret that holds the SOPS keys.")
+    root: RootOverrides | None = Field(None, description="Partial objects, merged into sync.yaml.")
+
+
+class StackChoice(Input):
+    version: Text | None = Field(None, description="A release of the stack.")
+    channel: Name | None = Field(None, description="A channel of the stack.")
+
+
+Stacks = Annotated[
+    dict[str, StackChoice | None],
+    BeforeValidator(_stack_names, json_schema_input_type=list[str] | dict[str, StackChoice | None]),
+]
+
+
+class LayerDocument(Input):
+    vars: dict[str, Any] = Field({}, description="Values for expressions.")
+    addons: dict[str, Addon] = Field({}, description="Addons, or settings for them, by name.")
+
+
+class FleetDocument(LayerDocument):
+    """stackgen.yaml"""
+
+    api_version: Literal["stackgen/v1"] = Field(description="The format's version.")
+    repository: Repository = Field(description="Where Flux pulls the output from.")
+    output: Text = Field("rendered", description="The folder to write to.")
+    flux: FluxSettings | None = Field(None, description="The Flux that the clusters run.")
+    defaults: Overrides | None = Field(None, description="Partial Flux objects under every addon's.")
+
+
+class StackDocument(LayerDocument):
+    """stacks/<stack>/stack.yaml"""
+
+    api_version: Literal["stackgen/v1"] | None = Field(None, description="The format's version.")
+    description: Text = Field("", description="What the stack is for.")
+    kubernetes: VersionRange | None = Field(None, description="The supported Kubernetes versions.")
+    vars_schema: dict[str, Any] | None = Field(None, description="A JSON Schema for the merged vars.")
+
+
+class InventoryDocument(LayerDocument):
+    api_version: Literal["stackgen/v1"] | None = Field(None, description="The format's version.")
+    name: Name = Field(description="Unique in the fleet.")
+    flux: FluxSettings | None = Field(None, description="The Flux that the clusters run.")
+    stacks: Stacks = Field({}, description="The stacks to run.")
+
+
+class ClusterDocument(InventoryDocument):
+    """One cluster."""
+
+    kind: Literal["Cluster"] = Field(description="The kind of document.")
+    labels: TextMap = Field({}, description="What selectors match.")
+    kubernetes: Annotated[Text, checked(_check_kubernetes)] | None = Field(
+        None, description="The Kubernetes version."
+    )
+    provides: list[Name] = Field([], description="Capabilities that the cluster comes with.")
+    context: Text | None = Field(None, description="The kubeconfig context; by default the name.")
+    hub: Name | None = Field(None, description="The cluster whose Flux drives this one.")
+
+
+class MatchExpression(Input):
+    key: Text
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+    values: list[Text] = []
+
+
+class LabelSelector(Input):
+    match_labels: TextMap = {}
+    match_expressions: list[MatchExpression] = []
+
+
+SelectorField = Annotated[
+    LabelSelector,
+    BeforeValidator(
+        lambda value: {} if isinstance(value, str) else value, json_schema_input_type=str | LabelSelector
+    ),
+]
+
+
+class GroupDocument(InventoryDocument):
+    """Settings for every cluster that a selector matches."""
+
+    kind: Literal["Group"] = Field(description="The kind of document.")
+    selector: SelectorField | None = Field(None, description="A label selector; none matches every cluster.")
+    priority: int = Field(0, description="Higher priorities win.")

@@ -1,0 +1,45 @@
+"""How the pure layers see the repository."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import Protocol
+
+from stackgen.errors import InputError, Mark
+
+FileTree = dict[str, bytes]
+"""Content by POSIX path."""
+
+
+class Files(Protocol):
+    """Read-only files by POSIX path. A path that leaves the repository is an InputError."""
+
+    def is_file(self, path: str) -> bool: ...
+
+    def is_folder(self, path: str) -> bool: ...
+
+    def names(self, folder: str) -> list[str]:
+        """The sorted names in a folder."""
+
+    def read(self, path: str) -> bytes: ...
+
+    def absolute(self, path: str) -> str:
+        """The path from the repository's top, which never starts with `..`."""
+
+
+def beside(mark: Mark | None, path: str) -> str:
+    """Resolve `path` against the file that names it."""
+    if path.startswith("/") or "\0" in path or not path:
+        raise InputError(f"'{path}' is not a relative path", mark, "paths start at the file that names them")
+    return posixpath.normpath(posixpath.join(posixpath.dirname(mark.file if mark else ""), path))
+
+
+def files_below(files: Files, folder: str, *, hidden: bool = False) -> list[str]:
+    """Every file under a folder, sorted."""
+    found = []
+    for name in files.names(folder):
+        path = posixpath.join(folder, name)
+        if name == ".git" or (name.startswith(".") and not hidden):
+            continue
+        found += files_below(files, path, hidden=hidden) if files.is_folder(path) else [path]
+    return found

@@ -1,0 +1,118 @@
+"""The loaded inputs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from stackgen.errors import Mark, Problem
+from stackgen.model.files import Files
+from stackgen.model.selector import Selector
+from stackgen.model.tree import ABSENT, Dynamic, Map, Template
+
+
+class ValuesFile(Dynamic):
+    """A values file that differs by cluster: its path holds an expression, or it is a template."""
+
+    __slots__ = ("mark", "path")
+
+    def __init__(self, path: str | Template, mark: Mark | None) -> None:
+        self.path = path
+        self.mark = mark
+
+
+@dataclass(frozen=True)
+class StackRef:
+    """An entry of `stacks`. One from a list `inherits` the version or channel of the entry below."""
+
+    version: str | None = None
+    channel: str | None = None
+    inherits: bool = field(default=False, compare=False)
+    mark: Mark | None = field(default=None, compare=False)
+
+
+@dataclass(eq=False)
+class AddonLayer:
+    """What one layer says about one addon."""
+
+    mark: Mark
+    settings: Map  # every key but those below
+    files: Any = ()  # the trees or ValuesFiles of `valuesFiles`; UNSET drops those of lower layers
+    values: Any = ABSENT
+    flux: Any = ABSENT
+    defines: bool = False
+    switches_off: bool = False  # by a literal `enabled: false`
+    removes: bool = False  # the whole addon is `!unset`
+
+
+@dataclass(eq=False)
+class Layer:
+    kind: str  # stack, fleet, group or cluster
+    name: str
+    mark: Mark
+    vars: Any = ABSENT
+    flux: Any = ABSENT
+    stacks: Any = ABSENT  # StackRef or UNSET by name, or UNSET for all
+    addons: dict[str, AddonLayer] = field(default_factory=dict)
+    vars_read_addon: bool = False
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return "stackgen.yaml" if self.kind == "fleet" else f"{self.kind} {self.name}"
+
+
+@dataclass(eq=False)
+class Stack:
+    layer: Layer
+    document: Map
+    description: str = ""
+    kubernetes: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.layer.name
+
+
+@dataclass(eq=False)
+class Group:
+    layer: Layer
+    selector: Selector
+    priority: int
+
+
+@dataclass(eq=False)
+class Cluster:
+    layer: Layer
+    document: Map
+    labels: dict[str, str]
+    kubernetes: str | None = None
+    provides: tuple[str, ...] = ()
+    context: str = ""
+    hub: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.layer.name
+
+
+@dataclass(frozen=True)
+class Repository:
+    url: str
+    branch: str
+    secret_ref: str | None
+    path: str
+
+
+@dataclass(eq=False)
+class Fleet:
+    files: Files
+    layer: Layer
+    repository: Repository
+    output: str
+    defaults: Any
+    stacks: dict[str, Stack]
+    groups: list[Group]  # by priority, then name
+    clusters: dict[str, Cluster]  # the selected ones, by name
+    cluster_names: frozenset[str]  # all of them
+    switches: dict[str, list[str]]  # by addon, the stacks and groups that say `enabled: false`

@@ -1,0 +1,86 @@
+"""`.stackgen.json`: the files that stackgen owns in a cluster's folder, and what the guard must remember."""
+
+from __future__ import annotations
+
+import json
+import re
+from functools import cache
+from typing import NotRequired
+
+from pydantic import TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+from stackgen.errors import InputError, Mark
+from stackgen.model.documents import API_VERSION
+
+_UNSAFE_PATH = re.compile(r"(?:^|/)(?:\.{0,2}|\.git)(?:/|$)|\0")
+
+
+class Release(TypedDict):
+    """Change any of the four names, and Flux uninstalls the release."""
+
+    name: str
+    targetNamespace: str
+    storageNamespace: str
+    chart: str
+    suspended: NotRequired[bool]
+
+
+class Nested(TypedDict):
+    targetNamespace: str
+    kept: NotRequired[bool]  # deleting it leaves its objects
+
+
+class AddonMemory(TypedDict):
+    """Objects are named `namespace/name`, or `group/Kind/namespace/name`. Empty entries are left out."""
+
+    kustomization: str
+    digest: str
+    version: NotRequired[str]
+    protect: NotRequired[bool]
+    orphan: NotRequired[bool]  # deleting the Kustomization leaves its objects
+    paused: NotRequired[bool]
+    provides: NotRequired[list[str]]
+    dependsOn: NotRequired[list[str]]
+    namespace: NotRequired[str]  # of the manifests that name none
+    releases: NotRequired[dict[str, Release]]
+    nested: NotRequired[dict[str, Nested]]
+    objects: NotRequired[list[str]]  # the manifests
+    unpruned: NotRequired[list[str]]  # those that Flux leaves when they are removed
+    disabledBy: NotRequired[list[str]]  # the layers that already say `enabled: false`; `*` if unknown
+
+
+class Memory(TypedDict):
+    apiVersion: str
+    root: str
+    addons: dict[str, AddonMemory]
+    files: list[str]
+
+
+def dump_memory(memory: Memory) -> bytes:
+    """One line for each addon and file, so that git merges and diffs it well."""
+    addons = ",\n".join(f'    "{name}": {json.dumps(addon)}' for name, addon in memory["addons"].items())
+    files = json.dumps(memory["files"], separators=(",\n    ", ":"))[1:-1]
+    head = f'{{\n  "apiVersion": "{API_VERSION}",\n  "root": "{memory["root"]}",\n'
+    return f'{head}  "addons": {{\n{addons}\n  }},\n  "files": [\n    {files}\n  ]\n}}\n'.encode()
+
+
+@cache
+def _adapter() -> TypeAdapter[Memory]:
+    return TypeAdapter(Memory)
+
+
+def parse_memory(content: bytes, file: str) -> Memory | None:
+    """None if the file is damaged. One from a newer stackgen is refused."""
+    found = re.search(rb'"apiVersion"\s*:\s*"(stackgen/v\d\w*)"', content)
+    if found and found[1].decode() != API_VERSION:
+        raise InputError(
+            f"this file has the format {found[1].decode()}, from a newer stackgen",
+            Mark(file),
+            "upgrade stackgen",
+        )
+    try:
+        memory = _adapter().validate_json(content)
+    except ValidationError:
+        return None
+    return memory if found and not any(map(_UNSAFE_PATH.search, memory["files"])) else None

@@ -1,0 +1,22 @@
+"""A rendered cluster."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from stackgen.model.files import FileTree
+from stackgen.model.plan import Object
+
+
+@dataclass
+class RenderedAddon:
+    kustomization: Object
+    made: list[Object]  # by stackgen: the source, and the HelmRelease or nested Kustomization
+    manifests: list[Object]
+
+
+@dataclass
+class RenderedCluster:
+    sync: list[Object]
+    addons: dict[str, RenderedAddon]
+    files: FileTree

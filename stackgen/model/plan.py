@@ -1,0 +1,103 @@
+"""A cluster with every layer merged and every expression evaluated."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from stackgen.errors import Mark
+from stackgen.model.addon import Addon
+from stackgen.model.files import FileTree
+from stackgen.model.fleet import Cluster, Repository
+from stackgen.model.tree import Map, Step, locate
+
+Object = dict[str, Any]
+"""A Kubernetes object."""
+
+Override = Callable[[str, Object], Object]
+"""Merges users' partial object of the given key (`helmRelease`, …) into an object."""
+
+
+class Identity(NamedTuple):
+    """What makes two objects the same object. Cluster-scoped ones have no namespace."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}" if self.namespace else f"{self.kind} {self.name}"
+
+
+def identify(data: Object) -> Identity:
+    metadata = data["metadata"]
+    group = data["apiVersion"].rpartition("/")[0]
+    return Identity(group, data["kind"], str(metadata.get("namespace") or ""), str(metadata["name"]))
+
+
+@dataclass(frozen=True)
+class Resource:
+    """An object among an addon's manifests, as kustomize will build it."""
+
+    data: Object
+    mark: Mark | None
+    former: tuple[Identity, ...] = ()  # before kustomize renamed or moved it
+    generated: bool = False  # its name gets a hash of its content
+
+
+@dataclass
+class Bundle:
+    """An addon's manifests: the files to write, and what they hold."""
+
+    files: FileTree = field(default_factory=dict)
+    resources: list[str] = field(default_factory=list)
+    components: list[str] = field(default_factory=list)
+    objects: list[Resource] = field(default_factory=list)
+    encrypted: bool = False
+    needs_namespace: bool = False  # some object takes the addon's
+    complete: bool = True  # false if kustomize will fetch more
+
+
+@dataclass(frozen=True)
+class LocalChart:
+    name: str
+    version: str  # ends in the digest
+    digest: str
+    files: FileTree
+
+
+@dataclass(eq=False)
+class AddonPlan:
+    name: str
+    stack: str | None
+    mark: Mark
+    spec: Addon
+    settings: Map  # `spec` with positions
+    namespace: str | None
+    values: Any
+    defaults: Override
+    override: Override
+    bundle: Bundle | None = None
+    local_chart: LocalChart | None = None
+    remote_patches: list[Object] = field(default_factory=list)  # for what the chart or source holds
+    patches: list[Object] = field(default_factory=list)
+    depends_on: tuple[str, ...] = ()  # direct
+    waits_for: tuple[str, ...] = ()  # direct and indirect
+
+    def at(self, *path: Step) -> Mark:
+        return (locate(self.settings, *path) if path and path[0] in self.settings else None) or self.mark
+
+
+@dataclass(eq=False)
+class ClusterPlan:
+    cluster: Cluster
+    repository: Repository
+    flux_version: tuple[int, int]
+    flux_namespace: str
+    decryption_secret: str | None
+    root_override: Override
+    addons: dict[str, AddonPlan]  # dependencies first
+    switched_off: dict[str, list[str]]  # absent addons, and the layers whose `enabled: false` did it
+    switches: dict[str, list[str]]  # by addon, every layer that has `enabled: false`, applying or not

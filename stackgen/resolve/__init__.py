@@ -1,0 +1,1 @@
+"""The model to one plan per cluster: merge, evaluate, order."""

@@ -1,0 +1,154 @@
+"""One merged addon to its plan."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import Any
+
+from stackgen.errors import InputError, Problems
+from stackgen.model.addon import Addon, PartialObject
+from stackgen.model.fleet import Cluster, Fleet
+from stackgen.model.plan import AddonPlan, LocalChart, Object, Override
+from stackgen.model.tree import ABSENT, Map, Seq, derive, is_dynamic, kind_of, locate, sequence
+from stackgen.model.validation import validate
+from stackgen.resolve.evaluate import Evaluator
+from stackgen.resolve.layering import MergedAddon
+from stackgen.resolve.local_chart import load_chart
+from stackgen.resolve.manifests import ManifestReader
+from stackgen.resolve.merge import Deferred, merge
+from stackgen.resolve.origins import check_origins
+from stackgen.resolve.patches import attach_patches
+from stackgen.resolve.scope import Scope, condition
+from stackgen.versions import kubernetes_in_range
+
+
+class AddonResolver:
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._defaults = [] if fleet.defaults is ABSENT else [fleet.defaults]
+        self._manifests = ManifestReader(fleet.files)
+        self._charts: dict[str, LocalChart] = {}
+
+    def plan(self, merged: MergedAddon, scope: Scope, problems: Problems) -> AddonPlan:
+        evaluator = scope.for_addon(merged)
+        found = Problems()
+        values = ABSENT
+        try:
+            values = _values(merged, evaluator, found)
+        except InputError as error:
+            found.add(error.problems)
+        try:
+            settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
+            check_kubernetes(scope.cluster, spec.kubernetes, f"'{merged.name}'", settings)
+            addon = AddonPlan(
+                merged.name,
+                merged.stack,
+                merged.mark,
+                spec,
+                settings,
+                spec.namespace or (merged.name if spec.chart else None),
+                values,
+                overrider(self._defaults, evaluator),
+                overrider(merged.flux, evaluator),
+            )
+            self._attach_content(addon, evaluator, found)
+        except InputError as error:
+            raise InputError.of([*found, *error.at(merged.mark).problems]) from None
+        if found:
+            found.raise_errors()
+            problems.add(found, merged.name)
+        return addon
+
+    def _attach_content(self, addon: AddonPlan, evaluator: Evaluator, problems: Problems) -> None:
+        chart = addon.spec.chart
+        if chart and not chart.url and not chart.source_ref:
+            addon.local_chart = load_chart(
+                self._fleet.files, chart.path or "", addon.at("chart", "path"), self._charts
+            )
+        if not chart and addon.values not in (ABSENT, {}):
+            raise InputError("values need a chart", locate(addon.values), "add `chart`, or remove the values")
+        if addon.spec.manifests:
+            addon.bundle = self._manifests.bundle(addon, evaluator, problems)
+        if addon.spec.patches:
+            attach_patches(addon, evaluator, problems)
+
+
+def _values(merged: MergedAddon, evaluator: Evaluator, problems: Problems) -> Any:
+    evaluator.warnings = problems
+    try:
+        values = evaluator.evaluate(merged.values)
+    finally:
+        evaluator.warnings = None
+    if values is not ABSENT and not isinstance(values, dict):
+        mark = getattr(getattr(merged.values, "over", merged.values), "mark", merged.mark)
+        raise InputError(f"values must be a map, not {kind_of(values)}", mark, "give 'key: value' pairs")
+    return values
+
+
+def _spec(merged: MergedAddon, evaluator: Evaluator) -> tuple[Map, Addon]:
+    wanted = {key: node for key, node in merged.settings.items() if key not in ("enabled", "when")}
+    if "manifests" in wanted:
+        wanted["manifests"] = _chosen_manifests(evaluator.force(wanted["manifests"]), evaluator)
+    settings = evaluator.evaluate(derive(wanted, merged.settings))
+    settings = Map() if settings is ABSENT else settings
+    spec = validate(Addon, settings)
+    check_origins(spec, settings, merged.mark)
+    if not any(is_dynamic(node) for key, node in merged.settings.items() if key in wanted):
+        merged.memo["spec"] = settings, spec
+    return settings, spec
+
+
+def _chosen_manifests(entries: Any, evaluator: Evaluator) -> Any:
+    """Conditions go first, so an entry that is left out may use vars that are not set."""
+    if not isinstance(entries, list):
+        return entries
+    items, places = [], []
+    for index, entry in enumerate(entries):
+        if isinstance(entry, dict) and "when" in entry:
+            if not condition(evaluator.evaluate(entry["when"]), "when", entry):
+                continue
+            entry = derive({key: value for key, value in entry.items() if key != "when"}, entry)
+        items.append(entry)
+        places.append(entries.places[index] if isinstance(entries, Seq) else None)
+    return sequence(items, places)
+
+
+def check_kubernetes(cluster: Cluster, allowed: str | None, subject: str, settings: Map) -> None:
+    if allowed and cluster.kubernetes and not kubernetes_in_range(cluster.kubernetes, allowed):
+        raise InputError(
+            f"{subject} needs Kubernetes {allowed}, not {cluster.kubernetes}",
+            locate(settings, "kubernetes"),
+            "upgrade the cluster, widen the range, or leave it out there",
+        )
+
+
+def _unchanged(key: str, built: Object) -> Object:
+    return built
+
+
+def overrider(layers: list[Any], evaluator: Evaluator) -> Override:
+    """Overrides are merged onto the finished object, so `!unset` and `!append` reach stackgen's own fields."""
+    if not layers:
+        return _unchanged
+
+    def override(key: str, built: Object) -> Object:
+        changes = [x if isinstance(x, dict) else evaluator.force(Deferred(Map(), x)) for x in layers]
+        changes = [x for x in changes if isinstance(x, dict) and x.get(key) is not None]
+        if not changes:
+            return built
+        start = 1 + max((i for i, x in enumerate(changes) if merge(built, x[key]) is ABSENT), default=-1)
+        result = evaluator.evaluate(reduce(merge, (x[key] for x in changes[start:]), built))
+        if not isinstance(result, dict):
+            raise InputError(
+                f"flux.{key} must be a map", locate(changes[-1], key), "give `metadata` or `spec`"
+            )
+        partial = derive({k: v for k, v in result.items() if k not in ("apiVersion", "kind")}, result)
+        metadata = validate(PartialObject, partial).metadata
+        if not metadata or not metadata.name or not metadata.namespace or not partial.get("spec"):
+            raise InputError(
+                f"flux.{key} drops the name, namespace or spec", locate(changes[-1], key), "keep them"
+            )
+        typed = derive(metadata.model_dump(exclude_defaults=True), result["metadata"])
+        return derive({**result, "metadata": typed}, result)
+
+    return override

@@ -1,0 +1,130 @@
+"""One cluster to its plan."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stackgen.errors import InputError, Problems
+from stackgen.model.documents import FluxSettings
+from stackgen.model.fleet import Cluster, Fleet, StackRef
+from stackgen.model.plan import AddonPlan, ClusterPlan
+from stackgen.model.tree import ABSENT, Map, derive, locate
+from stackgen.model.validation import validate
+from stackgen.resolve.addon import AddonResolver, check_kubernetes, overrider
+from stackgen.resolve.layering import Layering, MergedAddon
+from stackgen.resolve.order import Order, find_order
+from stackgen.resolve.schema import check_vars
+from stackgen.resolve.scope import Scope
+from stackgen.versions import parse_version
+
+
+class Resolver:
+    """Plans clusters one by one, and remembers what they share."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet = fleet
+        self._layering = Layering(fleet)
+        self._addons = AddonResolver(fleet)
+        self._orders: dict[tuple[Any, ...], Order] = {}
+
+    def scope(self, cluster: Cluster, problems: Problems) -> tuple[Scope, dict[str, StackRef]]:
+        """The cluster's merged layers. Raises if one of them is broken."""
+        tiers = self._layering.tiers(cluster)
+        problems.add(problem for tier in tiers for layer in tier for problem in layer.problems)
+        stacks = self._layering.stacks(tiers)
+        for name, choice in stacks.items():
+            problems.add(self.fleet.stacks[name].layer.problems if name in self.fleet.stacks else ())
+            if choice.version or choice.channel:
+                hint = f"write '{name}: {{}}' for the working copy"
+                problems.error("this stackgen renders only a stack's working copy", choice.mark, hint)
+        if cluster.hub:
+            hint = "remove `hub`, and run Flux on the cluster"
+            problems.error("this stackgen does not render spokes", locate(cluster.document, "hub"), hint)
+        if problems.failed:
+            raise InputError.of([])
+        return Scope(cluster, tiers, self._layering.addons(stacks, tiers, problems), self._layering), stacks
+
+    def plan(self, cluster: Cluster, problems: Problems) -> ClusterPlan:
+        """Addons with errors are left out, and `problems` says why."""
+        scope, stacks = self.scope(cluster, problems)
+        self._check_stacks(scope, stacks, problems)
+        addons, absent = dict[str, AddonPlan](), dict[str, list[str]]()
+        for name, merged in scope.addons.items():
+            try:
+                if scope.is_present(merged):
+                    addons[name] = self._addons.plan(merged, scope, problems)
+                else:
+                    absent[name] = _switched_off_by(merged)
+            except InputError as error:
+                problems.add(error.problems, name)
+        addons = self._in_order(
+            cluster, addons, absent, len(addons) + len(absent) == len(scope.addons), problems
+        )
+
+        evaluator = scope.for_stack(None)
+        flux = evaluator.force(self._layering.merged("flux", scope.tiers))
+        flux = flux if isinstance(flux, Map) else derive(flux if isinstance(flux, dict) else {})
+        evaluated = evaluator.evaluate(flux)
+        settings = validate(FluxSettings, {} if evaluated is ABSENT else evaluated)
+        version = parse_version(settings.version)
+        assert version
+        root = [
+            layer.flux["root"]
+            for tier in scope.tiers
+            for layer in tier
+            if isinstance(layer.flux, Map) and "root" in layer.flux
+        ]
+        return ClusterPlan(
+            cluster,
+            self.fleet.repository,
+            version.numbers[:2],
+            settings.namespace,
+            settings.decryption_secret,
+            overrider(root, evaluator),
+            addons,
+            absent,
+            self.fleet.switches,
+        )
+
+    def _check_stacks(self, scope: Scope, stacks: dict[str, StackRef], problems: Problems) -> None:
+        for name in stacks:
+            stack = self.fleet.stacks[name]
+            with problems.catching():
+                check_kubernetes(scope.cluster, stack.kubernetes, f"stack '{name}'", stack.document)
+            with problems.catching():
+                addon = next((addon for addon in scope.addons.values() if addon.stack == name), None)
+                evaluator = scope.for_addon(addon) if addon else scope.for_stack(name)
+                check_vars(stack, evaluator.names["vars"], problems)
+        if not stacks:
+            scope.for_stack(None).names["vars"].settled(problems, set())
+
+    def _in_order(
+        self,
+        cluster: Cluster,
+        addons: dict[str, AddonPlan],
+        absent: dict[str, list[str]],
+        complete: bool,
+        problems: Problems,
+    ) -> dict[str, AddonPlan]:
+        shape = [(n, *a.spec.depends_on, 0, *a.spec.after, 0, *a.spec.provides) for n, a in addons.items()]
+        key = (cluster.provides, *shape)
+        order = self._orders.get(key)
+        if order is None:
+            before = len(problems)
+            order = find_order(cluster, addons, absent, complete, problems)
+            if complete and len(problems) == before:
+                self._orders[key] = order
+        for name, (direct, indirect) in order.items():
+            addons[name].depends_on, addons[name].waits_for = direct, indirect
+        return {name: addons[name] for name in order}
+
+
+def _switched_off_by(addon: MergedAddon) -> list[str]:
+    """The layers whose literal `enabled: false` decides, with nothing above that says otherwise."""
+    titles: list[str] = []
+    for tier in reversed(addon.tiers):
+        setting = [layer for layer in tier if "enabled" in layer.addons[addon.name].settings]
+        if not all(layer.addons[addon.name].switches_off for layer in setting):
+            break
+        titles += [layer.title for layer in setting]
+    return titles

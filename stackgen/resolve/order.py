@@ -1,0 +1,73 @@
+"""Capabilities and the order of a cluster's addons."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from graphlib import CycleError, TopologicalSorter
+
+from stackgen.errors import Problems, suggest
+from stackgen.model.fleet import Cluster
+from stackgen.model.plan import AddonPlan
+
+Order = dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
+"""By addon, dependencies first: its direct dependencies, and all of them."""
+
+
+def find_order(
+    cluster: Cluster,
+    addons: dict[str, AddonPlan],
+    absent: Collection[str],
+    complete: bool,
+    problems: Problems,
+) -> Order:
+    """Unless `complete`, some addons failed to resolve, and a missing dependency may be one of them."""
+    providers = _providers(cluster, addons, problems)
+    edges: dict[str, dict[str, tuple[str, int]]] = {}
+    for name, addon in addons.items():
+        edges[name] = {}
+        for key, wanted in (("after", addon.spec.after), ("dependsOn", addon.spec.depends_on)):
+            for index, need in enumerate(wanted):
+                provider = providers.get(need)
+                if provider and (provider != name or key == "dependsOn"):
+                    edges[name][provider] = key, index
+                elif need not in providers and key == "dependsOn" and complete:
+                    hint = "add it to the cluster, list it in the cluster's `provides`, or use `after`"
+                    if need in absent:
+                        hint = f"'{need}' is switched off here; enable it, or use `after`"
+                    elif near := suggest(need, providers, hint).removesuffix(hint):
+                        hint = near
+                    message = f"'{name}' depends on '{need}', which is not on the cluster"
+                    problems.error(message, addon.at(key, index), hint, name)
+    try:
+        ordered = list(TopologicalSorter(edges).static_order())
+    except CycleError as error:
+        cycle = error.args[1][:0:-1]
+        start = cycle.index(min(cycle))
+        cycle = [*cycle[start:], *cycle[: start + 1]]
+        mark = addons[cycle[0]].at(*edges[cycle[0]][cycle[1]])
+        problems.error(
+            f"dependency cycle: {' -> '.join(cycle)}", mark, "remove one dependsOn or after", cycle[0]
+        )
+        return dict.fromkeys(addons, ((), ()))
+    order: Order = {}
+    for name in ordered:
+        indirect = {below for direct in edges[name] for below in order[direct][1]}
+        order[name] = tuple(sorted(edges[name])), tuple(sorted({*edges[name], *indirect}))
+    return order
+
+
+def _providers(cluster: Cluster, addons: dict[str, AddonPlan], problems: Problems) -> dict[str, str | None]:
+    """Who provides each name; None is the cluster itself. An addon provides its own name."""
+    providers: dict[str, str | None] = dict.fromkeys(cluster.provides)
+    for name, addon in addons.items():
+        for index, capability in enumerate([*addon.spec.provides, name]):
+            if (first := providers.setdefault(capability, name)) != name:
+                other = f"'{first}' ({addons[first].at('provides')})" if first else "the cluster itself"
+                hint = "a cluster takes one provider; switch one off"
+                problems.error(
+                    f"both '{name}' and {other} provide '{capability}'",
+                    addon.at("provides", index),
+                    hint,
+                    name,
+                )
+    return providers

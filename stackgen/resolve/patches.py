@@ -1,0 +1,59 @@
+"""An addon's `patches`: for its manifests, and for what its chart or source holds."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from stackgen.errors import InputError, Mark, Problems
+from stackgen.manifests.collect import Collector
+from stackgen.manifests.kustomize import read_inline
+from stackgen.manifests.patching import apply_patch
+from stackgen.manifests.secrets import holds_plaintext
+from stackgen.model.addon import Patch
+from stackgen.model.files import beside
+from stackgen.model.plan import AddonPlan, Object
+from stackgen.resolve.evaluate import Evaluator
+from stackgen.yamlio.emit import emit_value
+
+
+def attach_patches(addon: AddonPlan, evaluator: Evaluator, problems: Problems) -> None:
+    """What a chart or source holds is unknown offline, so only a patch for manifests can be shown to miss."""
+    remote = addon.spec.chart or addon.spec.source
+    for index, patch in enumerate(addon.spec.patches):
+        mark = addon.at("patches", index)
+        target = patch.target.model_dump(by_alias=True, exclude_none=True) if patch.target else None
+        for document in _documents(patch, mark, addon.at("patches", index, "patch"), evaluator):
+            objects, (matched,) = apply_patch(
+                addon.bundle.objects if addon.bundle else [], [document], target, mark
+            )
+            if holds_plaintext(document) and not addon.spec.allow_plaintext_secrets:
+                hint = "use a SOPS file in `manifests`, or set allowPlaintextSecrets: true on the addon"
+                problems.error("this patch would commit a Secret's data in plaintext", mark, hint)
+            entry: Object = {"patch": emit_value(document), **({"target": target} if target else {})}
+            if remote and (target or not matched):
+                addon.remote_patches.append(entry)
+            if addon.bundle and (matched or not (remote or addon.bundle.complete)):
+                addon.bundle.objects = objects
+                addon.patches.append(entry)
+            elif not remote:
+                problems.error(
+                    "this patch matches none of the addon's manifests",
+                    mark,
+                    "check its kind, name and namespace",
+                )
+    if addon.bundle and not addon.bundle.objects and addon.bundle.complete and not remote:
+        hint = "Flux would prune everything; to remove the addon, set enabled: false"
+        problems.error("the patches delete every object", addon.at("patches"), hint)
+
+
+def _documents(patch: Patch, mark: Mark, text_mark: Mark, evaluator: Evaluator) -> list[Any]:
+    if (patch.patch is None) == (patch.path is None):
+        raise InputError("a patch needs either `patch` or `path`", mark, "give one of them")
+    if patch.path:
+        collector = Collector(evaluator.files, evaluator.names)
+        documents = collector.documents(beside(mark, patch.path).removesuffix(".j2"), mark)
+    else:
+        documents = read_inline(patch.patch, text_mark) if isinstance(patch.patch, str) else [patch.patch]
+    if not documents:
+        raise InputError("this patch is empty", mark, "remove it")
+    return documents

@@ -1,0 +1,142 @@
+"""What expressions see on one cluster, and which of its addons are present."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from stackgen.errors import InputError
+from stackgen.model.fields import to_flag
+from stackgen.model.fleet import Cluster
+from stackgen.model.tree import ABSENT, as_text, is_dynamic, kind_of, locate
+from stackgen.resolve.evaluate import ContradictionError, Evaluator
+from stackgen.resolve.layering import Layering, MergedAddon, Tier
+from stackgen.resolve.variables import Variables
+from stackgen.templating.expressions import Named
+
+
+class Scope:
+    def __init__(
+        self, cluster: Cluster, tiers: tuple[Tier, ...], addons: dict[str, MergedAddon], layering: Layering
+    ) -> None:
+        self.cluster = cluster
+        self.tiers = tiers
+        self.addons = addons
+        self._layering = layering
+        facts = {"name": cluster.name, "labels": Named("cluster.labels", cluster.labels)}
+        if cluster.kubernetes:
+            facts["kubernetes"] = cluster.kubernetes
+        self._names = {"cluster": Named("cluster", facts), "has": lambda name: self.has(name)}
+        self._by_stack: dict[str | None, tuple[Evaluator, bool]] = {}
+        self._by_addon: dict[str, Evaluator] = {}
+        self._present: dict[str, bool] = {}
+        self._deciding: list[tuple[str, str]] = []
+
+    def for_stack(self, stack: str | None) -> Evaluator:
+        """Without `addon`, and with the stack's vars if there is one."""
+        if stack not in self._by_stack:
+            tiers = self._with_stack(stack)
+            reads_addon = any(layer.vars_read_addon for tier in tiers for layer in tier)
+            self._by_stack[stack] = self._evaluator(dict(self._names), tiers), reads_addon
+        return self._by_stack[stack][0]
+
+    def for_addon(self, addon: MergedAddon) -> Evaluator:
+        if addon.name not in self._by_addon:
+            shared = self.for_stack(addon.stack)
+            names = {**shared.names, "addon": _AddonFacts(self, addon)}
+            if self._by_stack[addon.stack][1]:
+                self._by_addon[addon.name] = self._evaluator(names, self._with_stack(addon.stack))
+            else:
+                self._by_addon[addon.name] = Evaluator(names, shared.files)
+        return self._by_addon[addon.name]
+
+    def _with_stack(self, stack: str | None) -> tuple[Tier, ...]:
+        return ((self._layering.fleet.stacks[stack].layer,), *self.tiers) if stack else self.tiers
+
+    def _evaluator(self, names: dict[str, Any], tiers: tuple[Tier, ...]) -> Evaluator:
+        evaluator = Evaluator(names, self._layering.fleet.files)
+        names["vars"] = Variables(evaluator.force(self._layering.merged("vars", tiers)), evaluator)
+        return evaluator
+
+    def setting(self, addon: MergedAddon, key: str) -> Any:
+        """One evaluated key, ahead of the others."""
+        node = addon.settings.get(key, ABSENT)
+        if not is_dynamic(node):
+            return node
+        if (addon.name, key) in self._deciding:
+            chain = [
+                f"{name}.{key}" for name, key in self._deciding[self._deciding.index((addon.name, key)) :]
+            ]
+            start = chain.index(min(chain))
+            message = f"settings depend on each other: {' -> '.join([*chain[start:], *chain[: start + 1]])}"
+            raise ContradictionError(message, locate(addon.settings, key), "break the cycle")
+        self._deciding.append((addon.name, key))
+        try:
+            return self.for_addon(addon).evaluate(node)
+        finally:
+            self._deciding.pop()
+
+    def is_present(self, addon: MergedAddon) -> bool:
+        if addon.name not in self._present:
+            self._present[addon.name] = self.holds(addon, "enabled") and self.holds(addon, "when")
+        return self._present[addon.name]
+
+    def holds(self, addon: MergedAddon, key: str) -> bool:
+        value = self.setting(addon, key)
+        return value is ABSENT or condition(value, key, addon.settings)
+
+    def has(self, name: Any) -> bool:
+        """An addon doesn't count itself, so `when: not has('cni')` makes a fallback CNI."""
+        if not isinstance(name, str):
+            raise InputError("has() takes the name of an addon or capability", hint="quote it: has('cni')")
+        if name in self.cluster.provides:
+            return True
+        asking = self._deciding[-1][0] if self._deciding and self._deciding[-1][1] != "namespace" else None
+        if name in self.addons and name != asking and self.is_present(self.addons[name]):
+            return True
+        for addon in self.addons.values():
+            if addon.name != asking and "provides" in addon.settings and self._provides(addon, name):
+                return True
+        return False
+
+    def _provides(self, addon: MergedAddon, capability: str) -> bool:
+        try:
+            provides = self.setting(addon, "provides")
+        except InputError:
+            if self.is_present(addon):
+                raise
+            return False
+        return isinstance(provides, list) and capability in provides and self.is_present(addon)
+
+
+def condition(value: Any, key: str, settings: Any) -> bool:
+    """A condition's truth. The text "false" is false, since labels are text."""
+    value = to_flag(value.strip() if isinstance(value, str) else value)
+    if not isinstance(value, bool):
+        hint = "compare the value, as in cluster.labels.gpu == 'true', or test it with 'is defined'"
+        raise InputError(f"{key} must give true or false, not {kind_of(value)}", locate(settings, key), hint)
+    return value
+
+
+class _AddonFacts(Mapping[str, Any]):
+    """`addon` in expressions."""
+
+    path = "addon"
+
+    def __init__(self, scope: Scope, addon: MergedAddon) -> None:
+        self._scope = scope
+        self._addon = addon
+
+    def __getitem__(self, key: str) -> Any:
+        if key == "namespace":
+            namespace = self._scope.setting(self._addon, "namespace")
+            if namespace not in (ABSENT, None):
+                return as_text(namespace)
+            return self._addon.name if "chart" in self._addon.settings else None
+        return {"name": self._addon.name, "stack": self._addon.stack}[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(("name", "namespace", "stack"))
+
+    def __len__(self) -> int:
+        return 3

@@ -1,0 +1,156 @@
+"""Compare a cluster's folder with what it should hold, and make it so."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stackgen.errors import OutsideError
+from stackgen.model import layout
+from stackgen.model.files import FileTree
+
+_HEADER = layout.HEADER.encode()
+_STAGING = layout.MEMORY_FILE + ".new"
+
+
+@dataclass
+class Delta:
+    writes: FileTree = field(default_factory=dict)
+    deletes: list[str] = field(default_factory=list)
+    memory: bytes | None = None  # the new .stackgen.json, if it differs
+    interim: bytes | None = None  # one to write first, so that a crash leaves no file without an owner
+    foreign: list[str] = field(default_factory=list)  # someone else's files, in the way
+    strays: list[str] = field(default_factory=list)  # someone else's files, which Flux would apply
+
+    def __bool__(self) -> bool:
+        return bool(self.writes or self.deletes or self.memory)
+
+
+def cluster_folders(output: Path) -> list[str]:
+    """The names of the folders in the output, ours or not."""
+    try:
+        with os.scandir(output) as entries:
+            return [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
+    except FileNotFoundError:
+        return []
+
+
+class ClusterFolder:
+    def __init__(self, output: Path, name: str) -> None:
+        self.path = f"{output}/{name}"
+
+    def read(self, path: str) -> bytes | None:
+        try:
+            with open(f"{self.path}/{path}", "rb", buffering=0) as file:
+                return file.readall()
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+
+    def has_memory(self) -> bool:
+        return os.path.isfile(f"{self.path}/{layout.MEMORY_FILE}")
+
+    def is_ours(self) -> bool:
+        return self.has_memory() or any(self._has_header(p) for p in (layout.SYNC_FILE, layout.ADDONS_FILE))
+
+    def compare(self, files: FileTree, owned: Collection[str]) -> Delta:
+        found, links = self._scan()
+        delta = Delta()
+        for path, content in files.items():
+            if path not in found:
+                delta.writes[path] = content
+            elif path in links or self.read(path) != content:
+                delta.writes[path] = content
+                if path not in owned and not self._has_header(path):
+                    delta.foreign.append(path)
+        for path in sorted(found.difference(files)):
+            if path in owned or path == _STAGING:
+                delta.deletes.append(path)
+            elif any(wanted.startswith(f"{path}/") for wanted in delta.writes):
+                delta.foreign.append(path)
+            elif _is_applied(path, files):
+                delta.strays.append(path)
+        if os.path.islink(self.path):
+            delta.foreign.append(".")
+        return delta
+
+    def apply(self, delta: Delta) -> None:
+        """The memory goes last, so the guard still knows the old state if this is cut short."""
+        try:
+            if delta.interim:
+                self._remember(delta.interim)
+            for path in delta.deletes:
+                self._delete(path)
+            made: set[str] = set()
+            for path, content in delta.writes.items():
+                self._write(path, content, made)
+            if delta.memory and delta.memory != delta.interim:
+                self._remember(delta.memory)
+        except OSError as error:
+            hint = "fix that and render again, which repairs the output"
+            raise OutsideError(
+                f"can't write {error.filename or self.path}: {error.strerror}", hint=hint
+            ) from None
+
+    def _has_header(self, path: str) -> bool:
+        return (self.read(path) or b"").startswith(_HEADER.rstrip())
+
+    def _scan(self) -> tuple[set[str], set[str]]:
+        found, links, pending = set(), set(), [""]
+        while pending:
+            prefix = pending.pop()
+            with suppress(FileNotFoundError), os.scandir(f"{self.path}/{prefix}") as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(f"{prefix}{entry.name}/")
+                        continue
+                    found.add(prefix + entry.name)
+                    if not entry.is_file(follow_symlinks=False):
+                        links.add(prefix + entry.name)
+        found.discard(layout.MEMORY_FILE)
+        return found, links
+
+    def _write(self, path: str, content: bytes, made: set[str]) -> None:
+        full = f"{self.path}/{path}"
+        folder = full.rpartition("/")[0]
+        if folder not in made:
+            made.add(folder)
+            try:
+                os.mkdir(folder)
+            except OSError:
+                os.makedirs(folder, exist_ok=True)
+        try:
+            descriptor = os.open(full, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        except FileExistsError:
+            os.unlink(full)  # it may be a link to a file that is not ours
+            descriptor = os.open(full, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        try:
+            while content:
+                content = content[os.write(descriptor, content) :]
+        finally:
+            os.close(descriptor)
+
+    def _remember(self, content: bytes) -> None:
+        self._write(_STAGING, content, set())
+        os.replace(f"{self.path}/{_STAGING}", f"{self.path}/{layout.MEMORY_FILE}")
+
+    def _delete(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(f"{self.path}/{path}")
+        with suppress(OSError):
+            for parent in Path(path).parents:
+                os.rmdir(Path(self.path, parent))
+
+
+def _is_applied(path: str, files: FileTree) -> bool:
+    """Flux takes every YAML file in a folder without a kustomization, and Helm every file of a chart."""
+    top, *rest = path.split("/")
+    if top == "charts" and rest:
+        return f"charts/{rest[0]}/Chart.yaml" in files
+    if not path.endswith((".yaml", ".yml", "/Kustomization")) or not rest:
+        return False
+    folder = f"addons/{rest[0]}"
+    unlisted = f"{folder}/{layout.RELEASE_FILE}" in files and f"{folder}/kustomization.yaml" not in files
+    return top == layout.ROOT_FOLDER or (top == "addons" and unlisted)

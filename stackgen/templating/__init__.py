@@ -1,0 +1,1 @@
+"""Expressions and templates, in a sandbox."""

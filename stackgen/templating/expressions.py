@@ -1,0 +1,59 @@
+"""Evaluate the expressions in one scalar."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from stackgen import limits
+from stackgen.errors import InputError
+from stackgen.model.tree import Template, as_text
+from stackgen.templating.data import to_data, too_big
+from stackgen.templating.delimiters import Expression, split
+
+_PATH = re.compile(r"(?:vars|cluster|addon)(?:\.[A-Za-z_]\w*)+", re.A)
+
+
+class Named(dict[str, Any]):
+    """A map that errors can call by its `path`, such as `cluster.labels`."""
+
+    def __init__(self, path: str, items: Mapping[str, Any]) -> None:
+        super().__init__(items)
+        self.path = path
+
+
+def evaluate_template(template: Template, names: Mapping[str, Any]) -> Any:
+    """A scalar that is exactly one expression keeps the result's type; otherwise it is text."""
+    try:
+        parts = split(template.text)
+        if len(parts) == 1 and type(parts[0]) is Expression:
+            return _evaluate(parts[0].source, names)
+        pieces = [as_text(_evaluate(p.source, names)) if isinstance(p, Expression) else p for p in parts]
+        if sum(map(len, pieces)) > limits.EXPRESSION_SIZE:
+            raise too_big()
+        return "".join(pieces)
+    except InputError as error:
+        raise error.at(template.mark) from None
+
+
+@lru_cache(maxsize=8192)
+def _steps(source: str) -> list[str] | None:
+    return source.split(".") if _PATH.fullmatch(source) else None
+
+
+def _evaluate(source: str, names: Mapping[str, Any]) -> Any:
+    """Most expressions only look a name up, which needs no Jinja2."""
+    if steps := _steps(source):
+        value: Any = names
+        try:
+            for step in steps:
+                value = value[step]
+        except (KeyError, TypeError):
+            pass
+        else:
+            return to_data(value)
+    from stackgen.templating.sandbox import run_expression
+
+    return run_expression(source, names)

@@ -1,0 +1,1 @@
+"""The steps wired together, one module for each job."""

@@ -1,0 +1,52 @@
+"""The pure half of every command: inputs to rendered clusters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from stackgen.errors import InputError, Problem, Problems, suggest
+from stackgen.flux.cluster import render_cluster
+from stackgen.load.disk import DiskFiles
+from stackgen.load.fleet import load_fleet
+from stackgen.model.fleet import Fleet
+from stackgen.model.output import RenderedCluster
+from stackgen.model.plan import ClusterPlan
+from stackgen.model.selection import Selection
+from stackgen.resolve.cluster import Resolver
+
+
+@dataclass
+class Built:
+    plan: ClusterPlan
+    rendered: RenderedCluster
+
+
+class Builder:
+    """A loaded fleet. `problems` has what loading found."""
+
+    def __init__(self, root: Path, selection: Selection) -> None:
+        self.root = root
+        self.selection = selection
+        self.problems = Problems()
+        self.fleet: Fleet = load_fleet(DiskFiles(root), selection, self.problems)
+        self.resolver = Resolver(self.fleet)
+
+    def build(self, name: str) -> tuple[Built | None, list[Problem]]:
+        """One cluster, unless it has errors, and its problems."""
+        problems, built = Problems(), None
+        with problems.catching():
+            plan = self.resolver.plan(self.fleet.clusters[name], problems)
+            built = Built(plan, render_cluster(plan, problems))
+        return None if problems.failed else built, [replace(p, cluster=name) for p in dict.fromkeys(problems)]
+
+    def require_match(self, removed: list[str] | None = None) -> None:
+        """A selection that matches nothing is more likely a typo than a wish to do nothing."""
+        names = [*self.fleet.cluster_names, *(removed or ())]
+        for glob in self.selection.globs:
+            if not any(Selection((glob,)).includes(name, None) for name in names):
+                raise InputError(f"no cluster matches '{glob}'", hint=suggest(glob, names))
+        if self.selection.narrows and not (self.fleet.clusters or removed or self.problems.failed):
+            raise InputError(
+                f"no cluster matches '{self.selection.selector}'", hint="check the clusters' labels"
+            )

@@ -1,0 +1,1 @@
+"""Text to data with positions, and data to text that Go reads back unchanged."""

@@ -1,0 +1,143 @@
+"""JSON-like data to YAML that kustomize, Helm and kubectl all read the same way.
+
+Keys are sorted, so the order in which people wrote them never reaches the output.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from stackgen.errors import InputError
+from stackgen.model.tree import Map, Seq, locate
+
+_PLAIN = re.compile(r"(?:[A-Za-z/]|\./)(?:[\w./@+=-]|:(?=[\w/])| (?=[\w/]))*", re.A)
+_DURATION = re.compile(r"(?:[0-9]+(?:ms|[smh]))+")
+_WORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", "infinity"))
+_UNPRINTABLE = "\0-\x08\x0b-\x1f\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff"
+_ESCAPED = re.compile(f'[{_UNPRINTABLE}\t\n"\\\\]')
+_NOT_A_BLOCK = re.compile(f"[{_UNPRINTABLE}]|[ \t](?:\n|\\Z)|\\A\\s|\n\n\\Z|^(?:---|\\.\\.\\.)", re.M)
+_ALTERED = re.compile("[\x85\ud800-\udfff]")
+_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
+_LONGEST_KEY = 1000  # a parser looks 1,024 characters ahead for the colon
+
+_scalars: dict[str, str] = {}
+_keys: dict[str, str] = {}
+
+
+def emit(data: dict[str, Any]) -> str:
+    """One document."""
+    return _mapping(data, "") if data else "{}\n"
+
+
+def emit_all(documents: Iterable[dict[str, Any]]) -> str:
+    return "---\n".join(map(emit, documents))
+
+
+def emit_value(value: Any) -> str:
+    """One document whose top may be a list or a scalar."""
+    if isinstance(value, dict):
+        return emit(value)
+    return _sequence(value, "") if value and isinstance(value, list) else _value(value, "")[1:]
+
+
+def _mapping(data: dict[str, Any], indent: str) -> str:
+    shared = type(data) is Map
+    if shared and (cached := data.emitted) and cached[0] == indent:  # type: ignore[attr-defined]
+        return cached[1]  # type: ignore[no-any-return]
+    lines = []
+    key = ""
+    try:
+        for key in sorted(data):
+            value = data[key]
+            text = _scalars.get(value) if type(value) is str else None
+            lines.append(f"{indent}{_keys.get(key) or _key(key)}{text or _value(value, indent)}")
+    except InputError as error:
+        raise error.at(locate(data, key) if isinstance(data, Map) and data.place(key) else None) from None
+    text = "".join(lines)
+    if shared:
+        data.emitted = indent, text  # type: ignore[attr-defined]
+    return text
+
+
+def _sequence(data: list[Any], indent: str) -> str:
+    lines = []
+    inner = indent + "  "
+    for index, item in enumerate(data):
+        try:
+            if item and isinstance(item, dict):
+                lines.append(f"{indent}- {_mapping(item, inner)[len(inner) :]}")
+            elif item and isinstance(item, list):
+                lines.append(f"{indent}- {_sequence(item, inner)[len(inner) :]}")
+            else:
+                lines.append(f"{indent}-{_value(item, indent)}")
+        except InputError as error:
+            raise error.at(data.places[index] if isinstance(data, Seq) else None) from None
+    return "".join(lines)
+
+
+def _value(value: Any, indent: str) -> str:
+    """What follows a key's colon or an item's dash, up to the end of the line."""
+    if isinstance(value, dict):
+        return "\n" + _mapping(value, indent + "  ") if value else " {}\n"
+    if isinstance(value, str):
+        if "\n" in value and not _NOT_A_BLOCK.search(value):
+            return _block(value, indent + "  ")
+        return _remember(_scalars, value, f" {_string(value)}\n")
+    if isinstance(value, list):
+        return "\n" + _sequence(value, indent + "  ") if value else " []\n"
+    if isinstance(value, bool):
+        return " true\n" if value else " false\n"
+    return " null\n" if value is None else f" {_number(value)}\n"
+
+
+def _key(key: str) -> str:
+    if key == "<<":
+        raise InputError("kustomize drops a key named '<<'", hint="rename the key")
+    text = _string(key)
+    if len(text.encode()) > _LONGEST_KEY:
+        raise InputError(f"a key is longer than {_LONGEST_KEY} bytes", hint="shorten the key")
+    return _remember(_keys, key, text + ":")
+
+
+def _remember(cache: dict[str, str], value: str, text: str) -> str:
+    if len(text) < 400:
+        if len(cache) > 20_000:
+            cache.clear()
+        cache[value] = text
+    return text
+
+
+def _string(text: str) -> str:
+    if (_PLAIN.fullmatch(text) and text.lower() not in _WORDS) or _DURATION.fullmatch(text):
+        return text
+    _check(text)
+    return '"' + _ESCAPED.sub(lambda m: _ESCAPES.get(m[0]) or f"\\u{ord(m[0]):04x}", text) + '"'
+
+
+def _block(text: str, indent: str) -> str:
+    _check(text)
+    header = " |\n" if text.endswith("\n") else " |-\n"
+    lines = text.removesuffix("\n").split("\n")
+    return header + "".join(f"{indent}{line}\n" if line else "\n" for line in lines)
+
+
+def _check(text: str) -> None:
+    if found := _ALTERED.search(text):
+        raise InputError(
+            f"kustomize alters the character U+{ord(found[0]):04X} however it is written",
+            hint="remove the character, or pass the text in base64",
+        )
+
+
+def _number(value: int | float) -> str:
+    if isinstance(value, int):
+        if not -(2**63) <= value < 2**63:
+            raise InputError("this integer does not fit in 64 bits", hint="quote it to pass it as text")
+        return int.__repr__(value)
+    if not math.isfinite(value):
+        raise InputError(f"Kubernetes has no number '{value}'", hint="quote it to pass it as text")
+    text = float.__repr__(value)
+    return text if "." in text else text.replace("e", ".0e")

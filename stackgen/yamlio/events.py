@@ -1,0 +1,76 @@
+"""Parser events from text, and syntax errors in our own terms."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from _ruamel_yaml import CParser  # type: ignore[import-not-found]
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.scanner import Scanner
+from ruamel.yaml.tokens import TagToken
+
+from stackgen.errors import InputError, Mark
+
+_SURROGATES = re.compile(r"\\(?:u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})|.)", re.I)
+
+
+class _FlowUnsetScanner(Scanner):
+    """Takes `{a: !unset, b: !unset}`, where YAML insists on a space after the tag."""
+
+    def scan_tag(self) -> Any:
+        if not self.flow_level or self.reader.prefix(7) not in ("!unset,", "!unset}"):
+            return super().scan_tag()
+        start = self.reader.get_mark()
+        self.reader.forward(6)
+        return TagToken(("!", "unset"), start, self.reader.get_mark())
+
+
+def parse_events(text: str, file: str, first_line: int = 1) -> list[Any]:
+    """The C parser is fast, but it predates YAML 1.2 and refuses `{url: https://…}`.
+
+    Whatever it refuses gets a second opinion from the pure Python one.
+    """
+    if file.endswith(".json") and "\\u" in text:
+        text = _SURROGATES.sub(_join_surrogates, text)
+    try:
+        return list(iter(CParser(text).get_event, None))
+    except (YAMLError, UnicodeError) as error:
+        failures = [error]
+    parser = YAML(typ="safe", pure=True)
+    parser.Scanner = _FlowUnsetScanner
+    try:
+        return list(parser.parse(text))
+    except (YAMLError, ValueError, OverflowError, AssertionError) as error:
+        furthest = max([error, *failures], key=lambda failure: _position(failure, text))
+    raise _syntax_error(furthest, text, file, first_line)
+
+
+def _join_surrogates(match: re.Match[str]) -> str:
+    return bytes.fromhex(match[1] + match[2]).decode("utf-16-be") if match[1] else match[0]
+
+
+def _position(error: Exception, text: str) -> tuple[int, int]:
+    if mark := getattr(error, "problem_mark", None):
+        return mark.line, mark.column
+    found = re.search("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]", text)
+    index = found.start() if found else 0
+    return text.count("\n", 0, index), index - text.rfind("\n", 0, index) - 1
+
+
+def _syntax_error(error: Exception, text: str, file: str, first_line: int) -> InputError:
+    line, column = _position(error, text)
+    lines = text.split("\n")
+    source = lines[line] if line < len(lines) else ""
+    problem = getattr(error, "problem", None) or "a control character or a bad escape"
+    hint = "check the indentation and quotes on this line and the one above"
+    if "\t" in source[: column + 1]:
+        problem, hint = "a tab where YAML needs spaces", "indent with spaces"
+    elif source.startswith(("<<<<<<<", "=======", ">>>>>>>")) or "\n<<<<<<< " in text:
+        hint = "finish the git merge in this file"
+    elif "{{" in source:
+        hint = "quote the whole value when an expression holds ': ' or stands inside [ ] or { }"
+    elif (start := getattr(error, "context_mark", None)) and start.line != line:
+        hint = f"check the indentation, quotes and brackets from line {start.line + first_line} on"
+    return InputError(f"invalid YAML: {problem}", Mark(file, line + first_line, column + 1), hint)

@@ -1,0 +1,245 @@
+"""Parser events to trees."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+from ruamel.yaml import events
+
+from stackgen import limits
+from stackgen.errors import InputError, Mark, Problem, Problems
+from stackgen.model.tree import UNSET, Append, Map, Seq, Template, is_dynamic, sequence
+from stackgen.yamlio.events import parse_events
+from stackgen.yamlio.scalars import OLD_BOOLEANS, resolve_plain
+
+_CORE = "tag:yaml.org,2002:"
+_DOCUMENT_START = re.compile(r"^(?=---(?:\s|$))", re.M)
+
+
+class Dialect(Enum):
+    INPUT = "stackgen's own files: kustomize's scalars, expressions, `!unset` and `!append`"
+    VALUES = "values files: the same with Helm's scalars"
+    MANIFEST = "Kubernetes objects: kustomize's scalars and nothing else"
+
+
+class Bare(str):
+    """Text that was not quoted, where that matters later: `on`, or a template's slot."""
+
+
+@dataclass
+class Document:
+    """One YAML document. If it could not be parsed, `broken` has its text."""
+
+    data: Any
+    mark: Mark
+    problems: list[Problem] = field(default_factory=list)
+    broken: str | None = None
+
+
+def read_documents(text: str, file: str, dialect: Dialect) -> list[Document]:
+    """Every document that holds something. One that is broken doesn't hide the others."""
+    try:
+        return _Builder(file, dialect, 1).documents(parse_events(text, file))
+    except InputError:
+        pass
+    documents, line = [], 1
+    for part in _DOCUMENT_START.split(text):
+        try:
+            documents += _Builder(file, dialect, line).documents(parse_events(part, file, line))
+        except InputError as error:
+            documents.append(Document(None, Mark(file, line), error.problems, part))
+        line += part.count("\n")
+    return documents
+
+
+def read_all(text: str, file: str, dialect: Dialect = Dialect.MANIFEST) -> list[Any]:
+    """The data of every document, or an InputError."""
+    documents = read_documents(text, file, dialect)
+    Problems(problem for document in documents for problem in document.problems).raise_errors()
+    return [document.data for document in documents]
+
+
+def read_map(text: str, file: str, dialect: Dialect) -> Map:
+    """A file that holds one mapping, or nothing."""
+    documents = read_all(text, file, dialect)
+    if len(documents) > 1:
+        mark = getattr(documents[1], "mark", Mark(file))
+        raise InputError("this file takes one YAML document", mark, "remove the '---' and join the two")
+    if not documents:
+        empty = Map()
+        empty.mark = Mark(file)
+        return empty
+    if not isinstance(documents[0], Map):
+        raise InputError("this file must hold a map", Mark(file), "write 'key: value' lines")
+    return documents[0]
+
+
+class _Builder:
+    def __init__(self, file: str, dialect: Dialect, first_line: int) -> None:
+        self.file = file
+        self.first_line = first_line
+        self.helm = dialect is Dialect.VALUES
+        self.literal = dialect is Dialect.MANIFEST
+        self.nodes = 0
+        self.aliased = 0
+        self.deepest = 0
+
+    def documents(self, stream: list[Any]) -> list[Document]:
+        found = []
+        remaining = iter(stream)
+        self.next = remaining.__next__
+        for event in remaining:
+            if type(event) is events.DocumentStartEvent:
+                self.anchors: dict[str, tuple[Any, int, int]] = {}
+                self.problems = Problems()
+                first = self.next()
+                data = self.node(first, self.mark(first), 0)
+                if data is not None or self.problems:
+                    found.append(Document(data, self.mark(first), self.problems))
+        return found
+
+    def mark(self, event: Any) -> Mark:
+        start = event.start_mark
+        return tuple.__new__(Mark, (self.file, start.line + self.first_line, start.column + 1))
+
+    def node(self, event: Any, mark: Mark, depth: int) -> Any:
+        kind = type(event)
+        if kind is events.AliasEvent:
+            return self.alias(event.anchor, mark, depth)
+        before, outer_deepest = self.nodes, self.deepest
+        self.nodes += 1
+        self.deepest = depth
+        if kind is events.ScalarEvent:
+            value = self.scalar(event, mark)
+        elif depth >= limits.NESTING:
+            raise _too_deep(mark)
+        elif kind is events.MappingStartEvent:
+            value = self.mapping(mark, depth + 1)
+        else:
+            value = self.sequence(mark, depth + 1)
+        if event.ctag is not None:
+            value = self.tagged(event, value, mark)
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.nodes - before, self.deepest - depth
+        if outer_deepest > self.deepest:
+            self.deepest = outer_deepest
+        return value
+
+    def alias(self, anchor: str, mark: Mark, depth: int) -> Any:
+        if anchor not in self.anchors:
+            raise InputError(
+                f"no anchor '&{anchor}' ends before this alias", mark, "quote text that starts with *"
+            )
+        value, size, height = self.anchors[anchor]
+        self.nodes += size
+        self.aliased += size
+        self.deepest = max(self.deepest, depth + height)
+        if self.deepest > limits.NESTING:
+            raise _too_deep(mark)
+        if self.aliased > limits.ALIASED_NODES:
+            raise InputError(
+                f"aliases expand to more than {limits.ALIASED_NODES:,} values", mark, "nest fewer aliases"
+            )
+        return value
+
+    def scalar(self, event: Any, mark: Mark) -> Any:
+        text: str = event.value
+        if "${{" in text and not self.literal:
+            return Template(text, mark)
+        if event.style:
+            return text
+        if text in OLD_BOOLEANS:
+            return OLD_BOOLEANS[text] if self.helm else Bare(text)
+        if text.startswith("\ue000"):
+            return Bare(text)
+        return resolve_plain(text)
+
+    def tagged(self, event: Any, value: Any, mark: Mark) -> Any:
+        tag = str(event.tag).rstrip(",")
+        text = getattr(event, "value", None)
+        if tag in ("!", _CORE + "str", _CORE + "timestamp") and text is not None:
+            return value if isinstance(value, Template) else text
+        if tag in (_CORE + "int", _CORE + "float", _CORE + "bool", _CORE + "null") and text is not None:
+            return OLD_BOOLEANS.get(text, resolve_plain(text))
+        if tag in ("!", _CORE + "map", _CORE + "seq", _CORE + "merge") or self.literal:
+            return value
+        if tag == "!unset":
+            if value is not None:
+                self.problems.error("!unset takes no value", mark, "write 'key: !unset'")
+            return UNSET
+        if tag == "!append":
+            if isinstance(value, Seq | Template):
+                return Append(value, mark)
+            self.problems.error("!append takes a list", mark, "write 'key: !append [item]'")
+        else:
+            hint = "the tags are !unset and !append; quote text that starts with !"
+            self.problems.error(f"unknown tag '{tag.replace(_CORE, '!!')}'", mark, hint)
+        return value
+
+    def sequence(self, start: Mark, depth: int) -> Seq:
+        items, places = [], list[Mark | None]()
+        while type(event := self.next()) is not events.SequenceEndEvent:
+            mark = self.mark(event)
+            item = self.node(event, mark, depth)
+            if item is UNSET or isinstance(item, Append):
+                self.problems.error(
+                    "!unset and !append apply to keys, not list items", mark, "restate the list"
+                )
+                continue
+            items.append(item)
+            places.append(mark)
+        return sequence(items, places, start)
+
+    def mapping(self, start: Mark, depth: int) -> Map:
+        result = Map()
+        result.mark = start
+        result.places = places = dict[str, tuple[Mark, Mark]]()
+        merged: list[Any] = []
+        while type(event := self.next()) is not events.MappingEndEvent:
+            key_mark = self.mark(event)
+            key = self.key(event, key_mark, depth)
+            is_merge = key == "<<" and not getattr(event, "style", None)
+            event = self.next()
+            mark = self.mark(event)
+            value = self.node(event, mark, depth)
+            if is_merge:
+                merged += [(item, mark) for item in (value if isinstance(value, Seq) else [value])]
+            elif key in places:
+                hint = f"it is first set on line {places[key][0].line}; keep one"
+                self.problems.error(f"duplicate key '{key}'", key_mark, hint)
+            else:
+                result[key] = value
+                places[key] = key_mark, mark
+                if is_dynamic(value) or ("${{" in key and not self.literal):
+                    result.dynamic = True
+                elif type(value) is bool and getattr(event, "value", "true") not in ("true", "false"):
+                    result.spellings = {**result.spellings, key: event.value}
+        for source, mark in merged:
+            if not isinstance(source, Map):
+                self.problems.error("'<<' merges a map or a list of maps", mark, "write '<<: *anchor'")
+                continue
+            result.spellings = {
+                **{k: v for k, v in source.spellings.items() if k not in result},
+                **result.spellings,
+            }
+            for key in [key for key in source if key not in result]:
+                result[key] = source[key]
+                places[key] = source.places[key]
+            result.dynamic |= source.dynamic
+        return result
+
+    def key(self, event: Any, mark: Mark, depth: int) -> str:
+        if type(event) is events.ScalarEvent and not event.anchor:
+            return event.value  # type: ignore[no-any-return]
+        value = self.node(event, mark, depth)
+        if isinstance(value, Map | Seq):
+            hint = "quote a value that starts with '{{'; stackgen's expressions are written ${{ … }}"
+            raise InputError("a key must be text, not a map or a list", mark, hint)
+        return str(getattr(event, "value", getattr(value, "text", value)))
+
+
+def _too_deep(mark: Mark) -> InputError:
+    return InputError(f"nested more than {limits.NESTING} levels deep", mark, "flatten the data")

@@ -1,0 +1,20 @@
+"""Bytes, as editors save them, to text."""
+
+from __future__ import annotations
+
+import json
+
+from stackgen.errors import InputError, Mark
+
+
+def decode(data: bytes, file: str) -> str:
+    """Text with LF line ends and no BOM. YAML allows the same encodings as JSON."""
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        before = data[: error.start]
+        mark = Mark(file, before.count(b"\n") + 1, error.start - before.rfind(b"\n"))
+        raise InputError("this is not UTF-8 or UTF-16 text", mark, "save the file as UTF-8") from None
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
