@@ -31,7 +31,7 @@ class _Main(click.Group):
         except KeyboardInterrupt:
             ctx.exit(130)
         show_problems(failure.problems)
-        ctx.exit(failure.exit_code)
+        raise SystemExit(failure.exit_code)
 
 
 @click.group(

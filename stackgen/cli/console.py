@@ -31,8 +31,9 @@ def show_json(kind: str, **fields: Any) -> None:
 def place(mark: Mark) -> str:
     """From the current folder if that is in the fleet, so that terminals and editors can follow it."""
     root = click.get_current_context().meta.get("root")
-    inside = root and os.path.commonpath([root, os.getcwd()]) == str(root)
-    return str(mark._replace(file=os.path.relpath(root / mark.file)) if inside else mark)
+    if root and os.path.commonpath([root, os.getcwd()]) == str(root):
+        mark = mark._replace(file=os.path.relpath(root / mark.file))
+    return str(mark)
 
 
 def show_problems(problems: Iterable[Problem]) -> None:

@@ -102,9 +102,8 @@ def _stale_lines(outcome: Outcome, stale: list[Change]) -> list[str]:
     lines = [f"The output is stale for {count(len(stale), 'cluster')}:"]
     for change in stale[:_MOST_STALE]:
         paths = some([*_files(change), *change.delta.deletes, *change.delta.strays])
-        lines.append(
-            f"  {change.cluster}: {({'added': 'not rendered yet', 'removed': 'left the inventory'}).get(change.status, paths)}"
-        )
+        whole = {"added": "not rendered yet", "removed": "left the inventory"}
+        lines.append(f"  {change.cluster}: {whole.get(change.status, paths)}")
     lines += [f"  and {len(stale) - _MOST_STALE} more"] if len(stale) > _MOST_STALE else []
     lines += [f"Destructive: {line}" for line in describe(x for c in stale for x in c.losses)[:_MOST_STALE]]
     return [*lines, "Run `stackgen render`."]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from stackgen import limits
@@ -15,6 +16,7 @@ from stackgen.model.addon import Source
 from stackgen.model.files import FileTree
 from stackgen.model.layout import HEADER, RELEASE_FILE
 from stackgen.model.plan import AddonPlan, Bundle, ClusterPlan, Object
+from stackgen.model.tree import ABSENT, frozen
 from stackgen.yamlio.emit import emit, emit_all
 
 _KUSTOMIZATION = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
@@ -36,26 +38,42 @@ class Folder:
     objects: list[Object]  # those that stackgen made, the HelmRelease or nested Kustomization last
 
 
-def build_folder(addon: AddonPlan, cluster: ClusterPlan, root_source: Object) -> Folder:
-    objects = []
-    if addon.spec.chart:
-        objects = build_release(addon.spec.chart, addon, cluster, root_source)
-    elif addon.spec.source:
-        objects = _nested(addon.spec.source, addon, cluster)
-    files = {RELEASE_FILE: to_file(objects)} if objects else {}
-    if len(files.get(RELEASE_FILE, b"")) > limits.OBJECT_BYTES:
+def build_folder(addon: AddonPlan, cluster: ClusterPlan, root_source: Object, context: Hashable) -> Folder:
+    shape = addon.once(("folder", context), lambda: _shape(addon, cluster, root_source))
+    objects = shape.objects
+    if addon.memo is not None and addon.values is not ABSENT and addon.values:
+        objects = [*objects[:-1], {**objects[-1], "spec": {**objects[-1]["spec"], "values": addon.values}}]
+    if not objects:
+        return shape
+    content = to_file(objects)
+    if len(content) > limits.OBJECT_BYTES:
         raise InputError(
             "the HelmRelease is too big for etcd", addon.mark, "move large values into valuesFrom"
         )
+    return Folder({RELEASE_FILE: content, **shape.files}, objects)
+
+
+def _shape(addon: AddonPlan, cluster: ClusterPlan, root_source: Object) -> Folder:
+    """All but the release's file and, where clusters share this, its values."""
+    objects: list[Object] = []
+    if addon.spec.chart:
+        values = None if addon.memo is not None or addon.values is ABSENT else addon.values or None
+        objects = build_release(addon.spec.chart, values, addon, cluster, root_source)
+    elif addon.spec.source:
+        objects = _nested(addon.spec.source, addon, cluster)
+    files = {}
     if addon.bundle and (addon.bundle.resources or addon.bundle.components):
-        top: Object = {**_KUSTOMIZATION, "resources": [*files, "manifests"]}
+        top: Object = {
+            **_KUSTOMIZATION,
+            "resources": [RELEASE_FILE, "manifests"] if objects else ["manifests"],
+        }
         if addon.spec.chart and any(resource.generated for resource in own_values(objects[-1], addon)):
             top["configurations"] = ["values-names.yaml"]
             files["values-names.yaml"] = to_file([_VALUES_NAMES])
         files["kustomization.yaml"] = to_file([top])
         files["manifests/kustomization.yaml"] = to_file([_manifest_list(addon.bundle, addon.namespace)])
         files |= {f"manifests/{path}": content for path, content in addon.bundle.files.items()}
-    return Folder(files, objects)
+    return Folder(files, objects if addon.memo is None else frozen(objects))
 
 
 def to_file(objects: list[Object]) -> bytes:

@@ -11,23 +11,30 @@ from stackgen.flux.sources import build_source
 from stackgen.model.addon import Chart
 from stackgen.model.digest import digest_of
 from stackgen.model.plan import AddonPlan, ClusterPlan, Object, Resource, identify
-from stackgen.model.tree import ABSENT, dig
+from stackgen.model.tree import dig
 
 _INSTALL = {"crds": "CreateReplace", "remediation": {"retries": -1}}
 _UPGRADE = {"crds": "CreateReplace", "remediation": {"retries": 2, "strategy": "rollback"}}
 _NEVER_UNINSTALL = {"strategy": {"name": "RetryOnFailure"}}
 
 
-def build_release(chart: Chart, addon: AddonPlan, cluster: ClusterPlan, root_source: Object) -> list[Object]:
+def build_release(
+    chart: Chart, values: Object | None, addon: AddonPlan, cluster: ClusterPlan, root_source: Object
+) -> list[Object]:
     """The source, if the chart needs one of its own, and then the HelmRelease."""
     namespace = addon.namespace or addon.name
-    objects = _build(chart, namespace, addon, cluster, root_source)
+    objects = _build(chart, values, namespace, addon, cluster, root_source)
     moved = objects[-1]["metadata"]["namespace"]
-    return objects if moved == namespace else _build(chart, moved, addon, cluster, root_source)
+    return objects if moved == namespace else _build(chart, values, moved, addon, cluster, root_source)
 
 
 def _build(
-    chart: Chart, namespace: str, addon: AddonPlan, cluster: ClusterPlan, root_source: Object
+    chart: Chart,
+    values: Object | None,
+    namespace: str,
+    addon: AddonPlan,
+    cluster: ClusterPlan,
+    root_source: Object,
 ) -> list[Object]:
     sources = [build_source(chart, namespace, addon, cluster)] if chart.url else []
     if chart.source_ref:
@@ -41,7 +48,7 @@ def _build(
         "timeout": "5m",
         "install": _INSTALL,
         "upgrade": _UPGRADE,
-        "values": None if addon.values is ABSENT else addon.values or None,
+        "values": values,
         "valuesFrom": addon.settings.get("valuesFrom") or None,
         "postRenderers": [{"kustomize": {"patches": addon.remote_patches}}] if addon.remote_patches else None,
     }

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from stackgen.durations import format_duration, parse_duration
-from stackgen.errors import Problems
 from stackgen.flux.finish import finish, with_defaults, with_spec
 from stackgen.flux.folder import Folder
 from stackgen.flux.kinds import flux_object, reference, secret
@@ -12,7 +13,7 @@ from stackgen.flux.sources import version_of
 from stackgen.model import layout
 from stackgen.model.digest import digest_of
 from stackgen.model.plan import AddonPlan, ClusterPlan, Object, identify
-from stackgen.model.tree import dig
+from stackgen.model.tree import dig, frozen
 from stackgen.yamlio.emit import emit
 
 # A plain dependency compares revisions, and starves in a busy repository.
@@ -29,29 +30,38 @@ def build_kustomization(
     cluster: ClusterPlan,
     sync: list[Object],
     dependencies: list[Object],
-    problems: Problems,
+    context: Hashable,
 ) -> Object:
-    namespace = cluster.flux_namespace
-    built = _build(namespace, addon, folder, cluster, sync, dependencies)
-    if built["metadata"]["namespace"] != namespace:
-        built = _build(built["metadata"]["namespace"], addon, folder, cluster, sync, dependencies)
-    spec = built["spec"]
-    if spec.get("suspend"):
-        hint = "use `paused: true`"
-        problems.warn(
-            "a suspended Kustomization blocks its dependants for good", addon.mark, hint, addon.name
-        )
-    if addon.spec.paused:
-        spec["wait"] = False
-        spec.pop("healthChecks", None)
-        spec["patches"] = [*spec.get("patches", ()), *_pause_patches(addon, folder)]
+    names = [(each["metadata"]["namespace"], each["metadata"]["name"]) for each in dependencies]
+    shape = addon.once(
+        ("kustomization", context, *names), lambda: _shape(addon, folder, cluster, sync, dependencies)
+    )
+    metadata = shape["metadata"]
+    labels = {layout.CLUSTER_LABEL: cluster.cluster.name, **metadata.get("labels", {})}
+    spec = {"path": in_repository(cluster, f"addons/{addon.name}"), **shape["spec"]}
     common = spec.get("commonMetadata", {})
     digest = digest_of(emit(spec), folder.files)
     spec["commonMetadata"] = {
         **common,
         "annotations": {**common.get("annotations", {}), layout.DIGEST: digest},
     }
-    return built
+    return {**shape, "metadata": {**metadata, "labels": labels}, "spec": spec}
+
+
+def _shape(
+    addon: AddonPlan, folder: Folder, cluster: ClusterPlan, sync: list[Object], dependencies: list[Object]
+) -> Object:
+    """All but what names the cluster, and the digest."""
+    namespace = cluster.flux_namespace
+    built = _build(namespace, addon, folder, cluster, sync, dependencies)
+    if built["metadata"]["namespace"] != namespace:
+        built = _build(built["metadata"]["namespace"], addon, folder, cluster, sync, dependencies)
+    if addon.spec.paused:
+        spec = built["spec"]
+        spec["wait"] = False
+        spec.pop("healthChecks", None)
+        spec["patches"] = [*spec.get("patches", ()), *_pause_patches(addon, folder)]
+    return frozen(built)  # type: ignore[no-any-return]
 
 
 def _build(
@@ -66,7 +76,6 @@ def _build(
     waits = [{**reference(d, namespace, kind=False), "readyExpr": BY_GENERATION} for d in dependencies]
     spec = {
         "sourceRef": reference(source, namespace),
-        "path": in_repository(cluster, f"addons/{addon.name}"),
         "dependsOn": [reference(root, namespace, kind=False), *waits],
         "patches": addon.patches or None,
         "prune": True,
@@ -79,7 +88,6 @@ def _build(
         keys = {"secretRef": secret(cluster.decryption_secret)} if cluster.decryption_secret else {}
         spec["decryption"] = {"provider": "sops", **keys}
     labels = {
-        layout.CLUSTER_LABEL: cluster.cluster.name,
         layout.STACK_LABEL: addon.stack,
         layout.ADDON_LABEL: addon.name,
     }

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from stackgen.errors import Problems
-from stackgen.flux.folder import Folder
 from stackgen.flux.kinds import flux_object, reference, secret
 from stackgen.flux.paths import cluster_folder, in_repository
 from stackgen.flux.schema import conform
 from stackgen.model import layout
+from stackgen.model.output import RenderedAddon
 from stackgen.model.plan import AddonPlan, ClusterPlan, Object
+from stackgen.model.tree import Map
 
 _BUILT_IN = ("default", "kube-node-lease", "kube-public", "kube-system")
 
@@ -54,8 +56,10 @@ def build_sync(cluster: ClusterPlan) -> list[Object]:
     return [source, root]
 
 
-def build_namespaces(cluster: ClusterPlan, folders: dict[str, Folder], problems: Problems) -> list[Object]:
-    addons = sorted((cluster.addons[name] for name in folders), key=lambda addon: addon.name)
+def build_namespaces(
+    cluster: ClusterPlan, rendered: dict[str, RenderedAddon], problems: Problems
+) -> list[Object]:
+    addons = [cluster.addons[name] for name in rendered]
     held = {
         resource.data["metadata"]["name"]
         for addon in addons
@@ -66,12 +70,10 @@ def build_namespaces(cluster: ClusterPlan, folders: dict[str, Folder], problems:
     namespaces: dict[str, Object] = {}
     authors: dict[tuple[str, str, str], AddonPlan] = {}
     for addon in addons:
-        homes = [
-            data["metadata"]["namespace"] for data in folders[addon.name].objects[-1:] if addon.spec.chart
-        ]
+        homes = [data["metadata"]["namespace"] for data in rendered[addon.name].made[-1:] if addon.spec.chart]
         names = [name for name in (addon.spec.namespace, *homes) if name]
         for name in set(names) - left_out:
-            namespaces.setdefault(name, {"name": name, "annotations": {}})
+            namespaces.setdefault(name, {})
         if not addon.spec.namespace_metadata:
             continue
         if names[0] in left_out:
@@ -87,6 +89,21 @@ def build_namespaces(cluster: ClusterPlan, folders: dict[str, Folder], problems:
                     path = ("namespaceMetadata", section, key)
                     message = f"'{first.name}' ({first.at(*path)}) gives Namespace {names[0]} another {key}"
                     problems.error(message, addon.at(*path), "make the two agree", addon.name)
-    for metadata in namespaces.values():
-        metadata["annotations"][layout.PRUNE] = "disabled"
-    return [{"apiVersion": "v1", "kind": "Namespace", "metadata": namespaces[n]} for n in sorted(namespaces)]
+    return [
+        _namespace(name, namespaces[name]) if namespaces[name] else _bare_namespace(name)
+        for name in sorted(namespaces)
+    ]
+
+
+def _namespace(name: str, metadata: Object) -> Object:
+    annotations = {**metadata.get("annotations", {}), layout.PRUNE: "disabled"}
+    return {
+        "apiVersion": "v1",
+        "kind": "Namespace",
+        "metadata": {**metadata, "name": name, "annotations": annotations},
+    }
+
+
+@lru_cache(maxsize=1024)
+def _bare_namespace(name: str) -> Object:
+    return Map(_namespace(name, {}))

@@ -50,4 +50,4 @@ def _targets(losses: list[Loss]) -> list[str]:
     if len(exact) <= 4:
         return exact
     by_addon, by_cluster = {f"*/{x.addon}" for x in losses}, {f"{x.cluster}/*" for x in losses}
-    return sorted(min(by_addon, by_cluster, key=len))
+    return sorted(by_addon if len(by_addon) <= len(by_cluster) else by_cluster)

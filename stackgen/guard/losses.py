@@ -93,7 +93,8 @@ def _fate(addon: AddonMemory) -> str:
     effect = "Flux uninstalls it"
     kept = set(addon.get("unpruned", ()))
     if addon.get("paused") and (addon.get("releases") or addon.get("nested")):
-        effect = f"the paused release is left running, unmanaged{'; Flux deletes the manifests' if addon.get('objects') else ''}"
+        effect = "the paused release is left running, unmanaged"
+        effect += "; Flux deletes the manifests" if addon.get("objects") else ""
     data = [
         str(i)
         for text in addon.get("objects", ())

@@ -34,11 +34,24 @@ def _orphans(kustomization: Object) -> bool:
 
 
 def _addon(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> AddonMemory:
+    digest = dig(rendered.kustomization["spec"], "commonMetadata", "annotations", layout.DIGEST) or ""
+    if cluster:
+        plan = cluster.addons[name]
+        facts = plan.once(
+            ("memory", rendered.context, plan.depends_on), lambda: _facts(name, rendered, cluster)
+        )
+    else:
+        facts = _facts(name, rendered, None)
+    return cast(AddonMemory, {"digest": digest, **facts})
+
+
+def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> dict[str, Any]:
     kustomization = rendered.kustomization
     spec, annotations = kustomization["spec"], kustomization["metadata"].get("annotations", {})
     paused = layout.PAUSED in annotations
     objects = [*rendered.made, *rendered.manifests]
     facts: dict[str, Any] = {
+        "kustomization": _name(kustomization),
         "version": annotations.get(layout.VERSION),
         "protect": spec.get("deletionPolicy") == "Orphan",
         "orphan": _orphans(kustomization),
@@ -62,11 +75,7 @@ def _addon(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> A
             facts["namespace"] = facts["namespace"] or plan.namespace
         if plan.local_chart:
             facts["releases"][_name(rendered.made[-1])]["chart"] = plan.local_chart.name
-    known = {
-        "kustomization": _name(kustomization),
-        "digest": dig(spec, "commonMetadata", "annotations", layout.DIGEST) or "",
-    }
-    return cast(AddonMemory, known | {key: value for key, value in facts.items() if value})
+    return {key: value for key, value in facts.items() if value}
 
 
 def _is_exempt(data: Object) -> bool:

@@ -69,8 +69,9 @@ class DiskFiles:
             real = Path(os.path.realpath(next(filter(os.path.lexists, forms), forms[0])))
             if not real.is_relative_to(self.top) or ".git" in real.relative_to(self.top).parts:
                 linked = Path(os.path.normpath(forms[0])) != real
+                how = "is a symlink that leaves" if linked else "is outside"
                 raise InputError(
-                    f"'{path}' {'is a symlink that leaves' if linked else 'is outside'} the repository's files",
+                    f"'{path}' {how} the repository's files",
                     hint="copy the file into the repository",
                 )
             self._real[path] = real

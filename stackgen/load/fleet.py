@@ -14,7 +14,7 @@ from stackgen.model.fields import check_name
 from stackgen.model.files import Files
 from stackgen.model.fleet import Cluster, Fleet, Layer, Repository, Stack
 from stackgen.model.selection import Selection
-from stackgen.model.tree import ABSENT, Map, as_text, locate
+from stackgen.model.tree import ABSENT, Map, as_text, dig, locate
 from stackgen.model.validation import validate
 from stackgen.yamlio.read import Dialect, read_map
 from stackgen.yamlio.text import decode
@@ -126,7 +126,7 @@ def _load_clusters(
 
 
 def _addons(document: Map | None) -> Map:
-    addons = (document or {}).get("addons")
+    addons = dig(document, "addons")
     return addons if isinstance(addons, Map) else Map()
 
 

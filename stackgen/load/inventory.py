@@ -11,7 +11,7 @@ from stackgen.model.documents import ClusterDocument, GroupDocument, LabelSelect
 from stackgen.model.files import Files, files_below
 from stackgen.model.fleet import Cluster, Group
 from stackgen.model.selector import Requirement, Selector, parse_selector
-from stackgen.model.tree import Append, Map, as_text, locate
+from stackgen.model.tree import Append, Map, as_text, dig, locate
 from stackgen.model.validation import validate
 from stackgen.yamlio.read import Dialect, Document, read_documents
 from stackgen.yamlio.text import decode
@@ -31,7 +31,7 @@ class Entry:
 
     @property
     def labels(self) -> dict[str, str]:
-        labels = (self.data or {}).get("labels")
+        labels = dig(self.data, "labels")
         if not isinstance(labels, Map):
             return {}
         return {

@@ -32,10 +32,10 @@ from stackgen.yamlio.read import Dialect, read_all
 from stackgen.yamlio.values import read_values, warn_of_scalars
 
 _EVALUATED = ("vars", "addons", "defaults", "flux", "stacks")
-_COLLECTIONS = frozenset(
-    "vars addons stacks labels flux defaults provides values valuesFiles valuesFrom manifests dependsOn "
-    "after patches namespaceMetadata varsSchema".split()
-)
+_COLLECTIONS = {
+    *("vars", "addons", "stacks", "labels", "flux", "defaults", "varsSchema", "provides", "dependsOn"),
+    *("after", "values", "valuesFiles", "valuesFrom", "manifests", "patches", "namespaceMetadata"),
+}
 _READS_ADDON = re.compile(r"\baddon\b")
 
 

@@ -13,6 +13,7 @@ class RenderedAddon:
     kustomization: Object
     made: list[Object]  # by stackgen: the source, and the HelmRelease or nested Kustomization
     manifests: list[Object]
+    context: str = ""  # equal on clusters whose Flux settings give the same objects
 
 
 @dataclass

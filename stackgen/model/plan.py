@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from stackgen.errors import Mark
 from stackgen.model.addon import Addon
 from stackgen.model.files import FileTree
 from stackgen.model.fleet import Cluster, Repository
 from stackgen.model.tree import Map, Step, locate
+
+T = TypeVar("T")
 
 Object = dict[str, Any]
 """A Kubernetes object."""
@@ -56,6 +58,7 @@ class Bundle:
     components: list[str] = field(default_factory=list)
     objects: list[Resource] = field(default_factory=list)
     encrypted: bool = False
+    templated: bool = False
     needs_namespace: bool = False  # some object takes the addon's
     complete: bool = True  # false if kustomize will fetch more
 
@@ -85,6 +88,16 @@ class AddonPlan:
     patches: list[Object] = field(default_factory=list)
     depends_on: tuple[str, ...] = ()  # direct
     waits_for: tuple[str, ...] = ()  # direct and indirect
+
+    memo: dict[Any, Any] | None = None  # shared by the clusters on which only the values differ
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """A result that depends on `key`, and neither on the values nor on anything else of the cluster."""
+        if self.memo is None:
+            return compute()
+        if key not in self.memo:
+            self.memo[key] = compute()
+        return self.memo[key]  # type: ignore[no-any-return]
 
     def at(self, *path: Step) -> Mark:
         return (locate(self.settings, *path) if path and path[0] in self.settings else None) or self.mark

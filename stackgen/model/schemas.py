@@ -52,7 +52,7 @@ def json_schema(name: str) -> str:
 
 
 def _or_pending(field: dict[str, Any]) -> dict[str, Any]:
-    notes = {key: field.pop(key) for key in ("description", "default") if key in field}
+    notes: dict[str, Any] = {key: field.pop(key) for key in ("description", "default") if key in field}
     for choice in (choices := field.get("anyOf", [field])):
         for key in ("items", "additionalProperties"):
             if isinstance(choice.get(key), dict):

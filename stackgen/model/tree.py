@@ -118,6 +118,13 @@ def sequence(items: Iterable[Any], places: list[Mark | None], mark: Mark | None 
     return result
 
 
+def frozen(data: Any) -> Any:
+    """A copy that the emitter may keep the text of."""
+    if isinstance(data, dict):
+        return derive({key: frozen(value) for key, value in data.items()}, data)
+    return [frozen(item) for item in data] if isinstance(data, list) else data
+
+
 def locate(tree: Any, *path: Step, key: bool = False) -> Mark | None:
     """Where the value (or key) at `path` was written, or else its nearest ancestor."""
     mark: Mark | None = getattr(tree, "mark", None)
@@ -133,7 +140,7 @@ def locate(tree: Any, *path: Step, key: bool = False) -> Mark | None:
             mark = tree.places[step] or mark
         else:
             break
-        tree = tree[step]  # type: ignore[index]
+        tree = tree[step]
     return mark
 
 

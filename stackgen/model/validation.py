@@ -58,9 +58,9 @@ def _problems(
     for detail in error.errors():
         path = _real_path(tree, detail["loc"], detail["type"] == "missing")
         pending = detail["input"] is UNSET or isinstance(detail["input"], Template)
-        if evaluated and path and path[0] in evaluated and detail["type"] != "extra_forbidden":
-            if pending or "${{" in str(path[-1]):
-                continue
+        later = evaluated and path and path[0] in evaluated and (pending or "${{" in str(path[-1]))
+        if later and detail["type"] != "extra_forbidden":
+            continue
         found.setdefault(path, _describe(model, tree, path, detail))
     return list(found.values())
 

@@ -6,10 +6,23 @@ from functools import reduce
 from typing import Any
 
 from stackgen.errors import InputError, Problems
+from stackgen.manifests.collect import Collector
 from stackgen.model.addon import Addon, PartialObject
 from stackgen.model.fleet import Cluster, Fleet
 from stackgen.model.plan import AddonPlan, LocalChart, Object, Override
-from stackgen.model.tree import ABSENT, Map, Seq, derive, is_dynamic, kind_of, locate, sequence
+from stackgen.model.tree import (
+    ABSENT,
+    UNSET,
+    Dynamic,
+    Map,
+    Seq,
+    derive,
+    is_dynamic,
+    kind_of,
+    locate,
+    sequence,
+    walk,
+)
 from stackgen.model.validation import validate
 from stackgen.resolve.evaluate import Evaluator
 from stackgen.resolve.layering import MergedAddon
@@ -32,45 +45,74 @@ class AddonResolver:
     def plan(self, merged: MergedAddon, scope: Scope, problems: Problems) -> AddonPlan:
         evaluator = scope.for_addon(merged)
         found = Problems()
-        values = ABSENT
+        values = merged.values
+        if is_dynamic(values) or not isinstance(values, dict):
+            try:
+                values = _values(merged, evaluator, found)
+            except InputError as error:
+                values = ABSENT
+                found.add(error.problems)
         try:
-            values = _values(merged, evaluator, found)
-        except InputError as error:
-            found.add(error.problems)
-        try:
-            settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
-            check_kubernetes(scope.cluster, spec.kubernetes, f"'{merged.name}'", settings)
-            addon = AddonPlan(
-                merged.name,
-                merged.stack,
-                merged.mark,
-                spec,
-                settings,
-                spec.namespace or (merged.name if spec.chart else None),
-                values,
-                overrider(self._defaults, evaluator),
-                overrider(merged.flux, evaluator),
-            )
-            self._attach_content(addon, evaluator, found)
+            shape, warnings = merged.memo.get("shape") or self._shape(merged, evaluator)
+            check_kubernetes(scope.cluster, shape.spec.kubernetes, f"'{merged.name}'", shape.settings)
         except InputError as error:
             raise InputError.of([*found, *error.at(merged.mark).problems]) from None
-        if found:
+        if not shape.spec.chart and values not in (ABSENT, {}):
+            found.error(
+                "values need a chart", locate(values) or merged.mark, "add `chart`, or remove the values"
+            )
+        if found or warnings:
+            found.add(warnings)
             found.raise_errors()
             problems.add(found, merged.name)
-        return addon
+        return AddonPlan(**{**vars(shape), "values": values})
 
-    def _attach_content(self, addon: AddonPlan, evaluator: Evaluator, problems: Problems) -> None:
-        chart = addon.spec.chart
+    def _shape(self, merged: MergedAddon, evaluator: Evaluator) -> tuple[AddonPlan, Problems]:
+        """The addon without its values. Most have no expressions here, so clusters share the result."""
+        settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
+        addon = AddonPlan(
+            merged.name,
+            merged.stack,
+            merged.mark,
+            spec,
+            settings,
+            spec.namespace or (merged.name if spec.chart else None),
+            ABSENT,
+            overrider(self._defaults, evaluator),
+            overrider(merged.flux, evaluator),
+        )
+        problems = Problems()
+        templated = self._attach_content(addon, evaluator, problems)
+        problems.raise_errors()
+        if (
+            "spec" in merged.memo
+            and not templated
+            and all(map(_same_everywhere, self._defaults + merged.flux))
+        ):
+            addon.memo = None if addon.local_chart else {}  # such a chart's path holds the cluster's name
+            merged.memo["shape"] = addon, problems
+        return addon, problems
+
+    def _attach_content(self, addon: AddonPlan, evaluator: Evaluator, problems: Problems) -> bool:
+        """Returns whether a template was involved."""
+        chart, files = addon.spec.chart, self._fleet.files
         if chart and not chart.url and not chart.source_ref:
-            addon.local_chart = load_chart(
-                self._fleet.files, chart.path or "", addon.at("chart", "path"), self._charts
-            )
-        if not chart and addon.values not in (ABSENT, {}):
-            raise InputError("values need a chart", locate(addon.values), "add `chart`, or remove the values")
+            addon.local_chart = load_chart(files, chart.path or "", addon.at("chart", "path"), self._charts)
         if addon.spec.manifests:
             addon.bundle = self._manifests.bundle(addon, evaluator, problems)
-        if addon.spec.patches:
-            attach_patches(addon, evaluator, problems)
+        patches = Collector(files, evaluator.names)
+        attach_patches(addon, patches, problems)
+        return patches.templated or bool(addon.bundle and addon.bundle.templated)
+
+
+def _same_everywhere(overrides: Any) -> bool:
+    """Whether `flux` overrides can be applied without knowing the cluster or the values."""
+    return not any(
+        (isinstance(node, Dynamic) and node is not UNSET)
+        or path[:3] == ("helmRelease", "spec", "values")
+        or (path and "${{" in str(path[-1]))
+        for path, node in walk(overrides)
+    )
 
 
 def _values(merged: MergedAddon, evaluator: Evaluator, problems: Problems) -> Any:
@@ -127,7 +169,7 @@ def _unchanged(key: str, built: Object) -> Object:
 
 
 def overrider(layers: list[Any], evaluator: Evaluator) -> Override:
-    """Overrides are merged onto the finished object, so `!unset` and `!append` reach stackgen's own fields."""
+    """Overrides go onto the finished object, so `!unset` and `!append` reach stackgen's own fields."""
     if not layers:
         return _unchanged
 

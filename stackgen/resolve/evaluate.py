@@ -16,8 +16,6 @@ from stackgen.model.tree import (
     Dynamic,
     Map,
     Seq,
-    SpeltFloat,
-    SpeltInt,
     Template,
     as_text,
     dotted,
@@ -92,9 +90,8 @@ class Evaluator:
                 value = result[key] = self._item(value, failures)
                 if value is ABSENT:
                     del result[key]
-                elif self.warnings is not None and isinstance(value, SpeltInt | SpeltFloat):
-                    if warning := spelling_warning(key, value):
-                        self.warnings.warn(warning[0], locate(node, key), warning[1])
+                elif self.warnings is not None and (warning := spelling_warning(key, value)):
+                    self.warnings.warn(warning[0], locate(node, key), warning[1])
             if "${{" in key and key in result and (place := node.place(key)):
                 name = self.key(node, key)
                 moved = result.pop(key)

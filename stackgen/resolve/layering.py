@@ -96,7 +96,8 @@ class Layering:
         for layer in (self.fleet.stacks[stack].layer for stack in stacks):
             for name, addon in layer.addons.items():
                 if (first := owners.setdefault(name, layer)) is not layer:
-                    message = f"stacks '{first.name}' ({first.addons[name].mark}) and '{layer.name}' both define '{name}'"
+                    both = f"'{first.name}' ({first.addons[name].mark}) and '{layer.name}'"
+                    message = f"stacks {both} both define '{name}'"
                     problems.error(message, addon.mark, "addon names are cluster-wide; rename one", name)
         addons = {}
         for name in sorted({*owners, *(name for tier in tiers for layer in tier for name in layer.addons)}):

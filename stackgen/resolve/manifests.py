@@ -118,6 +118,7 @@ def _add(bundle: Bundle, entry: _Entry, taken: set[str]) -> None:
     bundle.components += map(placed, entry.components)
     bundle.objects += entry.objects
     bundle.encrypted |= entry.collector.encrypted
+    bundle.templated |= entry.collector.templated
     bundle.complete &= entry.collector.complete
 
 

@@ -12,17 +12,16 @@ from stackgen.manifests.secrets import holds_plaintext
 from stackgen.model.addon import Patch
 from stackgen.model.files import beside
 from stackgen.model.plan import AddonPlan, Object
-from stackgen.resolve.evaluate import Evaluator
 from stackgen.yamlio.emit import emit_value
 
 
-def attach_patches(addon: AddonPlan, evaluator: Evaluator, problems: Problems) -> None:
+def attach_patches(addon: AddonPlan, collector: Collector, problems: Problems) -> None:
     """What a chart or source holds is unknown offline, so only a patch for manifests can be shown to miss."""
     remote = addon.spec.chart or addon.spec.source
     for index, patch in enumerate(addon.spec.patches):
         mark = addon.at("patches", index)
         target = patch.target.model_dump(by_alias=True, exclude_none=True) if patch.target else None
-        for document in _documents(patch, mark, addon.at("patches", index, "patch"), evaluator):
+        for document in _documents(patch, mark, addon.at("patches", index, "patch"), collector):
             objects, (matched,) = apply_patch(
                 addon.bundle.objects if addon.bundle else [], [document], target, mark
             )
@@ -46,11 +45,10 @@ def attach_patches(addon: AddonPlan, evaluator: Evaluator, problems: Problems) -
         problems.error("the patches delete every object", addon.at("patches"), hint)
 
 
-def _documents(patch: Patch, mark: Mark, text_mark: Mark, evaluator: Evaluator) -> list[Any]:
+def _documents(patch: Patch, mark: Mark, text_mark: Mark, collector: Collector) -> list[Any]:
     if (patch.patch is None) == (patch.path is None):
         raise InputError("a patch needs either `patch` or `path`", mark, "give one of them")
     if patch.path:
-        collector = Collector(evaluator.files, evaluator.names)
         documents = collector.documents(beside(mark, patch.path).removesuffix(".j2"), mark)
     else:
         documents = read_inline(patch.patch, text_mark) if isinstance(patch.patch, str) else [patch.patch]

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import jinja2
 from jinja2 import nodes
-from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from stackgen import limits
@@ -38,7 +38,7 @@ class _Undefined(jinja2.StrictUndefined):
 
     def _fail_with_undefined_error(self, *args: Any, **kwargs: Any) -> NoReturn:
         owner, name = self._undefined_obj, str(self._undefined_name)
-        if self._undefined_exception is SecurityError:
+        if self._undefined_exception is jinja2.exceptions.SecurityError:
             raise InputError(f"expressions can't use '{name}'", hint="they see only data")
         if self._undefined_hint:
             raise InputError(self._undefined_hint, hint="guard it with '| default(…)'")
@@ -65,7 +65,7 @@ class _Bounds(NodeTransformer):
 
     def visit_For(self, node: nodes.For) -> nodes.Node:
         self.generic_visit(node)
-        node.iter = call_filter("_counted", node.iter)
+        node.iter = call_filter("_counted", node.iter)  # type: ignore[arg-type]
         return node
 
     def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
@@ -100,7 +100,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self.filters = {name: self._bounded(name, f) for name, f in offered.items() if name not in _UNBOUNDED}
         self.filters |= {"_counted": self._counted, "_concat": self._concat, "_sized": self._sized}
 
-    def concat(self, pieces: Iterable[str]) -> str:  # type: ignore[override]
+    def concat(self, pieces: Iterable[str]) -> str:
         kept, size = [], 0
         for piece in pieces:
             size += len(piece)

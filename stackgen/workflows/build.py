@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,6 +30,7 @@ class Builder:
         self.root = root
         self.selection = selection
         self.problems = Problems()
+        gc.set_threshold(50_000, 20, 20)  # loading makes many small objects, and no garbage
         self.fleet: Fleet = load_fleet(DiskFiles(root), selection, self.problems)
         self.resolver = Resolver(self.fleet)
 

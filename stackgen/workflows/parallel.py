@@ -71,9 +71,10 @@ def _forked(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iterato
                     raise OutsideError(
                         "a worker process died", hint="check for memory, then run the command again"
                     )
+                ready: Any
                 for ready in wait(readers):
                     try:
-                        arrived.update([ready.recv()])  # type: ignore[union-attr]
+                        arrived.update([ready.recv()])
                     except (EOFError, OSError):
                         readers.remove(ready)
             if isinstance(batch := arrived.pop(start), Exception):

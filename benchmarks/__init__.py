@@ -1,0 +1,1 @@
+"""Speed and memory goals, as ratios within one run. Run with `make bench`."""

@@ -1,0 +1,27 @@
+"""Run the benchmarks, and exit 1 if a goal is missed."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+import tempfile
+from pathlib import Path
+
+NAMES = ("render",)
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(NAMES)}")
+parser.add_argument("--clusters", type=int, default=1000)
+parser.add_argument("--scratch", type=Path, help="where to write; /dev/shm for tmpfs")
+options = parser.parse_args()
+if unknown := set(options.names) - set(NAMES):
+    parser.error(f"no benchmark named {', '.join(sorted(unknown))}")
+
+missed = False
+for name in options.names or NAMES:
+    with tempfile.TemporaryDirectory(dir=options.scratch, prefix="stackgen-bench-") as scratch:
+        for goal in importlib.import_module(f"benchmarks.{name}").run(Path(scratch), options.clusters):
+            print(goal, flush=True)
+            missed |= not goal.met
+sys.exit(missed)

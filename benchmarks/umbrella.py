@@ -1,0 +1,90 @@
+"""The same workload as an umbrella chart, rendered by `helm template` once per cluster."""
+
+from __future__ import annotations
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks import workload
+from benchmarks.workload import write
+
+_TEMPLATE = """\
+{{- range $name, $addon := .Values.addons }}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: {{ $name }}
+---
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: {{ $name }}
+  namespace: flux-system
+spec:
+  sourceRef: {kind: GitRepository, name: fleet}
+  path: ./rendered/{{ $.Values.name }}/addons/{{ $name }}
+  prune: true
+  wait: true
+  interval: 10m
+---
+apiVersion: source.toolkit.fluxcd.io/v1
+kind: OCIRepository
+metadata:
+  name: {{ $name }}
+  namespace: {{ $name }}
+spec:
+  url: {{ $addon.url }}
+  ref: {tag: {{ $addon.version | quote }}}
+  interval: 10m
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: {{ $name }}
+  namespace: {{ $name }}
+spec:
+  chartRef: {kind: OCIRepository, name: {{ $name }}}
+  interval: 10m
+  values:
+    {{- $values := toYaml $addon.values }}
+    {{- if contains "{{" $values }}{{ $values = tpl $values $ }}{{ end }}
+    {{- $values | nindent 4 }}
+{{- end }}
+"""
+
+
+def write_chart(folder: Path, clusters: int) -> None:
+    addons = {
+        name: {
+            "url": workload.chart_url(name),
+            "version": "1.0.0",
+            "values": workload.stack_values(name, lambda key: f"{{{{ .Values.{key} }}}}"),
+        }
+        for name in workload.ADDONS
+    }
+    write(folder / "chart/Chart.yaml", {"apiVersion": "v2", "name": "platform", "version": "1.0.0"})
+    write(folder / "chart/values.yaml", {"addons": addons})
+    write(folder / "chart/templates/addons.yaml", _TEMPLATE)
+    for name in workload.ENVIRONMENTS:
+        write(folder / f"groups/{name}.yaml", {"addons": workload.as_settings(workload.group_values(name))})
+    for number in range(clusters):
+        name, own = workload.cluster_name(number), workload.as_settings(workload.cluster_values(number))
+        write(
+            folder / f"clusters/{name}.yaml", {"name": name, **workload.cluster_vars(number), "addons": own}
+        )
+
+
+def render(helm: Path, folder: Path, output: Path, clusters: int) -> None:
+    """Two at a time."""
+    output.mkdir(parents=True)
+
+    def one(number: int) -> None:
+        name = workload.cluster_name(number)
+        layers = ("-f", f"groups/{workload.environment_of(number)}.yaml", "-f", f"clusters/{name}.yaml")
+        with (output / f"{name}.yaml").open("wb") as file:
+            subprocess.run([helm, "template", name, "chart", *layers], cwd=folder, stdout=file, check=True)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(one, range(clusters)))
