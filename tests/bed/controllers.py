@@ -14,9 +14,10 @@ from tests.bed.process import LOOPBACK
 
 NAMES = ("source-controller", "kustomize-controller", "helm-controller")
 REQUEUE_SECONDS = 1
+HEALTH_POLL_SECONDS = 5  # Fixed in kustomize-controller.
 HELD = "bed.example.com/held"
 
-# .github/workflows/e2e.yaml gives the controllers in kind the same flags.
+# .github/workflows/e2e.yaml reads these for the controllers in kind.
 FLAGS = (f"--requeue-dependency={REQUEUE_SECONDS}s", f"--watch-label-selector=!{HELD}", "--concurrent=8")
 
 

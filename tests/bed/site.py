@@ -4,7 +4,7 @@ import uuid
 
 import yaml
 
-from tests.bed import helm, samples, waiting
+from tests.bed import controllers, helm, samples, waiting
 from tests.bed.cluster import Cluster, Object
 from tests.bed.fleet import Fleet
 
@@ -61,10 +61,19 @@ class Site:
             and _has_applied(live, self.fleet.checkout.head())
         )
 
-    def has_delivered(self, addon: str, kind: str, name: str, namespace: str) -> bool:
-        """Tell whether an addon has applied its newest content to one of its objects."""
-        annotations = self.cluster.get(kind, name, namespace)["metadata"].get("annotations", {})
-        return annotations.get(DIGEST) == self._digests()[addon]
+    def check_waits_for(self, addon: str, kind: str, name: str, namespace: str) -> None:
+        """Ship the fleet while one of the addon's objects is held; the addon must not turn ready."""
+
+        def applied() -> bool:
+            annotations = self.cluster.get(kind, name, namespace)["metadata"].get("annotations", {})
+            return annotations.get(DIGEST) == self._digests()[addon]
+
+        with controllers.held(self.cluster, kind, name, namespace):
+            self.push()
+            waiting.until(applied, f"{addon} to apply its new content")
+            # Span two health polls: a source that is still fetching can fail the first.
+            seconds = controllers.HEALTH_POLL_SECONDS + 2
+            waiting.never(lambda: self.is_ready(addon), f"{addon} is ready ahead of its {kind}", seconds)
 
     def source(self) -> Object:
         return self.cluster.get("GitRepository", self._sync["GitRepository"], self.flux_namespace)

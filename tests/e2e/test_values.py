@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.bed import controllers, files, samples, waiting
+from tests.bed import files, samples
 from tests.bed.fleet import Fleet
 from tests.bed.site import Site
 
@@ -20,7 +20,6 @@ def generated(values: str) -> files.Tree:
 
 @pytest.mark.parametrize("config_map", [plain, generated])
 def test_an_addon_waits_for_values_from_its_own_config_map(config_map, site: Site, fleet: Fleet) -> None:
-    release = ("HelmRelease", "app", site.namespace)
     fleet.write(samples.chart(), under="chart")
     fleet.write(config_map("value: old\n"), under="settings")
     fleet.addons["app"] = {
@@ -33,10 +32,7 @@ def test_an_addon_waits_for_values_from_its_own_config_map(config_map, site: Sit
     assert site.data("app") == {"edition": "1", "value": "old"}
 
     fleet.write(config_map("value: new\n"), under="settings")
-    with controllers.held(site.cluster, *release):
-        site.push()
-        waiting.until(lambda: site.has_delivered("app", *release), "the new values to be applied")
-        waiting.never(lambda: site.is_ready("app"), "ready on the old values")
+    site.check_waits_for("app", "HelmRelease", "app", site.namespace)
     site.settle()
     assert site.data("app") == {"edition": "1", "value": "new"}
 

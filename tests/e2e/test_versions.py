@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pytest
 
-from tests.bed import controllers, files, git, samples, waiting
+from tests.bed import files, git, samples, waiting
 from tests.bed.cluster import Object
 from tests.bed.fleet import Fleet
 from tests.bed.helm import HelmRepository
@@ -142,11 +142,7 @@ def check_upgrades(site: Site, addon: Callable[[int, str], Object], child: tuple
 
     # Without new values, only the version can make the addon wait.
     site.fleet.addons["app"] = addon(3, "new")
-    with controllers.held(site.cluster, *child):
-        site.push()
-        waiting.until(lambda: site.has_delivered("app", *child), "edition 3 to be applied")
-        waiting.never(lambda: site.is_ready("app"), "ready while edition 2 runs")
-        assert site.data("app") == expected[1]
+    site.check_waits_for("app", *child)
     site.settle()
     assert site.revisions("app") == expected
     assert site.data("app") == expected[2]
