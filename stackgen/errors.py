@@ -103,6 +103,11 @@ class Problems(list[Problem]):
     def failed(self) -> bool:
         return any(not problem.warning for problem in self)
 
+    @property
+    def spoils_all(self) -> bool:
+        """Whether an error reaches beyond one addon, so that checking on would only find its echoes."""
+        return any(not problem.warning and not problem.addon for problem in self)
+
     def raise_errors(self) -> None:
         if self.failed:
             raise InputError.of(self)
@@ -114,6 +119,7 @@ def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
 
     by_lower = {choice.lower(): choice for choice in sorted(choices)}
     near = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    near = near or [choice for choice in by_lower if len(word) > 2 and choice.startswith(word.lower())]
     if near:
         return f"did you mean '{by_lower[near[0]]}'?"
     if otherwise or not by_lower:

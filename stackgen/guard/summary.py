@@ -42,7 +42,7 @@ def _changes(old: Memory | None, new: Memory | None) -> Iterator[str]:
         yield "remove the cluster"
         return
     if not old:
-        yield f"new, with {some(list(new['addons']), 30) or 'no addons'}"
+        yield f"add the cluster with {some(list(new['addons']), 30) or 'no addons'}"
         return
     for name in sorted({*old["addons"], *new["addons"]}):
         before, after = old["addons"].get(name), new["addons"].get(name)

@@ -33,10 +33,11 @@ def load_fleet(files: Files, selection: Selection, problems: Problems) -> Fleet:
     with fatal.catching():
         config = _read_document(files, "", "stackgen") or config
         layer = load_layer("fleet", "", config, documents.FleetDocument, files)
-        Problems(layer.problems).raise_errors()
+        if Problems(layer.problems).spoils_all:
+            raise InputError.of(layer.problems)
         repository, output = _destination(config)
     stacks = _load_stacks(files)
-    inventory = read_inventory(files, fatal)
+    inventory = read_inventory(files, fatal, [config, *(stack.document for stack in stacks.values())])
     groups = [load_group(entry, files) for entry in inventory.groups.values()]
     groups.sort(key=lambda group: (group.priority, group.layer.name))
     clusters = _load_clusters(inventory.clusters.values(), selection, files, problems)
@@ -106,7 +107,7 @@ def _load_stacks(files: Files) -> dict[str, Stack]:
         stack = stacks[name] = Stack(
             load_layer("stack", name, document, documents.StackDocument, files), document
         )
-        if not Problems(stack.layer.problems).failed:
+        if not Problems(stack.layer.problems).spoils_all:
             stack.description = as_text(document.get("description", ""))
             stack.kubernetes = None if document.get("kubernetes") is None else as_text(document["kubernetes"])
     return stacks

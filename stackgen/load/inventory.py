@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from stackgen.errors import InputError, Mark, Problem, Problems, suggest
+from stackgen.load.attachments import Attachments
 from stackgen.load.layer import load_layer, tidy
 from stackgen.model.documents import ClusterDocument, GroupDocument, LabelSelector
 from stackgen.model.files import Files, files_below
@@ -17,6 +19,7 @@ from stackgen.yamlio.read import Dialect, Document, read_documents
 from stackgen.yamlio.text import decode
 
 SUFFIXES = (".yaml", ".yml", ".json")
+_KINDS = (("kind", "Cluster"), ("kind", "Group"))
 _TOP_LEVEL = re.compile(r"""^(kind|name): +["']?([\w.-]+)["']? *(?:#.*)?$""", re.M)
 
 
@@ -47,11 +50,11 @@ class Inventory:
     groups: dict[str, Entry] = field(default_factory=dict)
 
 
-def read_inventory(files: Files, problems: Problems) -> Inventory:
+def read_inventory(files: Files, problems: Problems, layers: Iterable[Map] = ()) -> Inventory:
     """`problems` gets those that can't be put down to one cluster or group."""
     inventory = Inventory()
     folded: dict[tuple[str, str], Entry] = {}
-    for document in _documents(files, problems):
+    for document in _without_attachments(_documents(files, problems), layers):
         with problems.catching():
             kind, entry = _entry(document)
             first = folded.setdefault((kind, entry.name.lower()), entry)
@@ -88,6 +91,30 @@ def _documents(files: Files, problems: Problems) -> list[Document]:
     return flat
 
 
+def _without_attachments(documents: list[Document], layers: Iterable[Map]) -> list[Document]:
+    """Kubernetes objects, and files that a layer names, may lie beside the clusters that use them."""
+
+    def is_ours(document: Document) -> bool:
+        version, kind = (dig(document.data, key) for key in ("apiVersion", "kind"))
+        if document.broken is not None:
+            return (
+                any(pair in _TOP_LEVEL.findall(document.broken) for pair in _KINDS)
+                and "metadata:" not in document.broken
+            )
+        return kind in ("Cluster", "Group") and (version is None or str(version).startswith("stackgen"))
+
+    ours = [document for document in documents if is_ours(document)]
+    if len(ours) == len(documents):
+        return documents
+    attached = Attachments([*layers, *(document.data for document in ours)])
+
+    def is_attached(document: Document) -> bool:
+        foreign = dig(document.data, "metadata") and dig(document.data, "kind") not in ("Cluster", "Group")
+        return bool(foreign) or document.mark.file in attached or "/kustomization." in document.mark.file
+
+    return [document for document in documents if is_ours(document) or not is_attached(document)]
+
+
 def _entry(document: Document) -> tuple[str, Entry]:
     data = document.data
     if document.broken is not None:
@@ -97,7 +124,7 @@ def _entry(document: Document) -> tuple[str, Entry]:
         raise InputError.of(document.problems)
     kind = data.get("kind") if isinstance(data, Map) else None
     if kind not in ("Cluster", "Group"):
-        hint = "start each document with 'kind: Cluster' or 'kind: Group'"
+        hint = "start it with 'kind: Cluster' or 'kind: Group', or name the file in an addon"
         if isinstance(kind, str):
             raise InputError(
                 f"unknown kind '{kind}'", locate(data, "kind"), suggest(kind, ("Cluster", "Group"), hint)
@@ -119,7 +146,9 @@ def load_cluster(entry: Entry, files: Files) -> Cluster:
         raise InputError.of(entry.problems)
     data = entry.data
     layer = load_layer("cluster", entry.name, data, ClusterDocument, files)
-    Problems(entry.problems + layer.problems).raise_errors()
+    layer.problems = problems = Problems(entry.problems + layer.problems)
+    if problems.spoils_all:
+        problems.raise_errors()
     provides = data.get("provides", ())
     text = {key: as_text(data[key]) for key in ("kubernetes", "context", "hub") if data.get(key) is not None}
     return Cluster(

@@ -60,7 +60,7 @@ def load_layer(kind: str, name: str, document: Map, model: type[BaseModel], file
     problems = Problems(check_layer(model, document, _EVALUATED))
     layer = Layer(kind, name, locate(document, "name") or Mark(name), problems=problems)
     _check_literals(document, problems)
-    if problems.failed:
+    if problems.spoils_all:
         return layer
     layer.vars = document.get("vars", ABSENT)
     layer.flux = document.get("flux", ABSENT)
@@ -71,12 +71,14 @@ def load_layer(kind: str, name: str, document: Map, model: type[BaseModel], file
         layer.stacks = _stacks(document)
     for addon, settings in document.get("addons", {}).items():
         mark = locate(document, "addons", addon, key=True) or layer.mark
-        with problems.catching(addon):
-            try:
-                check_addon_name(addon)
+        try:
+            check_addon_name(addon)
+            if not any(problem.addon == addon for problem in problems):
                 layer.addons[addon] = _addon(addon, settings, mark, files, problems)
-            except InputError as error:
-                raise error.at(mark) from None
+        except InputError as error:
+            problems.add(error.at(mark).problems, addon)
+        if addon not in layer.addons:
+            layer.addons[addon] = AddonLayer(mark, derive({}), defines=True, broken=True)
     return layer
 
 

@@ -42,6 +42,7 @@ class AddonLayer:
     flux: Any = ABSENT
     defines: bool = False
     switches_off: bool = False  # by a literal `enabled: false`
+    broken: bool = False  # the layer's problems say why
     removes: bool = False  # the whole addon is `!unset`
 
 

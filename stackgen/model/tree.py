@@ -30,6 +30,10 @@ class Template(Dynamic):
         self.mark = mark
 
 
+class TemplateKey(str):
+    """A key that holds `${{ … }}`."""
+
+
 class Append(Dynamic):
     """`!append`: extend the inherited list."""
 
@@ -106,7 +110,7 @@ def derive(items: Mapping[str, Any] | Iterable[tuple[str, Any]], *parents: Any) 
     result = Map(items)
     result.parents = parents
     result.mark = getattr(parents[0], "mark", None) if parents else None
-    result.dynamic = any(map(is_dynamic, result.values()))
+    result.dynamic = any(map(is_dynamic, result.values())) or TemplateKey in map(type, result)
     return result
 
 

@@ -16,6 +16,7 @@ from stackgen.model.tree import (
     Dynamic,
     Map,
     Seq,
+    TemplateKey,
     derive,
     is_dynamic,
     kind_of,
@@ -29,7 +30,7 @@ from stackgen.resolve.layering import MergedAddon
 from stackgen.resolve.local_chart import load_chart
 from stackgen.resolve.manifests import ManifestReader
 from stackgen.resolve.merge import Deferred, merge
-from stackgen.resolve.origins import check_origins
+from stackgen.resolve.origins import check_origins, warn_of_short_commit
 from stackgen.resolve.patches import attach_patches
 from stackgen.resolve.scope import Scope, condition
 from stackgen.versions import kubernetes_in_range
@@ -82,6 +83,7 @@ class AddonResolver:
             overrider(merged.flux, evaluator),
         )
         problems = Problems()
+        warn_of_short_commit(spec, settings, problems)
         templated = self._attach_content(addon, evaluator, problems)
         problems.raise_errors()
         if (
@@ -110,7 +112,7 @@ def _same_everywhere(overrides: Any) -> bool:
     return not any(
         (isinstance(node, Dynamic) and node is not UNSET)
         or path[:3] == ("helmRelease", "spec", "values")
-        or (path and "${{" in str(path[-1]))
+        or (path and type(path[-1]) is TemplateKey)
         for path, node in walk(overrides)
     )
 

@@ -40,16 +40,19 @@ class Resolver:
         if cluster.hub:
             hint = "remove `hub`, and run Flux on the cluster"
             problems.error("this stackgen does not render spokes", locate(cluster.document, "hub"), hint)
-        if problems.failed:
+        if problems.spoils_all:
             raise InputError.of([])
         return Scope(cluster, tiers, self._layering.addons(stacks, tiers, problems), self._layering), stacks
 
     def plan(self, cluster: Cluster, problems: Problems) -> ClusterPlan:
         """Addons with errors are left out, and `problems` says why."""
         scope, stacks = self.scope(cluster, problems)
+        merged_all = not problems.failed
         self._check_stacks(scope, stacks, problems)
         addons, absent = dict[str, AddonPlan](), dict[str, list[str]]()
         for name, merged in scope.addons.items():
+            if merged.broken:
+                continue
             try:
                 if scope.is_present(merged):
                     addons[name] = self._addons.plan(merged, scope, problems)
@@ -58,7 +61,7 @@ class Resolver:
             except InputError as error:
                 problems.add(error.problems, name)
         addons = self._in_order(
-            cluster, addons, absent, len(addons) + len(absent) == len(scope.addons), problems
+            cluster, addons, absent, len(addons) + len(absent) == len(scope.addons) and merged_all, problems
         )
 
         evaluator = scope.for_stack(None)

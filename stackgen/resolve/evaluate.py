@@ -17,6 +17,7 @@ from stackgen.model.tree import (
     Map,
     Seq,
     Template,
+    TemplateKey,
     as_text,
     dotted,
     kind_of,
@@ -92,7 +93,7 @@ class Evaluator:
                     del result[key]
                 elif self.warnings is not None and (warning := spelling_warning(key, value)):
                     self.warnings.warn(warning[0], locate(node, key), warning[1])
-            if "${{" in key and key in result and (place := node.place(key)):
+            if type(key) is TemplateKey and key in result and (place := node.place(key)):
                 name = self.key(node, key)
                 moved = result.pop(key)
                 if name in result:

@@ -29,6 +29,7 @@ class MergedAddon:
     settings: Any = ABSENT
     values: Any = ABSENT
     flux: list[Any] = field(default_factory=list)
+    broken: bool = False
     memo: dict[str, Any] = field(default_factory=dict)  # shared by addons with the same `settings`
 
 
@@ -145,6 +146,7 @@ class Layering:
             merge(values, change("values", _values)),
             below.flux if flux is ABSENT else [] if flux is UNSET else [*below.flux, flux],
         )
+        merged.broken = below.broken or any(part.broken for _, part in parts)
         if settings is below.settings and flux is ABSENT:
             merged.memo = below.memo
         return merged

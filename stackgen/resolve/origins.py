@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from stackgen.errors import InputError, Mark
-from stackgen.model.addon import REFS, Addon, Chart, Remote, Source
+from stackgen.errors import InputError, Mark, Problems
+from stackgen.model.addon import REFS, Addon, Chart, Source
 from stackgen.model.tree import Map, locate
 
 _GIT_REFS = ("tag", "branch", "commit")
@@ -25,9 +25,9 @@ def check_origins(addon: Addon, settings: Map, mark: Mark) -> None:
             "namespaceMetadata needs a namespace", locate(settings, "namespaceMetadata"), "add `namespace`"
         )
     if addon.chart:
-        _check_form("chart", addon.chart, _chart_form(addon.chart, settings), settings)
+        _check_form("chart", _chart_form(addon.chart, settings), settings)
     if addon.source:
-        _check_form("source", addon.source, _source_form(addon.source), settings)
+        _check_form("source", _source_form(addon.source), settings)
 
 
 def _chart_form(chart: Chart, settings: Map) -> _Form:
@@ -65,7 +65,7 @@ def _source_form(source: Source) -> _Form:
     return "a git source", ("url",), ("path", *_GIT_REFS, "provider", "secretRef")
 
 
-def _check_form(key: str, remote: Remote, form: _Form, settings: Map) -> None:
+def _check_form(key: str, form: _Form, settings: Map) -> None:
     what, needed, optional = form
     given = [name for name, value in settings[key].items() if value is not None]
     for name in needed:
@@ -85,8 +85,12 @@ def _check_form(key: str, remote: Remote, form: _Form, settings: Map) -> None:
         )
     if not refs and "tag" in choices:
         raise InputError(f"{what} needs one of {', '.join(choices)}", locate(settings, key), "add a tag")
-    if remote.commit and len(remote.commit) not in (40, 64):
-        hint = "use the full id that `git rev-parse` prints"
-        raise InputError(
-            f"Flux can't fetch the short commit id {remote.commit}", locate(settings, key, "commit"), hint
-        )
+
+
+def warn_of_short_commit(addon: Addon, settings: Map, problems: Problems) -> None:
+    for key, remote in (("chart", addon.chart), ("source", addon.source)):
+        if remote and remote.commit and len(remote.commit) < 40:
+            message = f"Flux can't check out the short commit id {remote.commit}"
+            problems.warn(
+                message, locate(settings, key, "commit"), "use the full id that `git rev-parse` prints"
+            )

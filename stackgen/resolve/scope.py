@@ -64,12 +64,11 @@ class Scope:
         if not is_dynamic(node):
             return node
         if (addon.name, key) in self._deciding:
-            chain = [
-                f"{name}.{key}" for name, key in self._deciding[self._deciding.index((addon.name, key)) :]
-            ]
-            start = chain.index(min(chain))
-            message = f"settings depend on each other: {' -> '.join([*chain[start:], *chain[: start + 1]])}"
-            raise ContradictionError(message, locate(addon.settings, key), "break the cycle")
+            cycle = self._deciding[self._deciding.index((addon.name, key)) :]
+            start = cycle.index(first := min(cycle))
+            chain = " -> ".join(map(".".join, [*cycle[start:], *cycle[: start + 1]]))
+            mark = locate(self.addons[first[0]].settings, first[1])
+            raise ContradictionError(f"settings depend on each other: {chain}", mark, "break the cycle")
         self._deciding.append((addon.name, key))
         try:
             return self.for_addon(addon).evaluate(node)

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import dropwhile
 from typing import Any
 
-from stackgen.errors import InputError, Problems
-from stackgen.model.tree import ABSENT, Map, derive, dotted, is_dynamic, locate
+from stackgen.errors import InputError, Mark, Problems
+from stackgen.model.tree import ABSENT, Map, TemplateKey, derive, dotted, is_dynamic, locate
 from stackgen.resolve.evaluate import ContradictionError, Evaluator
 
 
 class Variables(Mapping[str, Any]):
     def __init__(
-        self, tree: Any, evaluator: Evaluator, path: str = "vars", reading: list[str] | None = None
+        self,
+        tree: Any,
+        evaluator: Evaluator,
+        path: str = "vars",
+        reading: dict[str, Mark | None] | None = None,
     ) -> None:
         self.path = path
         self._tree: Map = tree if isinstance(tree, Map) else derive(tree if isinstance(tree, dict) else {})
         self._evaluator = evaluator
-        self._reading = [] if reading is None else reading
+        self._reading = {} if reading is None else reading
         self._known: dict[str, Any] = {}
 
     def __getitem__(self, key: str) -> Any:
@@ -37,21 +42,21 @@ class Variables(Mapping[str, Any]):
         if is_dynamic(node):
             path = f"{self.path}.{dotted([key])}".replace(".[", "[")
             if path in self._reading:
-                cycle = self._reading[self._reading.index(path) :]
+                cycle = list(dropwhile(path.__ne__, self._reading))
                 start = cycle.index(min(cycle))
                 chain = " -> ".join([*cycle[start:], *cycle[: start + 1]])
                 raise ContradictionError(
-                    f"vars refer to each other: {chain}", locate(self._tree, key), "break the cycle"
+                    f"vars refer to each other: {chain}", self._reading[min(cycle)], "break the cycle"
                 )
-            self._reading.append(path)
+            self._reading[path] = locate(self._tree, key)
             try:
                 node = self._evaluator.force(node)
-                if isinstance(node, Map) and node.dynamic and not any("${{" in name for name in node):
+                if isinstance(node, Map) and node.dynamic and TemplateKey not in map(type, node):
                     node = Variables(node, self._evaluator, path, self._reading)
                 else:
                     node = self._evaluator.evaluate(node)
             finally:
-                self._reading.pop()
+                del self._reading[path]
         self._known[key] = node
         return node
 

@@ -20,6 +20,7 @@ _STAGING = layout.MEMORY_FILE + ".new"
 class Delta:
     writes: FileTree = field(default_factory=dict)
     deletes: list[str] = field(default_factory=list)
+    gone: list[str] = field(default_factory=list)  # deleted already, but maybe not their folders
     memory: bytes | None = None  # the new .stackgen.json, if it differs
     interim: bytes | None = None  # one to write first, so that a crash leaves no file without an owner
     foreign: list[str] = field(default_factory=list)  # someone else's files, in the way
@@ -72,6 +73,7 @@ class ClusterFolder:
                 delta.foreign.append(path)
             elif _is_applied(path, files):
                 delta.strays.append(path)
+        delta.gone = [path for path in owned if path not in files and path not in found]
         if os.path.islink(self.path):
             delta.foreign.append(".")
         return delta
@@ -81,6 +83,8 @@ class ClusterFolder:
         try:
             if delta.interim:
                 self._remember(delta.interim)
+            for path in delta.gone:
+                self._prune(path)
             for path in delta.deletes:
                 self._delete(path)
             made: set[str] = set()
@@ -137,10 +141,13 @@ class ClusterFolder:
         os.replace(f"{self.path}/{_STAGING}", f"{self.path}/{layout.MEMORY_FILE}")
 
     def _delete(self, path: str) -> None:
-        with suppress(FileNotFoundError):
-            os.unlink(f"{self.path}/{path}")
-        with suppress(OSError):
-            for parent in Path(path).parents:
+        os.unlink(f"{self.path}/{path}")
+        self._prune(path)
+
+    def _prune(self, path: str) -> None:
+        """Remove the folders that a file leaves empty."""
+        for parent in Path(path).parents:
+            with suppress(OSError):
                 os.rmdir(Path(self.path, parent))
 
 

@@ -146,7 +146,7 @@ def _fill(node: Any, results: list[Any], lines: list[int]) -> Any:
     filled.mark = node.mark and _moved(node.mark, lines)
     filled.places = moved = {}
     for slotted, value in node.items():
-        key = _fill_text(slotted, results)
+        key = _fill_text("".join(slotted), results)  # plain text from here on
         at_key, at_value = (_moved(mark, lines) for mark in node.places[slotted])
         if key in filled:
             raise InputError(f"duplicate key '{key}'", at_key, "two expressions give the same key")

@@ -19,7 +19,7 @@ _WORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null",
 _UNPRINTABLE = "\0-\x08\x0b-\x1f\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff"
 _ESCAPED = re.compile(f'[{_UNPRINTABLE}\t\n"\\\\]')
 _NOT_A_BLOCK = re.compile(f"[{_UNPRINTABLE}]|[ \t](?:\n|\\Z)|\\A\\s|\n\n\\Z|^(?:---|\\.\\.\\.)", re.M)
-_ALTERED = re.compile("[\x85\ud800-\udfff]")
+_ALTERED = re.compile("[\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
 _LONGEST_KEY = 1000  # a parser looks 1,024 characters ahead for the colon
 
@@ -127,15 +127,15 @@ def _block(text: str, indent: str) -> str:
 def _check(text: str) -> None:
     if found := _ALTERED.search(text):
         raise InputError(
-            f"kustomize alters the character U+{ord(found[0]):04X} however it is written",
+            f"kustomize alters or refuses the character U+{ord(found[0]):04X} however it is written",
             hint="remove the character, or pass the text in base64",
         )
 
 
 def _number(value: int | float) -> str:
     if isinstance(value, int):
-        if not -(2**63) <= value < 2**63:
-            raise InputError("this integer does not fit in 64 bits", hint="quote it to pass it as text")
+        if abs(value) > 2**53:
+            raise InputError("Helm rounds integers beyond 2^53", hint="quote it to pass it as text")
         return int.__repr__(value)
     if not math.isfinite(value):
         raise InputError(f"Kubernetes has no number '{value}'", hint="quote it to pass it as text")

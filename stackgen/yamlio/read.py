@@ -11,7 +11,7 @@ from ruamel.yaml import events
 
 from stackgen import limits
 from stackgen.errors import InputError, Mark, Problem, Problems
-from stackgen.model.tree import UNSET, Append, Map, Seq, Template, is_dynamic, sequence
+from stackgen.model.tree import UNSET, Append, Map, Seq, Template, TemplateKey, is_dynamic, sequence
 from stackgen.yamlio.events import parse_events
 from stackgen.yamlio.scalars import OLD_BOOLEANS, resolve_plain
 
@@ -213,7 +213,7 @@ class _Builder:
             else:
                 result[key] = value
                 places[key] = key_mark, mark
-                if is_dynamic(value) or ("${{" in key and not self.literal):
+                if is_dynamic(value) or type(key) is TemplateKey:
                     result.dynamic = True
                 elif type(value) is bool and getattr(event, "value", "true") not in ("true", "false"):
                     result.spellings = {**result.spellings, key: event.value}
@@ -233,7 +233,8 @@ class _Builder:
 
     def key(self, event: Any, mark: Mark, depth: int) -> str:
         if type(event) is events.ScalarEvent and not event.anchor:
-            return event.value  # type: ignore[no-any-return]
+            text: str = event.value
+            return TemplateKey(text) if "${{" in text and not self.literal else text
         value = self.node(event, mark, depth)
         if isinstance(value, Map | Seq):
             hint = "quote a value that starts with '{{'; stackgen's expressions are written ${{ … }}"

@@ -1,0 +1,43 @@
+"""Files under `inventory/` that layers name, such as a cluster's values or Secrets."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from stackgen.model.tree import Append, Map, Template, dig
+
+_EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.S)
+
+
+class Attachments:
+    def __init__(self, documents: Iterable[Any]) -> None:
+        paths = {path for document in documents for path in _named_paths(document)}
+        self._exact = {path for path in paths if "\0" not in path}
+        patterns = (".*".join(map(re.escape, path.split("\0"))) for path in paths - self._exact)
+        self._pattern = re.compile("|".join(patterns) or "(?!)")
+
+    def __contains__(self, path: str) -> bool:
+        while path:
+            if path in self._exact or self._pattern.fullmatch(path):
+                return True
+            path = posixpath.dirname(path)
+        return False
+
+
+def _named_paths(document: Any) -> Iterator[str]:
+    """With a NUL for each expression."""
+    addons = dig(document, "addons")
+    for addon in addons.values() if isinstance(addons, Map) else ():
+        entries = [dig(addon, "chart", "path")]
+        for key in ("valuesFiles", "manifests", "patches"):
+            listed = dig(addon, key)
+            listed = listed.items if isinstance(listed, Append) else listed
+            entries += listed if isinstance(listed, list) else [listed]
+        for entry in filter(None, entries):
+            entry = entry.get("path") if isinstance(entry, dict) else entry
+            text = _EXPRESSION.sub("\0", entry.text) if isinstance(entry, Template) else entry
+            if isinstance(text, str) and addon.mark:
+                yield posixpath.normpath(posixpath.join(posixpath.dirname(addon.mark.file), text))

@@ -1,0 +1,4 @@
+resources: [../../../shared/base]
+namePrefix: my-
+patches:
+  - path: patch.yaml

@@ -1,0 +1,3 @@
+configMapGenerator:
+  - name: settings
+    files: [values.yaml]
