@@ -10,9 +10,10 @@ from stackgen.flux.kustomization import build_kustomization
 from stackgen.flux.ownership import Owners, check_manifests, claims
 from stackgen.flux.paths import chart_folder
 from stackgen.flux.root import build_namespaces, build_sync
+from stackgen.manifests.applied import as_applied
 from stackgen.model import layout
 from stackgen.model.output import RenderedAddon, RenderedCluster
-from stackgen.model.plan import AddonPlan, ClusterPlan, identify
+from stackgen.model.plan import AddonPlan, ClusterPlan, Resource, identify
 
 
 def render_cluster(cluster: ClusterPlan, problems: Problems) -> RenderedCluster:
@@ -51,8 +52,13 @@ def _add(
         message = "a suspended Kustomization blocks its dependants for good"
         problems.warn(message, addon.mark, "use `paused: true`", addon.name)
     resources = addon.bundle.objects if addon.bundle else []
+
+    def applied() -> list[Resource]:
+        made = [Resource(data, addon.mark, made=True) for data in folder.objects]
+        return as_applied(made + resources, kustomization["spec"], addon.mark)
+
     rendered.addons[addon.name] = RenderedAddon(
-        kustomization, folder.objects, [r.data for r in resources], context
+        kustomization, folder.objects, addon.once(("applied", context), applied), context
     )
     files = {f"addons/{addon.name}/{path}": content for path, content in folder.files.items()}
     if addon.local_chart:

@@ -16,6 +16,7 @@ from stackgen.model.addon import Source
 from stackgen.model.files import FileTree
 from stackgen.model.layout import HEADER, RELEASE_FILE
 from stackgen.model.plan import AddonPlan, Bundle, ClusterPlan, Object
+from stackgen.model.releases import namespace_patches
 from stackgen.model.tree import ABSENT, frozen
 from stackgen.yamlio.emit import emit, emit_all
 
@@ -100,8 +101,7 @@ def _nested(remote: Source, addon: AddonPlan, cluster: ClusterPlan) -> list[Obje
     spec = {
         "sourceRef": reference(source, cluster.flux_namespace),
         "path": "." + posixpath.normpath("/" + (remote.path or "").lstrip("/")),
-        "targetNamespace": addon.namespace,
-        "patches": addon.remote_patches or None,
+        "patches": [*namespace_patches(addon.namespace), *addon.remote_patches] or None,
         "prune": True,
         "wait": True,
         "interval": "10m",

@@ -47,11 +47,8 @@ class Owners:
 
 
 def claims(addon: AddonPlan, rendered: RenderedAddon) -> list[Claim]:
-    objects: list[tuple[Object, Mark]] = [
-        (data, addon.mark) for data in (rendered.kustomization, *rendered.made)
-    ]
-    if addon.bundle:
-        objects += [(r.data, r.mark or addon.mark) for r in addon.bundle.objects if not r.generated]
+    objects = [(rendered.kustomization, addon.mark)]
+    objects += [(r.data, r.mark or addon.mark) for r in rendered.applied if not r.generated]
     found: list[Claim] = []
     for data, mark in objects:
         identity = identify(data)

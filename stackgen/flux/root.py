@@ -63,7 +63,7 @@ def build_namespaces(
     held = {
         resource.data["metadata"]["name"]
         for addon in addons
-        for resource in (addon.bundle.objects if addon.bundle else ())
+        for resource in rendered[addon.name].applied
         if resource.data["kind"] == "Namespace"
     }
     left_out = {*_BUILT_IN, cluster.flux_namespace, *held}

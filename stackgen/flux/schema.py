@@ -14,6 +14,7 @@ from importlib import resources
 from typing import Any
 
 from stackgen.errors import InputError, Mark, Problems, suggest
+from stackgen.model.addon import holds_credentials
 from stackgen.model.fields import check_namespace, to_flag
 from stackgen.model.plan import Object
 from stackgen.model.tree import Step, as_text, dig, dotted, kind_of, locate
@@ -100,6 +101,9 @@ class _Checker:
             value = as_text(value)
         elif wanted == "boolean":
             value = to_flag(value)
+        if path[1:] in (("url",), ("endpoint",)) and holds_credentials(str(value)):
+            self.fail(path, "this holds credentials, which would be committed", "name a Secret in secretRef")
+            return value
         kind, name = _TYPES[wanted]
         if not isinstance(value, kind) or (kind is int and isinstance(value, bool)):
             hint = "write !unset to drop a field" if value is None else f"give it {name}"

@@ -26,8 +26,9 @@ def find_checkout(path: Path) -> Checkout | None:
 
 
 class Checkout:
-    def __init__(self, top: Path) -> None:
+    def __init__(self, top: Path, timeout: float | None = None) -> None:
         self.top = top
+        self._timeout = timeout
 
     @cached_property
     def _git(self) -> Any:
@@ -47,6 +48,7 @@ class Checkout:
                 status, output, errors = runner.execute(
                     ["git", *arguments],
                     istream=source,
+                    kill_after_timeout=self._timeout,
                     env=env,
                     with_extended_output=True,
                     with_exceptions=False,

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import tempfile
+from collections.abc import Callable
+
 from stackgen.errors import OutsideError
-from stackgen.gitrepo.checkout import Checkout, failure
-from stackgen.gitrepo.commit import TRAILER
+from stackgen.gitrepo.checkout import Checkout, failure, literal
 
 
 def require_origin(checkout: Checkout) -> None:
@@ -26,25 +28,50 @@ def push(checkout: Checkout, branch: str) -> str | None:
     return tip
 
 
-def catch_up(checkout: Checkout, tip: str) -> None:
-    """Move to `tip`. Stackgen's own unpushed commits are dropped, and people's are replayed on top."""
+def catch_up(checkout: Checkout, tip: str, generated: Callable[[str, list[str]], set[str]]) -> None:
+    """Move to `tip`, and replay the unpushed commits on top, less the paths that they `generated`."""
     start = checkout.text("rev-parse", "HEAD")
     hint = "nothing was pushed or lost; pull the branch, then run the command again"
     if checkout.attempt("merge-base", tip, start).status:
         raise OutsideError("this checkout shares no history with the branch on origin", hint=hint)
     local = ("rev-list", "--reverse", "--topo-order", "--right-only", "--cherry-pick", f"{tip}...{start}")
-    if checkout.text(*local, "--merges"):
-        raise OutsideError("the branch moved on origin, and this checkout has a merge of its own", hint=hint)
-    theirs = checkout.text(*local, "--invert-grep", f"--grep=^{TRAILER}: ").split()
+    if (
+        checkout.text(*local, "--merges")
+        or checkout.attempt("diff-index", "--cached", "--quiet", "HEAD").status
+    ):
+        raise OutsideError(
+            "the branch moved on origin, and this checkout has a merge or staged changes", hint=hint
+        )
+    patches = {}
+    for commit in checkout.text(*local).split():
+        diff = ("diff-tree", "-r", "--no-commit-id", "--no-renames", commit)
+        paths = checkout.fields(*diff, "-z", "--name-only")
+        if theirs := set(paths) - generated(commit, paths):
+            patches[commit] = checkout.run(*diff, "--binary", "--full-index", "--", *map(literal, theirs))
     checkout.attempt("update-index", "-q", "--refresh")
     checkout.run("reset", "--quiet", "--keep", tip, hint=hint)
-    if theirs:
-        arguments = ("cherry-pick", "--allow-empty", "--keep-redundant-commits", *theirs)
-        result = checkout.attempt(*arguments, env=checkout.identity)
-        if result.status:
-            checkout.attempt("cherry-pick", "--abort")
-            checkout.run("reset", "--quiet", "--keep", start, hint=f"your commits are at {start}")
-            raise failure(arguments, result, hint)
+    # Replayed in an index of its own, so that a conflict leaves no trace in the working copy.
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index", **checkout.identity}
+            checkout.run("read-tree", tip, env=env)
+            for commit, patch in patches.items():
+                checkout.run(
+                    "apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch, env=env, hint=hint
+                )
+                checkout.run(
+                    "commit", "--quiet", "--no-verify", "--allow-empty", "-C", commit, env=env, hint=hint
+                )
+        _return_to(checkout, tip, checkout.text("rev-parse", "HEAD"))
+    except OutsideError:
+        _return_to(checkout, tip, start)
+        raise
+
+
+def _return_to(checkout: Checkout, held: str, commit: str) -> None:
+    """From a working copy that holds `held`, wherever HEAD is. Edits stay, or else it fails."""
+    checkout.run("reset", "--quiet", "--soft", held)
+    checkout.run("reset", "--quiet", "--keep", commit, hint=f"your commits are at {commit}")
 
 
 def refresh(checkout: Checkout) -> None:

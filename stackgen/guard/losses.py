@@ -69,21 +69,23 @@ def _removal(name: str, before: AddonMemory, plan: ClusterPlan) -> Loss:
     asked = _newly_written(
         deciding, before.get("disabledBy", []), plan.switches.get(name, []), plan.cluster.layer.title
     )
+    protected = before.get("protect") or name in plan.protected
     change = "the addon is no longer on the cluster"
-    if asked:
-        change = (
-            "the protected addon is switched off" if before.get("protect") else "the addon is switched off"
-        )
+    if asked and protected and not before.get("protect"):
+        change = "the addon is switched off before its protection is rendered (ship `protect` alone first)"
+    elif asked:
+        change = "the protected addon is switched off" if protected else "the addon is switched off"
     elif deciding:
         change = f"the cluster now falls under an older `enabled: false` ({deciding[0]})"
-    return Loss(plan.cluster.name, name, change, _fate(before), asked and not before.get("protect"))
+    return Loss(plan.cluster.name, name, change, _fate(before), asked and not protected)
 
 
 def _newly_written(deciding: list[str], before: list[str], now: list[str], own: str) -> bool:
-    """If an older `enabled: false` has vanished, a new one may be the same line under another name."""
-    if own in deciding:
-        return True
-    return set(before) <= set(now) and any(layer not in before for layer in deciding)
+    if own in deciding or "*" in before:
+        return own in deciding
+    # If a group's `enabled: false` has vanished, another group's may be the same one under a new name.
+    renamed = any(layer.startswith("group ") and layer not in now for layer in before)
+    return any(layer not in before and not (renamed and layer.startswith("group ")) for layer in deciding)
 
 
 def _fate(addon: AddonMemory) -> str:
@@ -92,14 +94,17 @@ def _fate(addon: AddonMemory) -> str:
         return f"{_LEFT}, provided that the protection has reached the cluster"
     effect = "Flux uninstalls it"
     kept = set(addon.get("unpruned", ()))
-    if addon.get("paused") and (addon.get("releases") or addon.get("nested")):
-        effect = "the paused release is left running, unmanaged"
-        effect += "; Flux deletes the manifests" if addon.get("objects") else ""
-    data = [
-        str(i)
-        for text in addon.get("objects", ())
-        if text not in kept and (i := _identity(text))[:2] in _HOLD_DATA
+    stays = [
+        r.get("suspended") or f"{_RELEASE}/{name}" in kept for name, r in addon.get("releases", {}).items()
     ]
+    stays += [
+        n.get("kept") or f"{_KUSTOMIZATION}/{name}" in kept for name, n in addon.get("nested", {}).items()
+    ]
+    if stays and all(stays):
+        effect = f"the {'paused ' if addon.get('paused') else ''}release is left running, unmanaged"
+        effect += "; Flux deletes the manifests" if addon.get("objects") else ""
+    doomed = (_identity(text) for text in addon.get("objects", ()) if text not in kept)
+    data = [str(identity) for identity in doomed if identity[:2] in _HOLD_DATA]
     return f"{effect}, including {some(data)}" if data else effect
 
 
@@ -110,32 +115,30 @@ def _identity(text: str) -> Identity:
 def _changes(before: AddonMemory, after: AddonMemory) -> Iterator[tuple[str, str]]:
     kept = set(before.get("unpruned", ()))
     if before["kustomization"] != after["kustomization"]:
-        effect = "Flux uninstalls the addon and installs it again"
+        effect = f"as the old one is deleted, {_fate(before)}; then the new one applies the addon"
         if before.get("orphan"):
             effect = "the new one takes over, provided that the protection has reached the cluster"
         yield f"Kustomization {before['kustomization']} becomes {after['kustomization']}", effect
+    if before.get("origin") != after.get("origin"):
+        yield (
+            f"the Kustomization now reads {after.get('origin', 'its own folder')}",
+            "Flux prunes what is not there",
+        )
+    yield from _moves("the addon's objects", before.get("placement", ""), after.get("placement", ""))
     yield from _release_changes(before, after, kept)
     for name, nested in before.get("nested", {}).items():
-        now = after.get("nested", {}).get(name)
-        if now is None:
+        if now := after.get("nested", {}).get(name):
+            yield from _moves(f"the objects of {name}", nested["placement"], now["placement"])
+        else:
             left = nested.get("kept") or f"{_KUSTOMIZATION}/{name}" in kept
             yield (
                 f"Kustomization {name} is renamed or removed",
-                _LEFT if left else "Flux deletes everything it applied",
-            )
-        elif now["targetNamespace"] != nested["targetNamespace"]:
-            move = f"{nested['targetNamespace'] or 'none'} to {now['targetNamespace'] or 'none'}"
-            yield (
-                f"the target namespace of {name} changes from {move}",
-                "Flux deletes the objects in the old one",
+                _LEFT if left else "Flux deletes all it applied",
             )
     gone = [text for text in before.get("objects", ()) if text not in set(after.get("objects", ()))]
     old_namespace, namespace = before.get("namespace"), after.get("namespace")
-    if old_namespace and namespace and old_namespace != namespace:
-        yield (
-            f"the manifests move from namespace {old_namespace} to {namespace}",
-            "Flux deletes the objects in the old one",
-        )
+    if old_namespace and namespace:
+        yield from _moves("the manifests", f"namespace {old_namespace}", f"namespace {namespace}")
     for text in gone:
         identity = _identity(text)
         consequence = _HOLD_DATA.get(identity[:2])
@@ -148,6 +151,12 @@ def _changes(before: AddonMemory, after: AddonMemory) -> Iterator[tuple[str, str
                 f"{identity} leaves the paused addon",
                 _LEFT if text in kept else "Flux deletes it, hand edits included",
             )
+
+
+def _moves(what: str, old: str, new: str) -> Iterator[tuple[str, str]]:
+    if old != new:
+        change = f"{what} move from {old or 'their own names'} to {new or 'their own names'}"
+        yield change, "Flux deletes the old ones"
 
 
 def _release_changes(before: AddonMemory, after: AddonMemory, kept: set[str]) -> Iterator[tuple[str, str]]:
@@ -166,7 +175,9 @@ def _release_changes(before: AddonMemory, after: AddonMemory, kept: set[str]) ->
             continue
         old, new = dict(release), dict(releases[name])
         for key, what in _RELEASE_NAMES.items():
-            if old[key] != new[key]:
+            if old[key] != new[key] and not (key == "chart" and new.get("renamesChart")):
                 when = ", once it is resumed" if new.get("suspended") else ""
+                if key == "chart" and "/" in f"{old[key]}{new[key]}":  # only its source's name is known
+                    when += ", if that chart has another name"
                 change = f"the {what} of HelmRelease {name} changes from {old[key]} to {new[key]}"
                 yield change, f"Flux uninstalls the release and installs it again{when}"

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import posixpath
-from contextlib import suppress
+from dataclasses import replace
 
 from stackgen.errors import InputError
 from stackgen.guard.remember import remember
 from stackgen.manifests import kustomize
+from stackgen.manifests.applied import as_applied
 from stackgen.manifests.collect import Collector
 from stackgen.manifests.kinds import is_cluster_scoped
-from stackgen.manifests.patching import apply_patch, with_metadata
+from stackgen.manifests.patching import with_metadata
 from stackgen.model import layout
 from stackgen.model.files import Files, files_below
 from stackgen.model.memory import Memory
 from stackgen.model.output import RenderedAddon, RenderedCluster
-from stackgen.model.plan import Object
+from stackgen.model.plan import Object, Resource
 from stackgen.model.releases import is_kustomization
 from stackgen.model.tree import as_text, dig
 
@@ -48,27 +49,22 @@ def read_addon(collector: Collector, name: str, kustomization: Object) -> tuple[
     """An addon as its folder holds it, and the namespace for its manifests that name none."""
     folder = f"addons/{name}"
     release = f"{folder}/{layout.RELEASE_FILE}"
-    if not kustomize.find_kustomization(collector, folder):
-        return RenderedAddon(kustomization, [r.data for r in collector.objects(release, None)], []), None
-    kustomize.build(collector, folder, None, [])
-    made = [r.data for r in collector.objects(release, None)] if collector.exists(release) else []
-    resources = kustomize.build(collector, f"{folder}/manifests", None, [])
-    transformers = kustomize.read_kustomization(collector, f"{folder}/manifests", None).get("transformers")
-    namespace = (
-        dig(kustomize.read_inline(transformers[0], None)[0], "metadata", "namespace")
-        if transformers
-        else None
-    )
+    resources, namespace = list[Resource](), None
+    if kustomize.find_kustomization(collector, folder):
+        kustomize.build(collector, folder, None, [])
+        resources = kustomize.build(collector, f"{folder}/manifests", None, [])
+        if transformers := kustomize.read_kustomization(collector, f"{folder}/manifests", None).get(
+            "transformers"
+        ):
+            namespace = dig(kustomize.read_inline(transformers[0], None)[0], "metadata", "namespace")
     for index, resource in enumerate(resources):
         own = resource.data["metadata"].get("namespace") or namespace
         resources[index] = with_metadata(
             resource, namespace=None if is_cluster_scoped(resource.data) else own
         )
-    for patch in dig(kustomization, "spec", "patches") or ():
-        with suppress(InputError):
-            documents = kustomize.read_inline(str(dig(patch, "patch")), None)
-            resources, _ = apply_patch(resources, documents, dig(patch, "target"), None)
-    return RenderedAddon(kustomization, made, [r.data for r in resources]), namespace
+    made = collector.objects(release, None) if collector.exists(release) or not resources else []
+    applied = as_applied([replace(r, made=True) for r in made] + resources, kustomization["spec"], None)
+    return RenderedAddon(kustomization, [r.data for r in made], applied), namespace
 
 
 def _local_chart(collector: Collector, addon: RenderedAddon) -> str | None:

@@ -9,7 +9,14 @@ from stackgen.model.documents import API_VERSION
 from stackgen.model.memory import AddonMemory, Memory, Nested, Release
 from stackgen.model.output import RenderedAddon, RenderedCluster
 from stackgen.model.plan import ClusterPlan, Object, identify
-from stackgen.model.releases import chart_name, is_kustomization, is_release, namespace_for, release_name
+from stackgen.model.releases import (
+    chart_name,
+    is_kustomization,
+    is_release,
+    namespace_for,
+    placement,
+    release_name,
+)
 from stackgen.model.tree import dig
 
 
@@ -49,17 +56,19 @@ def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> d
     kustomization = rendered.kustomization
     spec, annotations = kustomization["spec"], kustomization["metadata"].get("annotations", {})
     paused = layout.PAUSED in annotations
-    objects = [*rendered.made, *rendered.manifests]
+    objects = [resource.data for resource in rendered.applied]
+    origin = f"{dig(spec, 'sourceRef', 'name')}:{spec['path']}"
     facts: dict[str, Any] = {
         "kustomization": _name(kustomization),
         "version": annotations.get(layout.VERSION),
         "protect": spec.get("deletionPolicy") == "Orphan",
         "orphan": _orphans(kustomization),
         "paused": paused,
-        "namespace": spec.get("targetNamespace"),
+        "origin": None if origin.endswith(f"/addons/{name}") else origin,
+        "placement": placement(kustomization),
         "releases": {_name(data): _release(data, objects, paused) for data in objects if is_release(data)},
         "nested": {_name(data): _nested(data, paused) for data in objects if is_kustomization(data)},
-        "objects": sorted("/".join(identify(data)) for data in rendered.manifests),
+        "objects": sorted("/".join(identify(r.data)) for r in rendered.applied if not r.made),
         "unpruned": sorted("/".join(identify(d)) for d in objects if not spec["prune"] or _is_exempt(d)),
         "disabledBy": ["*"],
     }
@@ -72,21 +81,17 @@ def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> d
             "disabledBy": cluster.switches.get(name),
         }
         if plan.bundle and plan.bundle.needs_namespace:
-            facts["namespace"] = facts["namespace"] or plan.namespace
-        if plan.local_chart:
-            facts["releases"][_name(rendered.made[-1])]["chart"] = plan.local_chart.name
+            facts["namespace"] = plan.namespace
+        for resource in rendered.applied if plan.local_chart else ():
+            if resource.made and plan.local_chart:
+                facts["releases"][_name(resource.data)]["chart"] = plan.local_chart.name
     return {key: value for key, value in facts.items() if value}
 
 
 def _is_exempt(data: Object) -> bool:
-    metadata = data["metadata"]
-    marks = (
-        (section, key)
-        for section in ("labels", "annotations")
-        if section in metadata
-        for key in (layout.PRUNE, layout.RECONCILE)
+    return any(
+        dig(data["metadata"], section, layout.PRUNE) == "disabled" for section in ("labels", "annotations")
     )
-    return any(dig(metadata, *path) == "disabled" for path in marks)
 
 
 def _release(data: Object, neighbours: list[Object], paused: bool) -> Release:
@@ -98,11 +103,13 @@ def _release(data: Object, neighbours: list[Object], paused: bool) -> Release:
     )
     if paused or dig(data, "spec", "suspend"):
         release["suspended"] = True
+    if dig(data, "spec", "upgrade", "chartNameChangeStrategy") == "InPlaceUpdate":
+        release["renamesChart"] = True
     return release
 
 
 def _nested(data: Object, paused: bool) -> Nested:
-    nested = Nested(targetNamespace=str(dig(data, "spec", "targetNamespace") or ""))
+    nested = Nested(placement=placement(data))
     if paused or _orphans(data):
         nested["kept"] = True
     return nested

@@ -89,7 +89,9 @@ def _destination(config: Map) -> tuple[Repository, str]:
         hint = "set repository.path to its folder in the repository that Flux pulls"
         raise InputError("the output is outside the fleet's folder", mark, hint)
     path = output if given.path is None else posixpath.normpath(given.path)
-    return Repository(given.url, given.branch, given.secret_ref, path), output
+    return Repository(
+        given.url, given.branch, given.secret_ref, path, locate(config, "repository", "path")
+    ), output
 
 
 def _load_stacks(files: Files) -> dict[str, Stack]:

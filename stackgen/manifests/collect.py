@@ -11,7 +11,7 @@ from stackgen.manifests.secrets import holds_plaintext, is_encrypted, is_encrypt
 from stackgen.model.files import Files, FileTree
 from stackgen.model.plan import Resource
 from stackgen.model.tree import dig, locate
-from stackgen.yamlio.emit import emit_value
+from stackgen.yamlio.emit import check_copyable, emit_value
 from stackgen.yamlio.read import Dialect, read_all
 from stackgen.yamlio.text import decode
 
@@ -78,7 +78,7 @@ class Collector:
     def note_secrets(self, documents: list[Any]) -> None:
         for document in documents:
             if holds_plaintext(document):
-                self.plaintext.append((str(dig(document, "metadata", "name")), locate(document, "kind")))
+                self.plaintext.append((f"'{dig(document, 'metadata', 'name')}'", locate(document, "kind")))
 
     def _read(self, path: str, mark: Mark | None) -> tuple[str, bytes]:
         try:
@@ -108,4 +108,10 @@ class Collector:
             if value.startswith("ENC["):
                 hint = "encrypt with --encrypted-regex '^(data|stringData)$'"
                 raise InputError(f"{'.'.join(field)} is encrypted, so Flux can't read the object", mark, hint)
+        for key in ("labels", "annotations"):
+            if not isinstance(document["metadata"].get(key) or {}, dict):
+                raise InputError(
+                    f"{key} must be a map", locate(document, "metadata", key), "write 'key: value' lines"
+                )
+        check_copyable(document)
         return [Resource(document, mark)]

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from stackgen.errors import InputError, Mark
+from stackgen.errors import InputError, Mark, redact
 from stackgen.manifests.collect import Collector
 from stackgen.manifests.kinds import is_cluster_scoped
 from stackgen.manifests.patching import apply_patch, with_metadata
-from stackgen.manifests.secrets import is_encrypted_file
+from stackgen.manifests.secrets import is_encrypted_file, patches_in_plaintext
 from stackgen.model.files import beside
-from stackgen.model.plan import Resource
+from stackgen.model.plan import Object, Resource
 from stackgen.model.tree import Map, as_text, dig, locate
 from stackgen.yamlio.read import read_all
 
@@ -71,7 +71,9 @@ class _Build:
         for entry, mark in self.entries(self.config, "components"):
             resources = self.load(entry, mark, resources)
         resources = self.patch(resources, "patchesStrategicMerge", "patches")
-        resources = self.patch([self.transform(resource) for resource in resources], "patchesJson6902")
+        resources = self.patch(
+            [transform(resource, self.config) for resource in resources], "patchesJson6902"
+        )
         self.collect_other_files()
         return resources
 
@@ -85,6 +87,10 @@ class _Build:
 
     def load(self, entry: Any, mark: Mark | None, given: list[Resource]) -> list[Resource]:
         if _REMOTE.match(str(entry)):
+            if redact(entry) != entry:
+                raise InputError(
+                    "this URL holds credentials, which would be committed", mark, "use a `source` addon"
+                )
             hint = "copy it into the stack, or use a `source` addon"
             self.collector.warnings.warn(
                 "Flux will fetch this at every build, unchecked and unguarded", mark, hint
@@ -108,10 +114,10 @@ class _Build:
             paths += [*self.entries(entry, "envs"), *([(entry["env"], mark)] if entry.get("env") else [])]
             contents = [self.collector.data_file(beside(m, str(path)), m) for path, m in paths]
             if kind == "Secret" and (entry.get("literals") or not all(map(is_encrypted_file, contents))):
-                self.collector.plaintext.append((entry["name"], mark))
+                self.collector.plaintext.append((f"'{entry['name']}'", mark))
             if entry.get("behavior") not in ("merge", "replace"):
                 options = [dig(self.config, "generatorOptions"), entry.get("options")]
-                labels = {k: v for option in options for k, v in (dig(option, "labels") or {}).items()}
+                labels = _joined(*(dig(option, "labels") for option in options))
                 metadata = {
                     "name": as_text(entry["name"]),
                     "namespace": entry.get("namespace"),
@@ -131,32 +137,14 @@ class _Build:
                 documents = self.collector.documents(beside(mark, str(entry["path"])), mark)
             else:
                 documents = read_inline(str(entry.get("patch") or ""), mark)
-                self.collector.note_secrets(documents)
+            if any(patches_in_plaintext(document, entry.get("target")) for document in documents):
+                self.collector.plaintext.append(("in this patch", mark))
             resources, matched = apply_patch(resources, documents, entry.get("target"), mark)
             if not entry.get("target") and not all(matched) and self.collector.complete:
                 self.collector.warnings.warn(
                     "this patch seems to match nothing", mark, "kustomize fails on that"
                 )
         return resources
-
-    def transform(self, resource: Resource) -> Resource:
-        config, data = self.config, resource.data
-        name, fields = data["metadata"]["name"], dict[str, Any]()
-        if namespace := config.get("namespace"):
-            if data["kind"] == "Namespace":
-                name = as_text(namespace)
-            elif not is_cluster_scoped(data):
-                fields["namespace"] = as_text(namespace)
-        if data["kind"] not in _NEVER_PREFIXED:
-            name = f"{config.get('namePrefix') or ''}{name}{config.get('nameSuffix') or ''}"
-        labels = [
-            config.get("commonLabels"),
-            *(dig(entry, "pairs") for entry, _ in self.entries(config, "labels")),
-        ]
-        for key, added in (("labels", labels), ("annotations", [config.get("commonAnnotations")])):
-            parts = [part for part in (data["metadata"].get(key), *added) if isinstance(part, dict)]
-            fields[key] = {k: v for part in parts for k, v in part.items()}
-        return with_metadata(resource, name=name, **fields)
 
     def collect_other_files(self) -> None:
         named = [*self.entries(self.config, "configurations", "crds")]
@@ -173,10 +161,35 @@ class _Build:
                     ]
                 named += [(str(p).split("=", 1)[-1], mark) for p in paths if p and "\n" not in str(p)]
                 if dig(plugin, "kind") == "SecretGenerator":
-                    self.collector.plaintext.append((str(dig(plugin, "metadata", "name")), mark))
+                    self.collector.plaintext.append(("from this generator", mark))
         for path, mark in named:
             if path:
                 self.collector.data_file(beside(mark, str(path)), mark)
+
+
+def transform(resource: Resource, config: Object) -> Resource:
+    """The fields of a kustomization that change an object's metadata."""
+    data = resource.data
+    name, fields = data["metadata"]["name"], dict[str, Any]()
+    if namespace := config.get("namespace"):
+        if data["kind"] == "Namespace":
+            name = as_text(namespace)
+        elif not is_cluster_scoped(data):
+            fields["namespace"] = as_text(namespace)
+    if data["kind"] not in _NEVER_PREFIXED:
+        name = f"{config.get('namePrefix') or ''}{name}{config.get('nameSuffix') or ''}"
+    listed = config.get("labels")
+    labels = [
+        config.get("commonLabels"),
+        *(dig(entry, "pairs") for entry in (listed if isinstance(listed, list) else ())),
+    ]
+    for key, added in (("labels", labels), ("annotations", [config.get("commonAnnotations")])):
+        fields[key] = _joined(data["metadata"].get(key), *added)
+    return with_metadata(resource, name=name, **fields)
+
+
+def _joined(*parts: Any) -> Object:
+    return {key: value for part in parts if isinstance(part, dict) for key, value in part.items()}
 
 
 def read_inline(text: str, mark: Mark | None) -> list[Any]:

@@ -30,6 +30,8 @@ def apply_patch(
     resources: list[Resource], documents: list[Any], target: Object | None, mark: Mark | None
 ) -> tuple[list[Resource], list[bool]]:
     """The patched objects, and for each document of the patch whether it matched any."""
+    if not isinstance(target or {}, dict):
+        raise InputError("a target must be a map", mark, "write it like {kind: Deployment}")
     matched = []
     for patch in documents:
         if not isinstance(patch, dict | list) or (not target and not dig(patch, "metadata", "name")):

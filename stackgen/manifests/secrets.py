@@ -16,6 +16,18 @@ def is_encrypted_file(content: bytes) -> bool:
     return b"ENC[" in content and b"sops" in content and b"mac" in content
 
 
+def patches_in_plaintext(patch: Any, target: Any) -> bool:
+    """With a target, a patch need not say that it is for a Secret."""
+    if dig(target, "kind") != "Secret":
+        return holds_plaintext(patch)
+    if isinstance(patch, dict):
+        return holds_plaintext({**patch, "apiVersion": "v1", "kind": "Secret"})
+    steps = patch if isinstance(patch, list) else ()
+    return any(
+        str(dig(step, "path")).startswith(("/data", "/stringData")) and dig(step, "value") for step in steps
+    )
+
+
 def holds_plaintext(document: Any) -> bool:
     """A Secret that SOPS has seen can still have keys that its rules left readable."""
     if dig(document, "kind") != "Secret" or document.get("apiVersion") != "v1":

@@ -24,10 +24,15 @@ from stackgen.versions import parse_range
 REFS = ("tag", "branch", "commit", "digest")
 
 
+def holds_credentials(url: str) -> bool:
+    """A user's name alone is fine for ssh; elsewhere it is how tokens are written."""
+    return bool(re.match(r"(?!ssh://[^/@:]*@)(?:\w+://)?[^/]*@|\w+://[^/@:]*:(?!\d+/)[^@]*@|[^?]*\?.*=", url))
+
+
 def check_url(url: str) -> None:
     if scp := re.fullmatch(r"([\w.-]+@[\w.-]+):(?!//)/?([^@]+)", url):
         raise InputError("Flux does not take scp-style URLs", hint=f"write ssh://{scp[1]}/{scp[2]}")
-    if re.match(r"ssh://[^/@]*:[^/@]*@|(?:https?|oci)://[^/]*@|\w+://[^/@:]*:(?!\d+/)[^@]*@|[^?]*\?.*=", url):
+    if holds_credentials(url):
         raise InputError(
             "this URL holds credentials or a query, which would be committed",
             hint="put credentials in a Secret and name it in secretRef",

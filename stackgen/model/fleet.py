@@ -103,6 +103,7 @@ class Repository:
     branch: str
     secret_ref: str | None
     path: str
+    mark: Mark | None = None
 
 
 @dataclass(eq=False)

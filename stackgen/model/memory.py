@@ -24,10 +24,11 @@ class Release(TypedDict):
     storageNamespace: str
     chart: str
     suspended: NotRequired[bool]
+    renamesChart: NotRequired[bool]  # in place
 
 
 class Nested(TypedDict):
-    targetNamespace: str
+    placement: str
     kept: NotRequired[bool]  # deleting it leaves its objects
 
 
@@ -42,6 +43,8 @@ class AddonMemory(TypedDict):
     paused: NotRequired[bool]
     provides: NotRequired[list[str]]
     dependsOn: NotRequired[list[str]]
+    origin: NotRequired[str]  # where the Kustomization reads, if not in the addon's folder
+    placement: NotRequired[str]  # its targetNamespace, namePrefix and nameSuffix
     namespace: NotRequired[str]  # of the manifests that name none
     releases: NotRequired[dict[str, Release]]
     nested: NotRequired[dict[str, Nested]]

@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from stackgen.model.files import FileTree
-from stackgen.model.plan import Object
+from stackgen.model.plan import Object, Resource
 
 
 @dataclass
 class RenderedAddon:
     kustomization: Object
     made: list[Object]  # by stackgen: the source, and the HelmRelease or nested Kustomization
-    manifests: list[Object]
+    applied: list[Resource]  # those and the manifests, after the Kustomization's patches and renames
     context: str = ""  # equal on clusters whose Flux settings give the same objects
 
 

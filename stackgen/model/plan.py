@@ -46,6 +46,7 @@ class Resource:
     data: Object
     mark: Mark | None
     former: tuple[Identity, ...] = ()  # before kustomize renamed or moved it
+    made: bool = False  # by stackgen
     generated: bool = False  # its name gets a hash of its content
 
 
@@ -113,4 +114,5 @@ class ClusterPlan:
     root_override: Override
     addons: dict[str, AddonPlan]  # dependencies first
     switched_off: dict[str, list[str]]  # absent addons, and the layers whose `enabled: false` did it
+    protected: set[str]  # the absent addons that have `protect`
     switches: dict[str, list[str]]  # by addon, every layer that has `enabled: false`, applying or not

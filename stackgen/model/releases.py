@@ -1,4 +1,4 @@
-"""The names that Flux derives from a HelmRelease."""
+"""The names that Flux derives from HelmReleases and Kustomizations."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from stackgen.model.plan import Object
 from stackgen.model.tree import dig
 
+_SET_NAMESPACE = "- op: add\n  path: /metadata/namespace\n  value: "
+
 
 def is_release(data: Object) -> bool:
     return data["kind"] == "HelmRelease" and str(data["apiVersion"]).startswith("helm.toolkit.fluxcd.io/")
@@ -18,6 +20,28 @@ def is_kustomization(data: Object) -> bool:
     return data["kind"] == "Kustomization" and str(data["apiVersion"]).startswith(
         "kustomize.toolkit.fluxcd.io/"
     )
+
+
+def namespace_patches(namespace: str | None) -> list[Object]:
+    """Gives a remote source's objects a namespace if they name none, which kustomize calls `default`.
+
+    `targetNamespace` would move them all, and would rename a Namespace among them to the root's.
+    """
+    return (
+        [{"patch": f'{_SET_NAMESPACE}"{namespace}"\n', "target": {"namespace": "default"}}]
+        if namespace
+        else []
+    )
+
+
+def placement(kustomization: Object) -> str:
+    """The fields that name or place everything that a Kustomization applies."""
+    spec = kustomization.get("spec") or {}
+    facts = [f"{key} {spec[key]}" for key in ("targetNamespace", "namePrefix", "nameSuffix") if spec.get(key)]
+    for patch in (str(dig(entry, "patch")) for entry in spec.get("patches") or ()):
+        if patch.startswith(_SET_NAMESPACE):
+            facts.append(f"namespace {patch.removeprefix(_SET_NAMESPACE).strip().strip(chr(34))}")
+    return ", ".join(facts)
 
 
 def release_name(release: Object) -> str:
@@ -33,11 +57,14 @@ def namespace_for(release: Object, field: str) -> str:
 
 def chart_name(release: Object, neighbours: Iterable[Object]) -> str:
     """As near as it can be told offline: a chart is named like its folder or its OCI repository."""
-    if chart := dig(release, "spec", "chart", "spec", "chart"):
-        return posixpath.basename(posixpath.normpath(str(chart)))
-    kind, name = (dig(release, "spec", "chartRef", key) for key in ("kind", "name"))
+    chart = dig(release, "spec", "chart", "spec")
+    if (name := posixpath.basename(posixpath.normpath(str(dig(chart, "chart") or ".")))) not in (".", ""):
+        return name
+    kind, name = (
+        dig(dig(chart, "sourceRef") or dig(release, "spec", "chartRef"), key) for key in ("kind", "name")
+    )
     for source in neighbours:
         if source["kind"] == kind and source["metadata"]["name"] == name:
             found = dig(source, "spec", "url") or dig(source, "spec", "chart")
-            return posixpath.basename(str(found).rstrip("/"))
+            return posixpath.basename(str(found).rstrip("/")).removesuffix(".git")
     return f"{kind}/{name}"

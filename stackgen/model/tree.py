@@ -23,11 +23,16 @@ class Dynamic:
 class Template(Dynamic):
     """Text that holds `${{ … }}`. Only these are evaluated, so a result never is."""
 
-    __slots__ = ("mark", "text")
+    __slots__ = ("block", "mark", "text")
 
-    def __init__(self, text: str, mark: Mark) -> None:
+    def __init__(self, text: str, mark: Mark, block: bool = False) -> None:
+        self.block = block  # a `|` scalar, whose lines are the file's
         self.text = text
         self.mark = mark
+
+
+class NumberKey(str):
+    """A manifest's key that is a number without quotes."""
 
 
 class TemplateKey(str):

@@ -6,6 +6,7 @@ from typing import Any
 
 from stackgen.errors import InputError, Problems
 from stackgen.model.documents import FluxSettings
+from stackgen.model.fields import to_flag
 from stackgen.model.fleet import Cluster, Fleet, StackRef
 from stackgen.model.plan import AddonPlan, ClusterPlan
 from stackgen.model.tree import ABSENT, Map, derive, locate
@@ -86,6 +87,11 @@ class Resolver:
             overrider(root, evaluator),
             addons,
             absent,
+            {
+                name
+                for name in absent
+                if to_flag(scope.addons[name].settings.get("protect")) not in (None, False)
+            },
             self.fleet.switches,
         )
 

@@ -87,6 +87,13 @@ class Layering:
             with problems.catching(name):
                 if merged := self._addon(name, stacks, tiers):
                     addons[name] = merged
+                elif own.addons[name].defines and not own.addons[name].broken:
+                    message = (
+                        f"'{name}' is an addon of a stack that this cluster doesn't run, so it is left out"
+                    )
+                    problems.warn(
+                        message, own.addons[name].mark, "add the stack, or choose another name", name
+                    )
         return dict(sorted(addons.items()))
 
     def _shared_addons(

@@ -47,7 +47,7 @@ class ManifestReader:
                 problems.add(entry.collector.warnings)
                 for name, where in () if addon.spec.allow_plaintext_secrets else entry.collector.plaintext:
                     hint = "encrypt it with SOPS, or set allowPlaintextSecrets: true on the addon"
-                    failures.error(f"Secret '{name}' would be committed in plaintext", where or mark, hint)
+                    failures.error(f"Secret {name} would be committed in plaintext", where or mark, hint)
         failures.raise_errors()
         if not bundle.objects and bundle.complete and not addon.spec.chart and not addon.spec.source:
             hint = "Flux would prune everything; to remove the addon, set enabled: false"

@@ -7,8 +7,8 @@ from typing import Any
 from stackgen.errors import InputError, Mark, Problems
 from stackgen.manifests.collect import Collector
 from stackgen.manifests.kustomize import read_inline
-from stackgen.manifests.patching import apply_patch
-from stackgen.manifests.secrets import holds_plaintext
+from stackgen.manifests.patching import apply_patch, selects
+from stackgen.manifests.secrets import holds_plaintext, patches_in_plaintext
 from stackgen.model.addon import Patch
 from stackgen.model.files import beside
 from stackgen.model.plan import AddonPlan, Object
@@ -18,21 +18,28 @@ from stackgen.yamlio.emit import emit_value
 def attach_patches(addon: AddonPlan, collector: Collector, problems: Problems) -> None:
     """What a chart or source holds is unknown offline, so only a patch for manifests can be shown to miss."""
     remote = addon.spec.chart or addon.spec.source
+    objects = addon.bundle.objects if addon.bundle else []
     for index, patch in enumerate(addon.spec.patches):
         mark = addon.at("patches", index)
         target = patch.target.model_dump(by_alias=True, exclude_none=True) if patch.target else None
         for document in _documents(patch, mark, addon.at("patches", index, "patch"), collector):
-            objects, (matched,) = apply_patch(
-                addon.bundle.objects if addon.bundle else [], [document], target, mark
+            kinds = sorted({r.data["kind"] for r in objects if target and selects(target, r, mark)})
+            plain_before = sum(holds_plaintext(r.data) for r in objects)
+            objects, (matched,) = apply_patch(objects, [document], target, mark)
+            leaks = (
+                patches_in_plaintext(document, target)
+                or sum(holds_plaintext(r.data) for r in objects) > plain_before
             )
-            if holds_plaintext(document) and not addon.spec.allow_plaintext_secrets:
+            if leaks and not addon.spec.allow_plaintext_secrets:
                 hint = "use a SOPS file in `manifests`, or set allowPlaintextSecrets: true on the addon"
                 problems.error("this patch would commit a Secret's data in plaintext", mark, hint)
             entry: Object = {"patch": emit_value(document), **({"target": target} if target else {})}
             if remote and (target or not matched):
                 addon.remote_patches.append(entry)
-            if addon.bundle and (matched or not (remote or addon.bundle.complete)):
-                addon.bundle.objects = objects
+            if remote and target and matched:
+                # The same Kustomization applies the HelmRelease and its source; keep them out of it.
+                addon.patches.append({**entry, "target": {**target, "kind": "|".join(kinds)}})
+            elif matched or (addon.bundle and not addon.bundle.complete and not remote):
                 addon.patches.append(entry)
             elif not remote:
                 problems.error(
@@ -40,7 +47,7 @@ def attach_patches(addon: AddonPlan, collector: Collector, problems: Problems) -
                     mark,
                     "check its kind, name and namespace",
                 )
-    if addon.bundle and not addon.bundle.objects and addon.bundle.complete and not remote:
+    if addon.bundle and not objects and addon.bundle.complete and not remote:
         hint = "Flux would prune everything; to remove the addon, set enabled: false"
         problems.error("the patches delete every object", addon.at("patches"), hint)
 

@@ -26,16 +26,23 @@ class Named(dict[str, Any]):
 
 def evaluate_template(template: Template, names: Mapping[str, Any]) -> Any:
     """A scalar that is exactly one expression keeps the result's type; otherwise it is text."""
+    source = ""
     try:
         parts = split(template.text)
         if len(parts) == 1 and type(parts[0]) is Expression:
             return _evaluate(parts[0].source, names)
-        pieces = [as_text(_evaluate(p.source, names)) if isinstance(p, Expression) else p for p in parts]
+        pieces = []
+        for part in parts:
+            if isinstance(part, Expression):
+                source = part.source
+                part = as_text(_evaluate(source, names))
+            pieces.append(part)
         if sum(map(len, pieces)) > limits.EXPRESSION_SIZE:
             raise too_big()
         return "".join(pieces)
     except InputError as error:
-        raise error.at(template.mark) from None
+        lines = 1 + template.text.partition(source)[0].count("\n") if template.block and source else 0
+        raise error.at(template.mark._replace(line=template.mark.line + lines)) from None
 
 
 @lru_cache(maxsize=8192)

@@ -41,5 +41,20 @@ def commit_output(checkout: Checkout, output: Path, changes: list[Change], histo
     return commit.commit_except(checkout, others, f"{message}\n{commit.TRAILER}: render\n")
 
 
+def written_by_stackgen(checkout: Checkout, output: Path, revision: str, paths: list[str]) -> set[str]:
+    """Those of a commit's paths that a cluster's memory owns, before or after it."""
+    prefix = checkout.relative(output)
+    folders = {
+        prefix + path.removeprefix(prefix).partition("/")[0] for path in paths if path.startswith(prefix)
+    }
+    names = (f"{side}:{folder}/{MEMORY_FILE}" for folder in folders for side in (revision, f"{revision}^"))
+    return {
+        name.partition(":")[2].removesuffix(MEMORY_FILE) + path
+        for name, content in checkout.read_blobs(names).items()
+        if (memory := _parse(content))
+        for path in (*memory["files"], MEMORY_FILE)
+    }
+
+
 def _parse(content: bytes | None) -> Memory | None:
     return parse_memory(content, MEMORY_FILE) if content else None

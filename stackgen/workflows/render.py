@@ -6,19 +6,21 @@ import os
 import random
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from stackgen.errors import InputError, Mark, OutsideError, Problems, RefusedError, some
 from stackgen.gitrepo import push
-from stackgen.gitrepo.checkout import Checkout, find_checkout
+from stackgen.gitrepo.checkout import Checkout, find_checkout, literal
 from stackgen.gitrepo.commit import require_idle
 from stackgen.guard.consent import check_patterns, require_consent
+from stackgen.load.disk import FLEET_FILES, DiskFiles
 from stackgen.model.selection import Selection
 from stackgen.store.folder import ClusterFolder
 from stackgen.store.lock import locked
 from stackgen.workflows.build import Builder
 from stackgen.workflows.parallel import Reporter, map_all
-from stackgen.workflows.publish import commit_output
+from stackgen.workflows.publish import commit_output, written_by_stackgen
 from stackgen.workflows.survey import Change, Survey
 
 _PUSH_ATTEMPTS = 8
@@ -58,7 +60,9 @@ def render(root: Path, options: RenderOptions, reporter: Reporter) -> Outcome:
                 outcome.pushed = True
                 return outcome
             reporter.note(f"origin/{outcome.branch} has moved; rendering again from the newer inputs")
-            push.catch_up(checkout, tip)
+            push.catch_up(checkout, tip, partial(written_by_stackgen, checkout, outcome.output))
+            if options.selection.narrows:
+                reporter.note("Any unpushed output of other clusters is dropped; render those again")
             if (inputs := find_checkout(root)) and inputs.top != checkout.top:
                 push.refresh(inputs)
             time.sleep(random.uniform(0, 0.25 * attempt))
@@ -71,7 +75,7 @@ def _render_once(root: Path, options: RenderOptions, reporter: Reporter) -> Outc
     builder = Builder(root, options.selection)
     output = _output_folder(root, options.output or root / builder.fleet.output, chosen=bool(options.output))
     checkout = _checkout_for(output, builder, options) if options.commit or options.push else None
-    survey = Survey(builder, output)
+    survey = Survey(builder, output, look_around=not options.output)
     changes = survey.run(reporter)
     outcome = Outcome(output, builder.fleet.repository.branch, changes, builder.problems)
     for change in changes:
@@ -107,9 +111,10 @@ def _output_folder(root: Path, output: Path, *, chosen: bool) -> Path:
     real, top = output.resolve(), root.resolve()
     if real == top or any(real.is_relative_to(top / name) for name in ("inventory", "stacks", ".git")):
         raise InputError(f"the output can't go in {output}", hint="give it a folder of its own")
-    if not chosen and output.is_symlink() and not real.is_relative_to(top):
+    linked = real != Path(os.path.normpath(output))
+    if not chosen and linked and not real.is_relative_to(DiskFiles(root).top):
         raise InputError(
-            f"{output} is a symlink that leaves the fleet", hint="use --output to write elsewhere"
+            f"{output} follows a symlink out of the repository", hint="use --output to write elsewhere"
         )
     return real
 
@@ -123,8 +128,19 @@ def _checkout_for(output: Path, builder: Builder, options: RenderOptions) -> Che
     require_idle(checkout)
     if options.push:
         push.require_origin(checkout)
+        inputs = find_checkout(builder.root)
+        paths = (
+            [f"{inputs.relative(builder.root)}{name}" for name in (*FLEET_FILES, "stacks", "inventory")]
+            if inputs
+            else []
+        )
+        if inputs and inputs.run("status", "--porcelain", "--", *map(literal, paths)):
+            message = (
+                "the output comes from inputs that are not committed, so the next render in CI will undo it"
+            )
+            builder.problems.warn(message, None, "commit the inputs, and push again")
     actual, expected = checkout.relative(output).rstrip("/") or ".", builder.fleet.repository.path
     if actual != expected:
         message = f"the output is committed under '{actual}', but Flux will look under '{expected}'"
-        builder.problems.warn(message, Mark("stackgen.yaml"), f"set repository.path to '{actual}'")
+        builder.problems.warn(message, builder.fleet.repository.mark, f"set repository.path to '{actual}'")
     return checkout

@@ -10,7 +10,7 @@ from stackgen.gitrepo.history import History
 from stackgen.guard.losses import Loss, cluster_losses, find_losses
 from stackgen.guard.recover import recover
 from stackgen.guard.remember import remember
-from stackgen.load.disk import DiskFiles
+from stackgen.load.disk import DiskFiles, find_fleet
 from stackgen.model.layout import MEMORY_FILE
 from stackgen.model.memory import Memory, dump_memory, parse_memory
 from stackgen.store.folder import ClusterFolder, Delta, cluster_folders
@@ -35,7 +35,8 @@ class _Past:
 
 
 class Survey:
-    def __init__(self, builder: Builder, output: Path) -> None:
+    def __init__(self, builder: Builder, output: Path, *, look_around: bool = False) -> None:
+        self._look_around = look_around
         self.builder = builder
         self.output = output
         self.history = History(output)
@@ -49,10 +50,24 @@ class Survey:
         names = list(builder.fleet.clusters)
         forgotten = [name for name in names if not ClusterFolder(self.output, name).has_memory()]
         self._committed |= self.history.last_committed(forgotten)
+        if self._look_around and not self.output.exists():
+            self._committed = self._former_output(forgotten) | self._committed
         changes = map_all(self._change, names, "Rendering", reporter)
         builder.problems.add(problem for change in changes for problem in change.problems)
         builder.problems.raise_errors()
         return changes + [self._removal(name) for name in removed]
+
+    def _former_output(self, clusters: list[str]) -> dict[str, bytes]:
+        """When `output` has moved, the clusters still run what the old folder says."""
+        root, wanted = self.builder.root, set(clusters)
+        found = [file for depth in (2, 3, 4) for file in root.glob("*/" * depth + MEMORY_FILE)]
+        found = [file for file in found if file.parent.name in wanted and find_fleet(file.parent) == root]
+        if found:
+            message = (
+                f"the clusters may still follow the output in {found[0].parent.parent.relative_to(root)}"
+            )
+            self.builder.problems.warn(message, None, "apply each new sync.yaml, then delete that folder")
+        return {file.parent.name: file.read_bytes() for file in found}
 
     def _removed(self) -> list[str]:
         """The selected clusters that have output, here or at HEAD, and have left the inventory."""
@@ -120,17 +135,28 @@ class Survey:
         committed = next(filter(None, (parse_memory(content, file) for content in versions)), None)
         if not committed and (versions or stored is not None):
             committed = next(filter(None, (parse_memory(c, file) for c in self.history.earlier(name))), None)
-        recovered = None
-        if folder.is_ours():
-            try:
-                recovered = recover(DiskFiles(Path(folder.path)))
-            except InputError:
-                recovered = None
+        recovered = _recovered(folder)
         known = [memory for memory in (recovered, committed) if memory]
         if not known:
             return _Past(unknown=bool(versions) or folder.is_ours())
         addons = {name: addon for memory in known for name, addon in memory["addons"].items()}
         return _Past({**known[-1], "addons": addons}, {path for memory in known for path in memory["files"]})
+
+
+def read_memory(output: Path, name: str) -> Memory | None:
+    """What the working copy's output holds for a cluster."""
+    folder = ClusterFolder(output, name)
+    stored = folder.read(MEMORY_FILE)
+    return (parse_memory(stored, f"{output.name}/{name}/{MEMORY_FILE}") if stored else None) or _recovered(
+        folder
+    )
+
+
+def _recovered(folder: ClusterFolder) -> Memory | None:
+    try:
+        return recover(DiskFiles(Path(folder.path))) if folder.is_ours() else None
+    except InputError:
+        return None
 
 
 def _unknown(name: str, past: _Past) -> list[Loss]:

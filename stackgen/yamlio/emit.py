@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from stackgen.errors import InputError
-from stackgen.model.tree import Map, Seq, locate
+from stackgen.model.tree import Map, NumberKey, Seq, locate, walk
 
 _PLAIN = re.compile(r"(?:[A-Za-z/]|\./)(?:[\w./@+=-]|:(?=[\w/])| (?=[\w/]))*", re.A)
 _DURATION = re.compile(r"(?:[0-9]+(?:ms|[smh]))+")
@@ -41,6 +41,21 @@ def emit_value(value: Any) -> str:
     if isinstance(value, dict):
         return emit(value)
     return _sequence(value, "") if value and isinstance(value, list) else _value(value, "")[1:]
+
+
+def check_copyable(document: Any) -> None:
+    """For a manifest that is copied as it was written: refuse what kustomize would alter or fail on."""
+    for path, node in walk(document):
+        key = path[-1] if path else None
+        try:
+            if isinstance(key, NumberKey):
+                raise InputError(f"kustomize can't read the number {key} as a key", hint=f'write "{key}"')
+            if isinstance(key, str) and key not in _keys:
+                _key(key)
+            if isinstance(node, str):
+                _check(node)
+        except InputError as error:
+            raise error.at(locate(document, *path)) from None
 
 
 def _mapping(data: dict[str, Any], indent: str) -> str:

@@ -67,6 +67,8 @@ def _syntax_error(error: Exception, text: str, file: str, first_line: int) -> In
     hint = "check the indentation and quotes on this line and the one above"
     if "\t" in source[: column + 1]:
         problem, hint = "a tab where YAML needs spaces", "indent with spaces"
+    elif "\xa0" in "".join(lines[max(line - 1, 0) : line + 1]):
+        hint = "replace the no-break space (U+00A0) on this line or the one above"
     elif source.startswith(("<<<<<<<", "=======", ">>>>>>>")) or "\n<<<<<<< " in text:
         hint = "finish the git merge in this file"
     elif "{{" in source:

@@ -11,7 +11,17 @@ from ruamel.yaml import events
 
 from stackgen import limits
 from stackgen.errors import InputError, Mark, Problem, Problems
-from stackgen.model.tree import UNSET, Append, Map, Seq, Template, TemplateKey, is_dynamic, sequence
+from stackgen.model.tree import (
+    UNSET,
+    Append,
+    Map,
+    NumberKey,
+    Seq,
+    Template,
+    TemplateKey,
+    is_dynamic,
+    sequence,
+)
 from stackgen.yamlio.events import parse_events
 from stackgen.yamlio.scalars import OLD_BOOLEANS, resolve_plain
 
@@ -148,14 +158,22 @@ class _Builder:
     def scalar(self, event: Any, mark: Mark) -> Any:
         text: str = event.value
         if "${{" in text and not self.literal:
-            return Template(text, mark)
+            return Template(text, mark, event.style == "|")
         if event.style:
             return text
+        self.check_spaces(text, mark)
         if text in OLD_BOOLEANS:
             return OLD_BOOLEANS[text] if self.helm else Bare(text)
         if text.startswith("\ue000"):
             return Bare(text)
         return resolve_plain(text)
+
+    def check_spaces(self, text: str, mark: Mark) -> None:
+        """Text copied from a web page has no-break spaces, which YAML takes for letters."""
+        if "\xa0" in text and (text.strip("\xa0") != text or ":\xa0" in text or text.endswith(":")):
+            self.problems.error(
+                "a no-break space (U+00A0) where YAML needs a space", mark, "type it again, or quote it"
+            )
 
     def tagged(self, event: Any, value: Any, mark: Mark) -> Any:
         tag = str(event.tag).rstrip(",")
@@ -234,6 +252,10 @@ class _Builder:
     def key(self, event: Any, mark: Mark, depth: int) -> str:
         if type(event) is events.ScalarEvent and not event.anchor:
             text: str = event.value
+            if not event.style:
+                self.check_spaces(text, mark)
+                if self.literal and text[:1].isdigit() and isinstance(resolve_plain(text), int | float):
+                    return NumberKey(text)
             return TemplateKey(text) if "${{" in text and not self.literal else text
         value = self.node(event, mark, depth)
         if isinstance(value, Map | Seq):

@@ -113,6 +113,20 @@ CASES = {
     "patch matches nothing": with_manifest(
         manifest(), "patches:\n  - target: {kind: Deployment}\n    patch: [{op: remove, path: /x}]"
     ),
+    "secret in a patch": app("patches:\n  - target: {kind: Secret}\n    patch: {stringData: {a: hunter2}}"),
+    "credentials in an override": app("flux: {source: {spec: {url: 'oci://bot:hunter2@example.com/a'}}}"),
+    "credentials in an endpoint": addons(app="source: {bucket: b, endpoint: 'bot:hunter2@example.com'}"),
+    "credentials in a base": {
+        **addons(app="manifests: [k]"),
+        "stacks/base/k/kustomization.yaml": "resources: ['https://bot:hunter2@example.com/r']",
+    },
+    "target as text": {
+        **addons(app="manifests: [k]"),
+        "stacks/base/k/kustomization.yaml": "patches: [{target: ConfigMap, patch: 'a: b'}]",
+    },
+    "number as a key": with_manifest(manifest(rest="data: {80: web}")),
+    "no-break space": app("values:\n  enabled:\xa0 no"),
+    "undefined in a block": app("values:\n  a: |\n    one\n    two ${{ vars.x }}"),
     "altered by kustomize": app('values:\n  a: "x\\x85"'),
     "merge key as text": app('values:\n  "<<": 1'),
     "infinity": app("values:\n  a: [.inf]"),

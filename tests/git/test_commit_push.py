@@ -178,3 +178,37 @@ def test_output_in_a_repository_of_its_own(project, ci_clone, git_server, tmp_pa
     late.run("render", "--push", "--output", tmp_path / "out-2")
     assert "newer" in git(git_server.path("output"), "show", "live:dev/addons/app/release.yaml")
     assert "path: ./dev/root" in git(git_server.path("output"), "show", "live:dev/sync.yaml")
+
+
+def test_a_lost_race_keeps_work_that_shares_a_commit_with_output(project, ci_clone):
+    other = ci_clone()
+    other.write("theirs.txt", "theirs")
+    publish(other)
+    project.app("values: {a: 1}")
+    project.write("runbook.md", "mine")
+    project.run("render", "--commit")
+    project.git("add", "--all")
+    project.git("commit", "--amend", "--no-edit")
+    project.app("values: {a: 2}")
+    project.run("render")
+    project.commit()
+    project.run("render", "--push")
+    fresh = ci_clone("fresh")
+    fresh.run("render", "--check")
+    assert (fresh.release()["spec"]["values"], (fresh.root / "runbook.md").exists()) == ({"a": 2}, True)
+    assert project.git("status", "--short") == ""
+
+
+def test_a_lost_race_keeps_what_is_staged(project, ci_clone):
+    other = ci_clone()
+    other.write("theirs.txt", "theirs")
+    publish(other)
+    project.write("staged.txt", "staged")
+    project.git("add", "staged.txt")
+    project.run("render", "--push", code=4)
+    assert project.git("status", "--short") == "A  staged.txt"
+
+
+def test_pushing_the_output_of_uncommitted_inputs_warns(project, origin):
+    project.app("values: {a: 1}")
+    assert "inputs that are not committed" in project.run("render", "--push").stderr

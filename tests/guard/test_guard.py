@@ -6,6 +6,7 @@ import pytest
 from tests.project import CHART, manifest
 
 OFF = "addons: {app: {enabled: false}}"
+RENAME = "{target: {kind: HelmRelease}, patch: '[{op: add, path: /spec/releaseName, value: x}]'}"
 CRD = manifest("CustomResourceDefinition", "things.example.com", api="apiextensions.k8s.io/v1")
 RELEASE = manifest(
     "HelmRelease",
@@ -45,6 +46,14 @@ def refused(project, *arguments):
         ("addons: {app: {flux: {helmRelease: {spec: {storageNamespace: x}}}}}", "storage namespace"),
         ("addons: {app: {flux: {helmRelease: {metadata: {name: x}}}}}", "HelmRelease app/app becomes app/x"),
         (
+            "addons: {app: {flux: {kustomization: {spec: {targetNamespace: x}}}}}",
+            "HelmRelease app/app becomes x/app",
+        ),
+        ("addons: {app: {flux: {kustomization: {spec: {namePrefix: p-}}}}}", "app/app becomes app/p-app"),
+        ("addons: {app: {flux: {kustomization: {spec: {path: ./else}}}}}", "now reads stackgen:./else"),
+        (f"addons: {{app: {{flux: {{kustomization: {{spec: {{patches: [{RENAME}]}}}}}}}}}}", "release name"),
+        ("addons: {app: {protect: true, enabled: false}}", "ship `protect` alone first"),
+        (
             "addons: {app: {flux: {kustomization: {metadata: {name: x}}}}}",
             "flux-system/app becomes flux-system/x",
         ),
@@ -67,6 +76,8 @@ def test_destructive_changes_need_consent(rendered, cluster, said):
         "chart: {url: 'https://charts.example.com', name: app}",
         "flux: {helmRelease: {spec: {targetNamespace: app, storageNamespace: app}}}",
         "protect: true, paused: true",
+        "chart: {url: 'oci://example.com/fork'}, "
+        "flux: {helmRelease: {spec: {upgrade: {chartNameChangeStrategy: InPlaceUpdate}}}}",
     ],
 )
 def test_harmless_changes_pass(rendered, change):
@@ -169,7 +180,7 @@ def test_objects_that_leave_an_addon(project, text, paused, said, how):
     [
         "namePrefix: new-",
         "namespace: other",
-        "patches: [{target: {kind: HelmRelease}, patch: '[{op: add, path: /spec/releaseName, value: x}]'}]",
+        f"patches: [{RENAME}]",
     ],
 )
 def test_kustomize_can_rename_a_release(project, kustomization):
@@ -189,7 +200,7 @@ def test_moving_manifests_to_another_namespace(project, content):
     project.app(content=content)
     project.run("render")
     project.cluster("addons: {app: {namespace: other}}")
-    assert "Flux deletes the objects in the old one" in refused(project)
+    assert "Flux deletes the old ones" in refused(project)
 
 
 def test_a_removed_cluster(rendered, snapshot):
@@ -277,3 +288,31 @@ def test_the_memory_cannot_name_files_elsewhere(rendered):
 def test_renaming_an_addon_is_a_removal(rendered):
     rendered.stack(f"addons:\n  renamed:\n    namespace: app\n    {CHART}")
     assert "dev/app: the addon is no longer" in refused(rendered)
+
+
+def test_a_chart_at_the_top_of_a_repository_is_named_like_it(project):
+    project.app(content="chart: {url: 'https://example.com/one.git', path: ., tag: v1}")
+    project.run("render")
+    project.edit("stacks/base/stack.yaml", "one.git", "two.git")
+    assert "changes from one to two" in refused(project)
+
+
+def test_a_patch_for_manifests_leaves_the_release_alone(project):
+    project.write("stacks/base/one.yaml", manifest())
+    move = "{target: {namespace: app}, patch: [{op: add, path: /metadata/namespace, value: z}]}"
+    project.app(f"manifests: [one.yaml]\npatches: [{move}]")
+    project.run("render")
+    assert project.kustomizations()["app"]["spec"]["patches"][0]["target"]["kind"] == "ConfigMap"
+
+
+def test_moving_the_output_keeps_the_guard(rendered):
+    rendered.config("output: elsewhere")
+    rendered.app("when: false")
+    assert "dev/app: the addon is no longer" in refused(rendered)
+
+
+def test_a_release_suspended_in_git_is_left_running(project):
+    project.app("flux: {helmRelease: {spec: {suspend: true}}}")
+    project.run("render")
+    project.app("when: false")
+    assert "the release is left running" in refused(project)
