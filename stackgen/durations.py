@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_PART = re.compile(r"([0-9]{1,12}(?:\.[0-9]+)?)(ms|s|m|h)")
+_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_PART = re.compile(r"([0-9]{1,12}(?:\.[0-9]+)?)(ns|us|µs|ms|s|m|h)")
 _WHOLE = re.compile(f"(?:{_PART.pattern})+")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from stackgen import __version__
-from stackgen.cli import completion, init, render, schema, validate
+from stackgen.cli import agent, completion, init, render, report, schema, validate, verify
 from stackgen.cli.options import examples
 
 
@@ -57,5 +57,5 @@ def main(ctx: click.Context, directory: Path | None) -> None:
     ctx.obj = (directory or Path()).resolve()
 
 
-for _module in (completion, init, render, schema, validate):
+for _module in (agent, completion, init, render, report, schema, validate, verify):
     main.add_command(_module.command)

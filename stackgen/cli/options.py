@@ -23,6 +23,41 @@ def formats(*others: str) -> Decorator:
     )
 
 
+class Duration(click.ParamType[float]):
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        from stackgen.durations import parse_duration
+
+        seconds = parse_duration(f"{value}s" if str(value).replace(".", "", 1).isdigit() else value)
+        if not seconds:
+            self.fail(f"'{value}' is not a duration above zero, like 90s or 10m", param, ctx)
+        return seconds
+
+
+def reads_clusters(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The options of VerifyOptions."""
+    folder = click.Path(exists=True, file_okay=False, path_type=Path)
+    for option in (
+        click.option(
+            "--request-timeout",
+            type=Duration(),
+            default="20s",
+            show_default=True,
+            help="For one look at one cluster.",
+        ),
+        click.option(
+            "--output",
+            type=folder,
+            metavar="DIR",
+            help="The rendered output, if `render` was given --output.",
+        ),
+        click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, then ~/.kube/config."),
+    ):
+        command = option(command)
+    return command
+
+
 def fleet_root() -> Path:
     from stackgen.load.disk import find_fleet
 

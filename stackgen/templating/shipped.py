@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ _PACKAGE = Path(__file__).parent.parent
 FOLDER = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
 
 
-def render_shipped(name: str, **values: Any) -> str:
+@cache
+def _environment() -> jinja2.Environment:
     """They write files that are full of `${{ }}`, so their own delimiters are `<< >>` and `<% %>`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(FOLDER),
@@ -30,7 +32,11 @@ def render_shipped(name: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters["yaml"] = lambda value: emit_value(value).strip()
-    return environment.get_template(name).render(values)
+    return environment
+
+
+def render_shipped(name: str, **values: Any) -> str:
+    return _environment().get_template(name).render(values)
 
 
 def render_folder(name: str, **values: Any) -> dict[str, str]:

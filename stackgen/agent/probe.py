@@ -1,0 +1,41 @@
+"""The verdict of the cluster that the agent runs in, with no checkout."""
+
+from __future__ import annotations
+
+from stackgen.errors import InputError
+from stackgen.health.cluster import expected_by_root, judge_cluster, without_evidence
+from stackgen.kube.connection import own_context
+from stackgen.kube.kubeconfig import Context, Kubeconfig, kubeconfig_paths
+from stackgen.kube.reader import Reader
+from stackgen.model.live import Expected, Key, Snapshot
+from stackgen.model.report import Report, now
+
+
+class OwnCluster:
+    def __init__(
+        self, name: str | None, root: Key, kubeconfig: str | None, context: str | None, seconds: float
+    ) -> None:
+        self._name = name
+        self._paths = kubeconfig_paths(kubeconfig)
+        if not self._paths and not own_context():
+            raise InputError(
+                "there is no fleet here, no kubeconfig, and this is not a pod", hint="pass --kubeconfig"
+            )
+        self._context = context
+        self._seconds = seconds
+        self._reader = Reader()
+        self._expected = Expected(name or "unknown", root, ())
+
+    def __call__(self) -> Report:
+        started = now()
+        ((_, reading),) = self._reader.read_all([""], self._lookup, self._seconds)
+        if not isinstance(reading, Snapshot):
+            return Report(time=started, clusters=[without_evidence(self._expected, reading)])
+        self._expected = expected_by_root(self._name, self._expected.root, reading)
+        return Report(time=started, clusters=[judge_cluster(self._expected, reading)])
+
+    def _lookup(self, _: str) -> Context:
+        if not self._paths and (pod := own_context()):
+            return pod
+        kubeconfig = Kubeconfig(self._paths)
+        return kubeconfig.context(self._context or kubeconfig.current)

@@ -1,0 +1,79 @@
+"""The latest report, for as long as it can be believed."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from typing import Any
+
+from stackgen.errors import redact
+from stackgen.model.report import AddonReport, ClusterReport, Report, Verdict, now
+
+
+def log(event: str, **fields: Any) -> None:
+    """One JSON line on stdout."""
+    line = json.dumps({"time": now().strftime("%Y-%m-%dT%H:%M:%SZ"), "event": event, **fields})
+    sys.stdout.write(redact(line) + "\n")
+    sys.stdout.flush()
+
+
+def without_knowledge(last: Report | None, reason: str, message: str) -> Report:
+    """The clusters of the last report, as unreachable."""
+    verdict = Verdict(state="unreachable", reason=reason, message=message, hint="see the agent's log")
+    clusters = [
+        ClusterReport(
+            name=cluster.name,
+            problems=[verdict],
+            addons=[
+                AddonReport(name=addon.name, state=verdict.state, reason=reason) for addon in cluster.addons
+            ],
+            **vars(verdict),
+        )
+        for cluster in (last.clusters if last else ())
+    ]
+    return Report(time=now(), clusters=clusters)
+
+
+def outline(report: Report | None) -> dict[tuple[str, str], Verdict]:
+    """By cluster and addon; a cluster's own verdict has no addon."""
+    parts: dict[tuple[str, str], Verdict] = {}
+    for cluster in report.clusters if report else ():
+        parts[cluster.name, ""] = cluster
+        parts |= {(cluster.name, addon.name): addon for addon in cluster.addons}
+    return parts
+
+
+class Latest:
+    def __init__(self, lifetime: float) -> None:
+        self.push_failures = 0
+        self._lifetime = lifetime
+        self._stored: tuple[Report | None, float] = None, time.monotonic()
+
+    @property
+    def fresh(self) -> bool:
+        return time.monotonic() - self._stored[1] < self._lifetime
+
+    @property
+    def report(self) -> Report | None:
+        report = self._stored[0]
+        return (
+            report
+            if self.fresh or not report
+            else without_knowledge(report, "Stale", "the agent has stopped checking")
+        )
+
+    def update(self, report: Report) -> None:
+        before, after = outline(self._stored[0]), outline(report)
+        self._stored = report, time.monotonic()
+        for key in {**before, **after}:
+            old, new = before.get(key), after.get(key)
+            if (
+                not old
+                or not new
+                or old.state != new.state
+                or (old.reason != new.reason and new.state != "progressing")
+            ):
+                details = {"reason": new.reason, "message": new.message} if new else {}
+                states = {"state": new.state if new else None, "previous": old.state if old else None}
+                log("state", cluster=key[0], addon=key[1] or None, **states, **details)

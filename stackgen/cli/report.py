@@ -1,0 +1,69 @@
+"""`stackgen report`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from stackgen.cli.options import Duration, examples, formats, reads_clusters, selects_clusters
+
+if TYPE_CHECKING:
+    from stackgen.model.selection import Selection
+
+
+@click.command(
+    "report",
+    epilog=examples(
+        "stackgen report", "stackgen report site/index.html --reports git@example.com:acme/reports.git"
+    ),
+)
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="fleet.html")
+@click.option(
+    "--reports",
+    multiple=True,
+    metavar="SOURCE",
+    help="Instead of live clusters: a file, a folder, an agent's URL or the agents' git repo. Repeatable.",
+)
+@click.option(
+    "--max-age", type=Duration(), default="30m", show_default=True, help="Older reports count as unreachable."
+)
+@selects_clusters
+@reads_clusters
+@formats("json")
+@click.pass_obj
+def command(
+    start: Path,
+    /,
+    file: str,
+    reports: tuple[str, ...],
+    max_age: float,
+    selection: Selection,
+    form: str,
+    **access: Any,
+) -> None:
+    """Write the fleet page, as one self-contained HTML file.
+
+    FILE defaults to fleet.html; `-` is stdout. With `-o json` it prints the page's Report instead.
+    """
+    import json
+
+    from stackgen.cli.console import show_problems
+    from stackgen.errors import Problems
+    from stackgen.views.page import fleet_page
+    from stackgen.views.verdicts import summary
+    from stackgen.workflows.overview import overview
+    from stackgen.workflows.verify import VerifyOptions
+
+    problems = Problems()
+    report = overview(start, selection, reports, max_age, VerifyOptions(**access), problems)
+    show_problems(problems)
+    if form == "json":
+        click.echo(json.dumps(report.to_json(), indent=2))
+    elif file == "-":
+        click.echo(fleet_page(report))
+    else:
+        Path(file).parent.mkdir(parents=True, exist_ok=True)
+        Path(file).write_text(fleet_page(report), encoding="utf-8")
+        click.echo(f"Wrote {file}. {summary(report.clusters)}", err=True)

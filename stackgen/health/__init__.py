@@ -1,0 +1,1 @@
+"""The verdict: a pure function of what a cluster should hold and what it does."""

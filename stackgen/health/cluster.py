@@ -1,0 +1,149 @@
+"""One cluster's verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from stackgen.errors import some
+from stackgen.health import objects
+from stackgen.health.addon import judge_addon
+from stackgen.health.objects import progressing
+from stackgen.model import layout
+from stackgen.model.live import Expected, ExpectedAddon, Key, Live, Snapshot
+from stackgen.model.report import AddonReport, ClusterReport, Verdict, worst
+from stackgen.model.tree import dig
+
+NOT_RENDERED = Verdict(
+    state="missing",
+    reason="NotRendered",
+    message="it has no output",
+    hint="run `stackgen render`",
+    stalled=True,
+)
+_APPLY_SYNC = "apply the cluster's sync.yaml"
+
+
+def judge_cluster(expected: Expected, snapshot: Snapshot) -> ClusterReport:
+    addons = _with_blockers(
+        expected, snapshot, [judge_addon(a, snapshot, expected.root) for a in expected.addons]
+    )
+    root = snapshot.get(expected.root)
+    problems = [*_sync_problems(expected, root, snapshot), *_leftovers(expected, root, snapshot)]
+    return summarise(expected.cluster, problems, addons)
+
+
+def summarise(name: str, problems: list[Verdict], addons: list[AddonReport]) -> ClusterReport:
+    """A cluster is as good as its worst part."""
+    if not addons and not problems:
+        problems = [Verdict(state="missing", reason="NoAddons", message="there are no addons to verify")]
+    state = worst(part.state for part in (*problems, *addons))
+    causes = [
+        part for part in (*problems, *sorted(addons, key=lambda a: bool(a.blocked_by))) if part.state == state
+    ]
+    cause = causes[0]
+    prefix = f"{cause.name}: " if isinstance(cause, AddonReport) and cause.message else ""
+    return ClusterReport(
+        name=name,
+        state=state,
+        reason=cause.reason,
+        message=prefix + cause.message,
+        hint=cause.hint,
+        stalled=any(part.stalled for part in (*problems, *addons)),
+        problems=problems,
+        addons=addons,
+    )
+
+
+def without_evidence(expected: Expected, verdict: Verdict) -> ClusterReport:
+    """A cluster that could not be read, and all its addons with it."""
+    addons = [
+        AddonReport(name=addon.name, state=verdict.state, reason=verdict.reason, expected_digest=addon.digest)
+        for addon in expected.addons
+    ]
+    return ClusterReport(name=expected.cluster, problems=[verdict], addons=addons, **vars(verdict))
+
+
+def expected_by_root(name: str | None, root_key: Key, snapshot: Snapshot) -> Expected:
+    """With no checkout, a cluster should hold what its root last applied."""
+    root = snapshot.get(root_key)
+    addons = []
+    for key in root.applied if root else ():
+        live = snapshot.get(key)
+        if key.kind == "Kustomization" and key != root_key:
+            labels, annotations = (live.labels, live.annotations) if live else ({}, {})
+            digest, paused = live.digest if live else None, layout.PAUSED in annotations
+            addons.append(ExpectedAddon(labels.get(layout.ADDON_LABEL, key.name), key, digest, paused=paused))
+    name = name or (root.labels.get(layout.CLUSTER_LABEL) if root else None) or "unknown"
+    return Expected(name, root_key, tuple(sorted(addons, key=lambda addon: addon.name)))
+
+
+def _with_blockers(expected: Expected, snapshot: Snapshot, reports: list[AddonReport]) -> list[AddonReport]:
+    """Name the addons at the head of the queue, not the ones in between."""
+    names = {addon.key: addon.name for addon in expected.addons}
+    waits: dict[str, list[str]] = {}
+    for addon, report in zip(expected.addons, reports, strict=True):
+        if report.reason == "DependencyNotReady" and (live := snapshot.get(addon.key)):
+            waits[addon.name] = [
+                names.get(key, str(key)) for key in objects.awaited(live, snapshot, expected.root)
+            ]
+    result = []
+    for report in reports:
+        heads = [name for name in waits.get(report.name, ()) if not waits.get(name)]
+        update = {"blocked_by": heads, "message": f"blocked by {some(heads)}"}
+        result.append(report.model_copy(update=update) if heads else report)
+    return result
+
+
+def _sync_problems(expected: Expected, root: Live | None, snapshot: Snapshot) -> Iterator[Verdict]:
+    if not root:
+        yield Verdict(
+            state="missing", reason="RootNotFound", message=f"there is no {expected.root}", hint=_APPLY_SYNC
+        )
+        return
+    if (actual := root.labels.get(layout.CLUSTER_LABEL, expected.cluster)) != expected.cluster:
+        message, hint = (
+            f"this cluster follows the output of '{actual}'",
+            "check the cluster's kubeconfig context",
+        )
+        yield Verdict(state="failed", reason="WrongCluster", message=message, hint=hint, stalled=True)
+    source = snapshot.get(root.source)
+    if not source:
+        yield Verdict(
+            state="missing", reason="SourceNotFound", message=f"there is no {root.source}", hint=_APPLY_SYNC
+        )
+        return
+    found = [objects.held_back(source) or objects.source_failure(source.key, snapshot)]
+    found.append(objects.held_back(root) or objects.kustomization_failure(root))
+    yield from filter(None, found)
+    if any(found):
+        return
+    fetched, applied = dig(source.status, "artifact", "revision"), root.status.get("lastAppliedRevision")
+    if not source.observed or not fetched:
+        yield progressing(
+            "SourceNotReady", f"{source.key} has not fetched yet", "check that source-controller runs"
+        )
+    elif applied != fetched or not root.observed:
+        message = f"the root has applied {applied or 'nothing'}, and its source is at {fetched}"
+        hint = "if this lasts, waiting addons hold all of kustomize-controller's workers, or it is down"
+        yield progressing("RootBehind", message, hint)
+
+
+def _leftovers(expected: Expected, root: Live | None, snapshot: Snapshot) -> Iterator[Verdict]:
+    wanted = {expected.root, *(addon.key for addon in expected.addons)}
+    behind = root is not None and root.condition("Ready").status != "True"
+    for live in snapshot.of_kind("Kustomization"):
+        labelled = (
+            live.labels.get(layout.CLUSTER_LABEL) == expected.cluster and layout.ADDON_LABEL in live.labels
+        )
+        if live.key in wanted or not (labelled or live.owner == expected.root):
+            continue
+        message = f"{live.key} is left over from a removed addon"
+        if live.deleting:
+            yield progressing(
+                "Leftover", f"{message}, and is being deleted", "if this lasts, look at its finalizers"
+            )
+        elif behind or (root and live.key in root.applied):
+            yield progressing("Leftover", message, "the root removes it once it has this output")
+        else:
+            hint = f"the root won't remove it; {objects.flux_command('delete', live.key)} uninstalls it"
+            yield Verdict(state="failed", reason="Leftover", message=message, hint=hint)

@@ -1,0 +1,46 @@
+"""A verdict made elsewhere, held against the output here."""
+
+from __future__ import annotations
+
+from stackgen.durations import format_duration
+from stackgen.health.addon import OUTDATED
+from stackgen.health.cluster import NOT_RENDERED, summarise, without_evidence
+from stackgen.health.objects import progressing
+from stackgen.model.live import Expected
+from stackgen.model.report import AddonReport, ClusterReport, Verdict
+
+_CLOCK_SKEW = 300
+
+
+def reconsider(
+    name: str, expected: Expected | None, report: ClusterReport | None, age: float, max_age: float
+) -> ClusterReport:
+    """An agent judges against what its root applied, which may not be what git says now."""
+    if not expected:
+        return summarise(name, [NOT_RENDERED], [])
+    if not report or not -_CLOCK_SKEW <= age <= max_age:
+        when = f"{format_duration(age)} old" if age > 0 else "from the future"
+        reason, message = (
+            ("OldReport", f"its last report is {when}") if report else ("NoReport", "it has no report")
+        )
+        return without_evidence(
+            expected, Verdict(state="unreachable", reason=reason, message=message, hint="check its agent")
+        )
+    problems = list(report.problems)
+    own = Verdict(state=report.state, reason=report.reason, message=report.message, hint=report.hint)
+    if report.state == "unreachable":
+        return without_evidence(expected, own)
+    if not report.good and not problems and all(addon.good for addon in report.addons):
+        problems.append(own)
+    reported, addons = {addon.name: addon for addon in report.addons}, []
+    for wanted in expected.addons:
+        addon = reported.pop(wanted.name, None)
+        if not addon:
+            addon = AddonReport(
+                name=wanted.name, state="missing", reason="NotFound", message="it is not in the report"
+            )
+        elif addon.digest != wanted.digest and addon.state not in ("missing", "unreachable"):
+            addon = addon.model_copy(update=vars(OUTDATED))
+        addons.append(addon.model_copy(update={"expected_digest": wanted.digest}))
+    problems += [progressing("Leftover", f"the removed addon {other} is still there") for other in reported]
+    return summarise(name, problems, addons)

@@ -1,0 +1,1 @@
+"""Reading clusters. Nothing here writes to one."""

@@ -1,0 +1,73 @@
+"""Read many clusters at once, so that none can hold up the others."""
+
+from __future__ import annotations
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from stackgen.kube.connection import Connection, Credentials
+from stackgen.kube.failure import ReadError
+from stackgen.kube.kubeconfig import Context
+from stackgen.kube.snapshot import take_snapshot
+from stackgen.model.live import Snapshot
+from stackgen.model.report import Verdict
+
+_AT_ONCE = 8
+_MOST_AT_ONCE = 256
+_SLOW = 1.0  # seconds after which a cluster is taken to be waiting, and gives up its turn
+_GRACE = 1.0
+
+Reading = Snapshot | Verdict
+"""A cluster's objects, or why they could not be read."""
+
+
+class Reader:
+    def __init__(self) -> None:
+        self._credentials = Credentials()
+
+    def read_all(
+        self, names: Sequence[str], lookup: Callable[[str], Context], seconds: float, end: float | None = None
+    ) -> Iterator[tuple[str, Reading]]:
+        """Each context's reading, as it comes. Each gets `seconds`, and none goes past `end`.
+
+        The threads are daemons and are given up on: no socket timeout bounds DNS or a trickling answer.
+        """
+        results: queue.SimpleQueue[tuple[str, Reading]] = queue.SimpleQueue()
+        waiting, running = list(dict.fromkeys(names))[::-1], dict[str, tuple[float, float]]()
+
+        def read(name: str, deadline: float) -> None:
+            results.put((name, self._read(name, lookup, deadline)))
+
+        while waiting or running:
+            moment = time.monotonic()
+            active = sum(moment - start < _SLOW for start, _ in running.values())
+            for _ in range(min(_AT_ONCE - active, _MOST_AT_ONCE - len(running), len(waiting))):
+                name, deadline = waiting.pop(), min(moment + seconds, end or moment + seconds)
+                running[name] = moment, deadline
+                threading.Thread(target=read, args=(name, deadline), daemon=True).start()
+            try:
+                name, reading = results.get(timeout=0.1)
+                if running.pop(name, None):
+                    yield name, reading
+            except queue.Empty:
+                for name in [name for name, (_, deadline) in running.items() if deadline + _GRACE < moment]:
+                    del running[name]
+                    yield (
+                        name,
+                        ReadError(
+                            "Timeout", "the cluster did not answer in time", "check the network"
+                        ).verdict,
+                    )
+
+    def _read(self, name: str, lookup: Callable[[str], Context], deadline: float) -> Reading:
+        try:
+            with Connection(lookup(name), self._credentials, deadline) as connection:
+                return take_snapshot(connection)
+        except ReadError as error:
+            return error.verdict
+        except Exception as error:  # whatever one server sends must not end the run for the others
+            return ReadError(
+                "BadResponse", f"the answer is not Flux's ({type(error).__name__})", "check the server"
+            ).verdict

@@ -1,0 +1,149 @@
+"""What a cluster should hold, and the Flux objects that it does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from stackgen.model import layout
+from stackgen.model.tree import dig
+
+_OWNER = "kustomize.toolkit.fluxcd.io/"
+
+
+class Key(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
+
+def kustomization_key(text: str) -> Key:
+    """From `namespace/name`."""
+    namespace, _, name = text.partition("/")
+    return Key("Kustomization", namespace, name)
+
+
+@dataclass(frozen=True)
+class ExpectedAddon:
+    name: str
+    key: Key
+    digest: str | None
+    version: str | None = None
+    paused: bool = False
+
+
+@dataclass(frozen=True)
+class Expected:
+    cluster: str
+    root: Key
+    addons: tuple[ExpectedAddon, ...]
+
+
+class Condition(NamedTuple):
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+    current: bool = False  # written for the object's present generation
+    time: datetime | None = None
+
+
+def parse_time(text: Any) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(text)
+    except (TypeError, ValueError):
+        return None
+    return time if time.tzinfo else None
+
+
+class Live:
+    """A Flux object, less the parts that are large and say nothing about health, such as values."""
+
+    def __init__(self, kind: str, data: dict[str, Any]) -> None:
+        metadata = data["metadata"]
+        self.key = Key(kind, metadata.get("namespace", ""), metadata["name"])
+        self.generation: int = metadata.get("generation", 0)
+        self.deleting = "deletionTimestamp" in metadata
+        self.labels: dict[str, str] = metadata.get("labels") or {}
+        annotations = metadata.get("annotations") or {}
+        self.annotations = {k: v for k, v in annotations.items() if k.startswith(("stackgen/", "reconcile."))}
+        bulky = ("values", "patches", "postRenderers", "postBuild")
+        self.spec = {key: value for key, value in (data.get("spec") or {}).items() if key not in bulky}
+        self.status: dict[str, Any] = dict(data.get("status") or {})
+        self.last_run: dict[str, Any] = (self.status.pop("history", None) or [{}])[0]
+        entries = dig(self.status.pop("inventory", None), "entries") or ()
+        ids = (entry["id"].split("_") for entry in entries if ".toolkit.fluxcd.io_" in entry["id"])
+        self.applied = [Key(parts[-1], parts[0], parts[1]) for parts in ids]  # Flux objects only
+        writes = (
+            m.get("time") for m in metadata.get("managedFields", ()) if "f:spec" in m.get("fieldsV1", ())
+        )
+        self.spec_written = parse_time(max(filter(None, writes), default=None))
+
+    @property
+    def observed(self) -> bool:
+        return bool(self.status.get("observedGeneration") == self.generation)
+
+    @property
+    def suspended(self) -> bool:
+        return bool(self.spec.get("suspend"))
+
+    @property
+    def digest(self) -> str | None:
+        return dig(self.spec, "commonMetadata", "annotations", layout.DIGEST)  # type: ignore[no-any-return]
+
+    @property
+    def owner(self) -> Key:
+        return Key(
+            "Kustomization", self.labels.get(_OWNER + "namespace", ""), self.labels.get(_OWNER + "name", "")
+        )
+
+    @property
+    def source(self) -> Key | None:
+        spec = self.spec
+        reference = spec.get("sourceRef") or spec.get("chartRef") or dig(spec, "chart", "spec", "sourceRef")
+        return self._resolve(reference["kind"], reference) if reference else None
+
+    @property
+    def dependencies(self) -> list[Key]:
+        return [self._resolve(self.key.kind, reference) for reference in self.spec.get("dependsOn", ())]
+
+    def condition(self, name: str) -> Condition:
+        for entry in self.status.get("conditions", ()):
+            if entry["type"] == name:
+                generation = entry.get("observedGeneration", self.status.get("observedGeneration"))
+                text = entry["status"], entry.get("reason", ""), entry.get("message", "")
+                return Condition(
+                    *text, generation == self.generation, parse_time(entry.get("lastTransitionTime"))
+                )
+        return Condition()
+
+    def _resolve(self, kind: str, reference: dict[str, Any]) -> Key:
+        return Key(kind, reference.get("namespace") or self.key.namespace, reference["name"])
+
+
+@dataclass
+class Snapshot:
+    objects: dict[Key, Live] = field(default_factory=dict)
+    kinds: set[str] = field(default_factory=set)  # those that were listed
+    _owned: dict[Key, list[Live]] = field(default_factory=dict)
+
+    def add(self, live: Live) -> None:
+        self.objects[live.key] = live
+        self._owned.setdefault(live.owner, []).append(live)
+
+    def get(self, key: Key | None) -> Live | None:
+        return self.objects.get(key) if key else None
+
+    def lacks(self, key: Key | None) -> bool:
+        return key is not None and key.kind in self.kinds and key not in self.objects
+
+    def applied_by(self, owner: Live) -> list[Live]:
+        """By Flux's labels, which are there even when the apply failed before it wrote its inventory."""
+        return self._owned.get(owner.key, [])
+
+    def of_kind(self, kind: str) -> Iterator[Live]:
+        return (live for key, live in self.objects.items() if key.kind == kind)

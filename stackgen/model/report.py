@@ -1,0 +1,73 @@
+"""The Report: what `verify` and the agent say, and what rollouts act on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+State = Literal["unreachable", "failed", "missing", "progressing", "ready", "paused"]
+STATES: tuple[State, ...] = ("unreachable", "failed", "missing", "progressing", "ready", "paused")
+"""Worst first."""
+
+
+def worst(states: Iterable[State]) -> State:
+    return min(states, key=STATES.index, default="missing")
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+class _Part(BaseModel):
+    """Unknown fields are ignored, so that a newer agent's reports can be read."""
+
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, frozen=True, defer_build=True)
+
+
+class Verdict(_Part):
+    state: State
+    reason: str = ""
+    message: str = ""
+    hint: str = ""
+    stalled: bool = False  # nothing will change until someone acts
+
+    @property
+    def good(self) -> bool:
+        return self.state in ("ready", "paused")
+
+
+class AddonReport(Verdict):
+    name: str
+    version: str | None = None
+    digest: str | None = None  # of what the cluster has, which is the expected one if it is ready
+    expected_digest: str | None = None
+    revision: str | None = None
+    checked: AwareDatetime | None = None
+    blocked_by: list[str] = []
+
+
+class ClusterReport(Verdict):
+    name: str
+    problems: list[Verdict] = []  # those that belong to no addon
+    addons: list[AddonReport] = []
+
+
+class Report(_Part):
+    api_version: Literal["stackgen/v1"] = "stackgen/v1"
+    kind: Literal["Report"] = "Report"
+    time: AwareDatetime
+    clusters: list[ClusterReport]
+
+    @property
+    def good(self) -> bool:
+        return bool(self.clusters) and all(cluster.good for cluster in self.clusters)
+
+    def to_json(self) -> dict[str, Any]:
+        data = self.model_dump(mode="json", by_alias=True)
+        for cluster in data["clusters"]:
+            cluster["addons"] = [{"name": addon["name"], **addon} for addon in cluster["addons"]]
+        return {**data, "clusters": [{"name": cluster["name"], **cluster} for cluster in data["clusters"]]}

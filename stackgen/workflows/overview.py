@@ -1,0 +1,48 @@
+"""One Report for the whole fleet, from live clusters or from reports."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from stackgen.errors import InputError, Problems
+from stackgen.health.reported import reconsider
+from stackgen.load.disk import find_fleet
+from stackgen.model.report import Report, now
+from stackgen.model.selection import Selection
+from stackgen.workflows.reports import read_reports
+from stackgen.workflows.verify import Verifier, VerifyOptions
+
+
+def overview(
+    start: Path,
+    selection: Selection,
+    sources: Sequence[str],
+    max_age: float,
+    options: VerifyOptions,
+    problems: Problems,
+) -> Report:
+    """Beside a checkout, reports are held against its output. Without one they are shown as they are."""
+    try:
+        root = find_fleet(start)
+    except InputError:
+        if not sources or selection.selector.requirements:
+            raise
+        found = [
+            dated
+            for name, dated in sorted(read_reports(sources, problems).items())
+            if selection.includes(name, None)
+        ]
+        time: datetime = min((dated.time for dated in found), default=now())
+        return Report(time=time, clusters=[dated.report for dated in found])
+    verifier = Verifier(root, selection, options)
+    if not sources:
+        return verifier.check()
+    reports, time = read_reports(sources, problems), now()
+    clusters = []
+    for name, expected in verifier.expected.items():
+        dated = reports.get(name)
+        age = (time - dated.time).total_seconds() if dated else 0
+        clusters.append(reconsider(name, expected, dated.report if dated else None, age, max_age))
+    return Report(time=time, clusters=clusters)

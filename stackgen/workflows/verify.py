@@ -1,0 +1,111 @@
+"""Compare the rendered output with live clusters."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from stackgen.errors import InputError, Problems
+from stackgen.health.cluster import NOT_RENDERED, judge_cluster, summarise, without_evidence
+from stackgen.kube.kubeconfig import Kubeconfig, kubeconfig_paths
+from stackgen.kube.reader import Reader
+from stackgen.model.live import Expected, ExpectedAddon, Snapshot, kustomization_key
+from stackgen.model.report import ClusterReport, Report, now
+from stackgen.model.selection import Selection
+from stackgen.workflows.build import Builder
+from stackgen.workflows.survey import read_memory
+
+Watcher = Callable[[dict[str, ClusterReport], int], None]
+"""Told the latest verdicts, and how many clusters there are, each time one comes in."""
+
+
+@dataclass(frozen=True)
+class VerifyOptions:
+    kubeconfig: str | None = None
+    output: Path | None = None
+    request_timeout: float = 20
+
+
+class Verifier:
+    def __init__(
+        self, root: Path, selection: Selection, options: VerifyOptions, reader: Reader | None = None
+    ) -> None:
+        builder = Builder(root, selection)
+        builder.require_match()
+        Problems(p for p in builder.problems if p.cluster).raise_errors()
+        if not builder.fleet.clusters:
+            raise InputError("the inventory has no clusters", hint="add one under inventory/")
+        output = options.output or root / builder.fleet.output
+        self.contexts = {name: cluster.context for name, cluster in builder.fleet.clusters.items()}
+        self.expected = {name: _expected(output, name) for name in self.contexts}
+        self.latest: dict[str, ClusterReport] = {}
+        self._options = options
+        self._paths = kubeconfig_paths(options.kubeconfig)
+        self._reader = reader or Reader()
+
+    def check(
+        self, names: list[str] | None = None, end: float | None = None, watcher: Watcher | None = None
+    ) -> Report:
+        """Look at these clusters once. The report has the latest verdict of every cluster."""
+        by_context: dict[str, list[Expected]] = {}
+        for name in self.contexts if names is None else names:
+            if expected := self.expected[name]:
+                by_context.setdefault(self.contexts[name], []).append(expected)
+            else:
+                self.latest[name] = summarise(name, [NOT_RENDERED], [])
+        started, lookup = now(), Kubeconfig(self._paths).context
+        for context, reading in self._reader.read_all(
+            list(by_context), lookup, self._options.request_timeout, end
+        ):
+            for expected in by_context[context]:
+                judged = (
+                    judge_cluster(expected, reading)
+                    if isinstance(reading, Snapshot)
+                    else without_evidence(expected, reading)
+                )
+                self.latest[expected.cluster] = judged
+            if watcher:
+                watcher(self.latest, len(self.contexts))
+        return Report(time=started, clusters=[self.latest[name] for name in sorted(self.latest)])
+
+    def wait(self, seconds: float, interval: float, watcher: Watcher) -> Report:
+        """Until all are ready in one round, a failure shows that Flux won't retry, or time is up."""
+        end = time.monotonic() + seconds
+        names, stalled = None, set[str]()
+        while True:
+            # The last round gets a moment, so that the deadline doesn't turn verdicts into timeouts.
+            report = self.check(names, max(end, time.monotonic() + 3), watcher)
+            if report.good and names is None:
+                return report
+            names = [cluster.name for cluster in report.clusters if not cluster.good] or None
+            if not names:
+                continue  # those that were ready earlier may not be now
+            # Twice in a row, and not while the root is fetching what may be the fix.
+            stuck = {
+                c.name
+                for c in report.clusters
+                if c.stalled and not any(p.reason == "RootBehind" for p in c.problems)
+            }
+            if stuck & stalled or time.monotonic() >= end:
+                return report
+            stalled = stuck
+            time.sleep(max(0, min(1 if stuck else interval, end - time.monotonic())))
+
+
+def _expected(output: Path, name: str) -> Expected | None:
+    memory = read_memory(output, name)
+    if not memory:
+        return None
+    addons = (
+        ExpectedAddon(
+            addon,
+            kustomization_key(x["kustomization"]),
+            x["digest"],
+            x.get("version"),
+            x.get("paused", False),
+        )
+        for addon, x in memory["addons"].items()
+    )
+    return Expected(name, kustomization_key(memory["root"]), tuple(addons))
