@@ -21,6 +21,7 @@ class _Verdicts(Collector):
             return GaugeMetricFamily(f"stackgen_{name}", meaning, labels=labels)
 
         clusters = gauge("cluster_state", "1 for the cluster's state.", "cluster", "state")
+        problems = gauge("cluster_problem", "What is wrong, apart from addons.", "cluster", "state", "reason")
         addons = gauge("addon_state", "1 for the addon's state.", "cluster", "addon", "state")
         info = gauge("addon_info", "What the cluster has.", "cluster", "addon", "version", "digest")
         checked = gauge("addon_checked_timestamp_seconds", "Flux's last check.", "cluster", "addon")
@@ -30,13 +31,15 @@ class _Verdicts(Collector):
         for cluster in report.clusters if report else ():
             for state in STATES:
                 clusters.add_metric([cluster.name, state], cluster.state == state)
+            for state, reason in dict.fromkeys((each.state, each.reason) for each in cluster.problems):
+                problems.add_metric([cluster.name, state, reason], 1)
             for addon in cluster.addons:
                 for state in STATES:
                     addons.add_metric([cluster.name, addon.name, state], addon.state == state)
                 info.add_metric([cluster.name, addon.name, addon.version or "", addon.digest or ""], 1)
                 if addon.checked:
                     checked.add_metric([cluster.name, addon.name], addon.checked.timestamp())
-        yield from (clusters, addons, info, checked, made)
+        yield from (clusters, problems, addons, info, checked, made)
         yield CounterMetricFamily(
             "stackgen_push_failures", "Reports that git did not take.", self._latest.push_failures
         )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from stackgen.errors import InputError
 from stackgen.health.cluster import expected_by_root, judge_cluster, without_evidence
 from stackgen.kube.connection import own_context
@@ -31,7 +33,10 @@ class OwnCluster:
         ((_, reading),) = self._reader.read_all([""], self._lookup, self._seconds)
         if not isinstance(reading, Snapshot):
             return Report(time=started, clusters=[without_evidence(self._expected, reading)])
+        known = self._expected.cluster
         self._expected = expected_by_root(self._name, self._expected.root, reading)
+        if not reading.get(self._expected.root):  # it is still the same cluster
+            self._expected = replace(self._expected, cluster=known)
         return Report(time=started, clusters=[judge_cluster(self._expected, reading)])
 
     def _lookup(self, _: str) -> Context:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 
-from stackgen.agent.state import Latest, log, outline
+from stackgen.agent.state import Latest, gist, log, outline
 from stackgen.errors import StackgenError, count
 from stackgen.gitrepo.reports import push_report
 from stackgen.model.report import Report
@@ -27,7 +27,7 @@ class Publisher:
         writer = self._name or (report.clusters[0].name if report and report.clusters else "unknown")
         if not report or writer == "unknown" or moment < self._not_before:
             return
-        if (gist := _gist(report)) == self._pushed and moment < self._due:
+        if (news := _news(report)) == self._pushed and moment < self._due:
             return
         good = sum(cluster.good for cluster in report.clusters)
         message = f"Report {writer}: {good} of {count(len(report.clusters), 'cluster')} ready\n"
@@ -38,9 +38,9 @@ class Publisher:
             self._not_before = time.monotonic() + min(_RETRY, self._heartbeat)
             log("push-failed", message=str(error))
         else:
-            self._pushed, self._due = gist, moment + self._heartbeat
+            self._pushed, self._due = news, moment + self._heartbeat
 
 
-def _gist(report: Report) -> object:
+def _news(report: Report) -> object:
     """Times and revisions move all the time, and are no change."""
-    return {key: (part.state, getattr(part, "digest", None)) for key, part in outline(report).items()}
+    return {key: (gist(part), getattr(part, "digest", None)) for key, part in outline(report).items()}

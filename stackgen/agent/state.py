@@ -8,30 +8,22 @@ import time
 from typing import Any
 
 from stackgen.errors import redact
-from stackgen.model.report import AddonReport, ClusterReport, Report, Verdict, now
+from stackgen.health.cluster import overruled
+from stackgen.model.report import Report, Verdict, now
 
 
 def log(event: str, **fields: Any) -> None:
     """One JSON line on stdout."""
+    fields = {name: redact(value) if isinstance(value, str) else value for name, value in fields.items()}
     line = json.dumps({"time": now().strftime("%Y-%m-%dT%H:%M:%SZ"), "event": event, **fields})
-    sys.stdout.write(redact(line) + "\n")
+    sys.stdout.write(line + "\n")
     sys.stdout.flush()
 
 
 def without_knowledge(last: Report | None, reason: str, message: str) -> Report:
     """The clusters of the last report, as unreachable."""
     verdict = Verdict(state="unreachable", reason=reason, message=message, hint="see the agent's log")
-    clusters = [
-        ClusterReport(
-            name=cluster.name,
-            problems=[verdict],
-            addons=[
-                AddonReport(name=addon.name, state=verdict.state, reason=reason) for addon in cluster.addons
-            ],
-            **vars(verdict),
-        )
-        for cluster in (last.clusters if last else ())
-    ]
+    clusters = [overruled(cluster, verdict) for cluster in (last.clusters if last else ())]
     return Report(time=now(), clusters=clusters)
 
 
@@ -42,6 +34,11 @@ def outline(report: Report | None) -> dict[tuple[str, str], Verdict]:
         parts[cluster.name, ""] = cluster
         parts |= {(cluster.name, addon.name): addon for addon in cluster.addons}
     return parts
+
+
+def gist(verdict: Verdict) -> tuple[str, str, bool]:
+    """What counts as a change. The steps of a run don't."""
+    return verdict.state, "" if verdict.state == "progressing" else verdict.reason, verdict.stalled
 
 
 class Latest:
@@ -68,12 +65,7 @@ class Latest:
         self._stored = report, time.monotonic()
         for key in {**before, **after}:
             old, new = before.get(key), after.get(key)
-            if (
-                not old
-                or not new
-                or old.state != new.state
-                or (old.reason != new.reason and new.state != "progressing")
-            ):
+            if not old or not new or gist(old) != gist(new):
                 details = {"reason": new.reason, "message": new.message} if new else {}
                 states = {"state": new.state if new else None, "previous": old.state if old else None}
                 log("state", cluster=key[0], addon=key[1] or None, **states, **details)

@@ -12,6 +12,7 @@ from stackgen.gitrepo.checkout import Checkout
 
 _BRANCHES = "refs/heads/reports/"
 _FILE = "report.json"
+_FETCH = ("fetch", "--quiet", "--depth=1", "--no-tags", "--no-auto-gc", "--")
 _QUIET = {"GIT_TERMINAL_PROMPT": "0"}
 _HINT = "check the URL and git's credentials"
 
@@ -28,7 +29,7 @@ def _scratch() -> Iterator[Checkout]:
 def push_report(url: str, writer: str, content: bytes, message: str) -> None:
     branch = _BRANCHES + re.sub(r"[^\w.-]|^\.|\.(?=\.|lock$|$)", lambda m: f"%{ord(m[0]):02X}", writer)
     with _scratch() as repository:
-        fetch = repository.attempt("fetch", "--quiet", "--depth=1", "--", url, branch, env=_QUIET)
+        fetch = repository.attempt(*_FETCH, url, branch, env=_QUIET)
         parent = () if fetch.status else ("-p", "FETCH_HEAD")
         blob = repository.run("hash-object", "-w", "--stdin", stdin=content).decode().strip()
         tree = repository.run("mktree", stdin=f"100644 blob {blob}\t{_FILE}\n".encode()).decode().strip()
@@ -41,9 +42,7 @@ def push_report(url: str, writer: str, content: bytes, message: str) -> None:
 def fetch_reports(url: str) -> dict[str, bytes]:
     """The newest report of each writer, by branch."""
     with _scratch() as repository:
-        repository.run("ls-remote", "--", url, "HEAD", env=_QUIET, hint=_HINT)
-        repository.attempt(
-            "fetch", "--quiet", "--depth=1", "--", url, f"{_BRANCHES}*:{_BRANCHES}*", env=_QUIET
-        )
+        if repository.run("ls-remote", "--", url, f"{_BRANCHES}*", env=_QUIET, hint=_HINT):
+            repository.run(*_FETCH, url, f"{_BRANCHES}*:{_BRANCHES}*", env=_QUIET, hint=_HINT)
         branches = repository.text("for-each-ref", "--format=%(refname:short)").split()
         return repository.read_blobs(f"{branch}:{_FILE}" for branch in branches)

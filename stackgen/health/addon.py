@@ -61,9 +61,8 @@ def _own(live: Live, snapshot: Snapshot, root: Key | None) -> Verdict:
     ready = live.condition("Ready")
     if not ready.current or ready.status == "True":
         return progressing("Progressing", "Flux has not reconciled this content yet")
-    return progressing(
-        ready.reason, live.condition("Reconciling").message if ready.status == "Unknown" else ready.message
-    )
+    step = live.condition("Reconciling").message if ready.status == "Unknown" else ""
+    return progressing(ready.reason, step or ready.message or "Flux is reconciling it")
 
 
 def _below(owner: Live, digest: str, snapshot: Snapshot, seen: set[Key]) -> Iterator[Verdict]:

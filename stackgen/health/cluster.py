@@ -63,6 +63,12 @@ def without_evidence(expected: Expected, verdict: Verdict) -> ClusterReport:
     return ClusterReport(name=expected.cluster, problems=[verdict], addons=addons, **vars(verdict))
 
 
+def overruled(report: ClusterReport, verdict: Verdict) -> ClusterReport:
+    """A report that can no longer be believed."""
+    addons = [AddonReport(name=a.name, state=verdict.state, reason=verdict.reason) for a in report.addons]
+    return ClusterReport(name=report.name, problems=[verdict], addons=addons, **vars(verdict))
+
+
 def expected_by_root(name: str | None, root_key: Key, snapshot: Snapshot) -> Expected:
     """With no checkout, a cluster should hold what its root last applied."""
     root = snapshot.get(root_key)
@@ -135,7 +141,9 @@ def _leftovers(expected: Expected, root: Live | None, snapshot: Snapshot) -> Ite
         labelled = (
             live.labels.get(layout.CLUSTER_LABEL) == expected.cluster and layout.ADDON_LABEL in live.labels
         )
-        if live.key in wanted or not (labelled or live.owner == expected.root):
+        if live.key in wanted or not (
+            live.owner == expected.root or (labelled and not snapshot.get(live.owner))
+        ):
             continue
         message = f"{live.key} is left over from a removed addon"
         if live.deleting:
@@ -145,5 +153,6 @@ def _leftovers(expected: Expected, root: Live | None, snapshot: Snapshot) -> Ite
         elif behind or (root and live.key in root.applied):
             yield progressing("Leftover", message, "the root removes it once it has this output")
         else:
-            hint = f"the root won't remove it; {objects.flux_command('delete', live.key)} uninstalls it"
+            effect = "leaves it running" if live.spec.get("deletionPolicy") == "Orphan" else "uninstalls it"
+            hint = f"the root won't remove it; {objects.flux_command('delete', live.key)} {effect}"
             yield Verdict(state="failed", reason="Leftover", message=message, hint=hint)

@@ -4,12 +4,24 @@ from __future__ import annotations
 
 from stackgen.durations import format_duration
 from stackgen.health.addon import OUTDATED
-from stackgen.health.cluster import NOT_RENDERED, summarise, without_evidence
+from stackgen.health.cluster import NOT_RENDERED, overruled, summarise, without_evidence
 from stackgen.health.objects import progressing
 from stackgen.model.live import Expected
 from stackgen.model.report import AddonReport, ClusterReport, Verdict
 
 _CLOCK_SKEW = 300
+
+
+def _silent(reason: str, message: str) -> Verdict:
+    return Verdict(state="unreachable", reason=reason, message=message, hint="check its agent")
+
+
+def unless_old(report: ClusterReport, age: float, max_age: float) -> ClusterReport:
+    """An agent that has stopped leaves its last good answer behind."""
+    if -_CLOCK_SKEW <= age <= max_age:
+        return report
+    when = f"{format_duration(age)} old" if age > 0 else "from the future"
+    return overruled(report, _silent("OldReport", f"its last report is {when}"))
 
 
 def reconsider(
@@ -18,14 +30,9 @@ def reconsider(
     """An agent judges against what its root applied, which may not be what git says now."""
     if not expected:
         return summarise(name, [NOT_RENDERED], [])
-    if not report or not -_CLOCK_SKEW <= age <= max_age:
-        when = f"{format_duration(age)} old" if age > 0 else "from the future"
-        reason, message = (
-            ("OldReport", f"its last report is {when}") if report else ("NoReport", "it has no report")
-        )
-        return without_evidence(
-            expected, Verdict(state="unreachable", reason=reason, message=message, hint="check its agent")
-        )
+    if not report:
+        return without_evidence(expected, _silent("NoReport", "it has no report"))
+    report = unless_old(report, age, max_age)
     problems = list(report.problems)
     own = Verdict(state=report.state, reason=report.reason, message=report.message, hint=report.hint)
     if report.state == "unreachable":

@@ -43,11 +43,16 @@ class Credentials:
 
     def __init__(self) -> None:
         self._known: dict[str, Credential] = {}
+        self.running: set[str] = set()  # the contexts whose plugin has not answered yet
 
     def get(self, context: Context, seconds: float) -> Credential:
         known = self._known.get(context.name)
         if not known or (known.expires and known.expires - now() < timedelta(minutes=1)):
-            known = self._known[context.name] = run_plugin(context, seconds)
+            self.running.add(context.name)
+            try:
+                known = self._known[context.name] = run_plugin(context, seconds)
+            finally:
+                self.running.discard(context.name)
         return known
 
     def forget(self, context: Context) -> None:

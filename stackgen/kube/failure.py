@@ -9,7 +9,8 @@ from stackgen.errors import redact
 from stackgen.model.report import State, Verdict
 
 _TOKEN_LIKE = re.compile(
-    r"(?i:bearer|token|password|secret)[\"']?(?: *[:=] *[\"']?|(?<=[bB]earer) +)\S+|[\w+=.~-]{32,}"
+    r"(?i:bearer|token|password|secret)[\"']?(?: *[:=] *[\"']?|(?<=[bB]earer) +)\S+"
+    r"|(?<![\w+=.~-])(?=[a-z_+=.~-]*[0-9A-Z])[\w+=.~-]{32,}"  # long, and not a name such as a CRD's
 )
 
 

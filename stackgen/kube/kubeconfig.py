@@ -51,7 +51,7 @@ class Kubeconfig:
         self.current = ""
         self._entries: dict[str, dict[str, list[_Entry]]] = {"cluster": {}, "user": {}, "context": {}}
         for path in paths:
-            document = read_map(decode(path.read_bytes(), str(path)), str(path.resolve()), Dialect.MANIFEST)
+            document = _read(path)
             self.current = self.current or as_text(document.get("current-context") or "")
             for kind, known in self._entries.items():
                 listed = document.get(f"{kind}s")
@@ -85,6 +85,14 @@ class Kubeconfig:
                 stalled=True,
             )
         return own.body
+
+
+def _read(path: Path) -> Any:
+    name = str(path.absolute())
+    try:
+        return read_map(decode(path.read_bytes(), name), name, Dialect.MANIFEST)
+    except InputError as error:  # its message may quote a token
+        raise InputError("this kubeconfig is not valid YAML", error.problems[0].mark, "correct it") from None
 
 
 def _with_full_paths(body: dict[str, Any], file: Path) -> dict[str, Any]:

@@ -16,7 +16,8 @@ from stackgen.model.report import Verdict
 
 _AT_ONCE = 8
 _MOST_AT_ONCE = 256
-_SLOW = 1.0  # seconds after which a cluster is taken to be waiting, and gives up its turn
+_SLOW = 0.3  # seconds after which a cluster is taken to be waiting, and gives up its turn
+_SLOW_PLUGIN = 5.0  # plugins use the processor, and hundreds at once would all time out
 _GRACE = 1.0
 
 Reading = Snapshot | Verdict
@@ -42,7 +43,10 @@ class Reader:
 
         while waiting or running:
             moment = time.monotonic()
-            active = sum(moment - start < _SLOW for start, _ in running.values())
+            active = sum(
+                moment - start < (_SLOW_PLUGIN if name in self._credentials.running else _SLOW)
+                for name, (start, _) in running.items()
+            )
             for _ in range(min(_AT_ONCE - active, _MOST_AT_ONCE - len(running), len(waiting))):
                 name, deadline = waiting.pop(), min(moment + seconds, end or moment + seconds)
                 running[name] = moment, deadline

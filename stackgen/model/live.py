@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from stackgen.errors import redact
 from stackgen.model import layout
 from stackgen.model.tree import dig
 
@@ -115,7 +116,7 @@ class Live:
         for entry in self.status.get("conditions", ()):
             if entry["type"] == name:
                 generation = entry.get("observedGeneration", self.status.get("observedGeneration"))
-                text = entry["status"], entry.get("reason", ""), entry.get("message", "")
+                text = entry["status"], entry.get("reason", ""), redact(entry.get("message", ""))
                 return Condition(
                     *text, generation == self.generation, parse_time(entry.get("lastTransitionTime"))
                 )

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from stackgen.errors import InputError, Problems
-from stackgen.health.reported import reconsider
+from stackgen.health.reported import reconsider, unless_old
 from stackgen.load.disk import find_fleet
 from stackgen.model.report import Report, now
 from stackgen.model.selection import Selection
@@ -23,7 +23,7 @@ def overview(
     options: VerifyOptions,
     problems: Problems,
 ) -> Report:
-    """Beside a checkout, reports are held against its output. Without one they are shown as they are."""
+    """Beside a checkout, reports are held against its output. Without one, only their age is checked."""
     try:
         root = find_fleet(start)
     except InputError:
@@ -35,7 +35,8 @@ def overview(
             if selection.includes(name, None)
         ]
         time: datetime = min((dated.time for dated in found), default=now())
-        return Report(time=time, clusters=[dated.report for dated in found])
+        aged = [unless_old(each.report, (now() - each.time).total_seconds(), max_age) for each in found]
+        return Report(time=time, clusters=aged)
     verifier = Verifier(root, selection, options)
     if not sources:
         return verifier.check()

@@ -17,6 +17,8 @@ from stackgen.model.selection import Selection
 from stackgen.workflows.build import Builder
 from stackgen.workflows.survey import read_memory
 
+_LAST_ROUND = 3  # seconds that a round gets, however near the deadline is
+
 Watcher = Callable[[dict[str, ClusterReport], int], None]
 """Told the latest verdicts, and how many clusters there are, each time one comes in."""
 
@@ -71,27 +73,38 @@ class Verifier:
         return Report(time=started, clusters=[self.latest[name] for name in sorted(self.latest)])
 
     def wait(self, seconds: float, interval: float, watcher: Watcher) -> Report:
-        """Until all are ready in one round, a failure shows that Flux won't retry, or time is up."""
+        """Until all are ready, a failure shows that Flux won't retry, or time is up.
+
+        Only those that aren't ready are polled, and then all are looked at once more. That last look
+        need not find all ready at one instant: in a large fleet, some periodic run is always under way.
+        """
         end = time.monotonic() + seconds
-        names, stalled = None, set[str]()
+        names, stalled, confirmed = None, set[str](), False
         while True:
-            # The last round gets a moment, so that the deadline doesn't turn verdicts into timeouts.
-            report = self.check(names, max(end, time.monotonic() + 3), watcher)
-            if report.good and names is None:
+            report = self._round(names, end, watcher)
+            waiting = [cluster for cluster in report.clusters if not cluster.good]
+            if not waiting and (names is None or confirmed):
                 return report
-            names = [cluster.name for cluster in report.clusters if not cluster.good] or None
-            if not names:
-                continue  # those that were ready earlier may not be now
+            if not waiting:
+                names, confirmed = None, True
+                continue
+            confirmed &= all(cluster.state == "progressing" for cluster in waiting)
             # Twice in a row, and not while the root is fetching what may be the fix.
             stuck = {
-                c.name
-                for c in report.clusters
-                if c.stalled and not any(p.reason == "RootBehind" for p in c.problems)
+                c.name for c in waiting if c.stalled and not any(p.reason == "RootBehind" for p in c.problems)
             }
             if stuck & stalled or time.monotonic() >= end:
                 return report
-            stalled = stuck
-            time.sleep(max(0, min(1 if stuck else interval, end - time.monotonic())))
+            names, stalled = [cluster.name for cluster in waiting], stuck
+            time.sleep(max(0, min(interval, 1 if stuck else interval, end - time.monotonic())))
+
+    def _round(self, names: list[str] | None, end: float, watcher: Watcher) -> Report:
+        """The deadline must not turn what is known about a failure into a timeout."""
+        before = {name: cluster for name, cluster in self.latest.items() if not cluster.good}
+        report = self.check(names, max(end, time.monotonic() + _LAST_ROUND), watcher)
+        if time.monotonic() >= end:
+            self.latest |= {name: before[name] for name in before if self.latest[name].reason == "Timeout"}
+        return Report(time=report.time, clusters=[self.latest[name] for name in sorted(self.latest)])
 
 
 def _expected(output: Path, name: str) -> Expected | None:
