@@ -1,6 +1,8 @@
 kind: Group
 name: all
-stacks: [dns, certificates, gateway, observability]
+stacks: [dns, certificates, gateway, observability, agent]
+vars:
+  agentImage: registry.example.com/acme/stackgen:1  # built from the Dockerfile
 ---
 kind: Group
 name: managed
