@@ -24,6 +24,7 @@ KINDS = {
     "HelmRelease": ("helm.toolkit.fluxcd.io/v2", "helmreleases"),
     "Kustomization": ("kustomize.toolkit.fluxcd.io/v1", "kustomizations"),
     "GitRepository": ("source.toolkit.fluxcd.io/v1", "gitrepositories"),
+    "HelmChart": ("source.toolkit.fluxcd.io/v1", "helmcharts"),
     "HelmRepository": ("source.toolkit.fluxcd.io/v1", "helmrepositories"),
     "OCIRepository": ("source.toolkit.fluxcd.io/v1", "ocirepositories"),
 }
@@ -68,21 +69,35 @@ class Cluster:
         document = {"apiVersion": "v1", "kind": "List", "items": objects}
         self.kubectl("apply", "--server-side", "-f", "-", input=json.dumps(document))
 
+    def put(self, data: Object) -> Object:
+        """Apply one object of KINDS, without the cost of starting kubectl."""
+        metadata = data["metadata"]
+        response = self.client.patch(
+            f"{collection(data['kind'], metadata.get('namespace'))}/{metadata['name']}",
+            params={"fieldManager": "bed", "force": "true"},
+            content=json.dumps(data),
+            headers={"Content-Type": "application/apply-patch+yaml"},
+        )
+        return _content(response)
+
+    def delete(self, kind: str, name: str, namespace: str | None = None) -> None:
+        _content(self.client.delete(f"{collection(kind, namespace)}/{name}"))
+
     def find(self, kind: str, name: str, namespace: str | None = None) -> Object | None:
-        response = self.client.get(f"{_collection(kind, namespace)}/{name}")
+        response = self.client.get(f"{collection(kind, namespace)}/{name}")
         return None if response.status_code == 404 else _content(response)
 
     def get(self, kind: str, name: str, namespace: str | None = None) -> Object:
-        return _content(self.client.get(f"{_collection(kind, namespace)}/{name}"))
+        return _content(self.client.get(f"{collection(kind, namespace)}/{name}"))
 
     def items(self, kind: str, namespace: str | None = None, selector: str = "") -> list[Object]:
-        response = self.client.get(_collection(kind, namespace), params={"labelSelector": selector})
+        response = self.client.get(collection(kind, namespace), params={"labelSelector": selector})
         return _content(response)["items"]
 
     def patch(self, kind: str, name: str, namespace: str | None, patch: Object) -> Object:
         """Merge `patch` into an object; `name` may end in `/status`."""
         response = self.client.patch(
-            f"{_collection(kind, namespace)}/{name}",
+            f"{collection(kind, namespace)}/{name}",
             content=json.dumps(patch),
             headers={"Content-Type": "application/merge-patch+json"},
         )
@@ -90,10 +105,10 @@ class Cluster:
 
     def delete_all(self, kind: str, namespace: str) -> None:
         """Ask for the deletion, without waiting for finalizers."""
-        _content(self.client.delete(_collection(kind, namespace)))
+        _content(self.client.delete(collection(kind, namespace)))
 
 
-def _collection(kind: str, namespace: str | None) -> str:
+def collection(kind: str, namespace: str | None) -> str:
     version, plural = KINDS[kind]
     scope = f"/namespaces/{namespace}" if namespace else ""
     return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{plural}"

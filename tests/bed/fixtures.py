@@ -1,6 +1,7 @@
 """The bed as a pytest plugin."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from tests.bed import crds, tools
 from tests.bed.apiserver import ApiServer
+from tests.bed.browser import Browser
 from tests.bed.errors import Unavailable
 from tests.bed.gitserver import GitServer
 
@@ -40,6 +42,22 @@ def helm() -> Path:
 def kubectl() -> Path:
     with required():
         return tools.find("kubectl")
+
+
+@pytest.fixture(scope="session")
+def promtool() -> Path:
+    with required():
+        if not (program := shutil.which("promtool")):
+            raise Unavailable("promtool is not on PATH; it comes with Prometheus")
+    return Path(program)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Browser]:
+    with required():
+        chromium = Browser(tmp_path_factory.mktemp("browser"))
+    with chromium:
+        yield chromium
 
 
 @pytest.fixture(scope="session")
