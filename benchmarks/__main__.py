@@ -8,7 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("render",)
+NAMES = (
+    "render",
+    "review",
+    "verify",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(NAMES)}")

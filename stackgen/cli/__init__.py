@@ -11,7 +11,21 @@ from typing import Any
 import click
 
 from stackgen import __version__
-from stackgen.cli import agent, completion, init, render, report, schema, validate, verify
+from stackgen.cli import (
+    agent,
+    completion,
+    explain,
+    graph,
+    init,
+    listing,
+    plan,
+    render,
+    report,
+    schema,
+    validate,
+    values,
+    verify,
+)
 from stackgen.cli.options import examples
 
 
@@ -57,5 +71,19 @@ def main(ctx: click.Context, directory: Path | None) -> None:
     ctx.obj = (directory or Path()).resolve()
 
 
-for _module in (agent, completion, init, render, report, schema, validate, verify):
+for _module in (
+    agent,
+    completion,
+    explain,
+    graph,
+    init,
+    listing,
+    plan,
+    render,
+    report,
+    schema,
+    validate,
+    values,
+    verify,
+):
     main.add_command(_module.command)

@@ -41,6 +41,9 @@ _MOST_STALE = 30
     metavar="CLUSTER/ADDON",
     help="Consent to a destructive change. Globs; repeatable.",
 )
+@click.option(
+    "--expect", metavar="DIGEST", help="Exit 3 unless the change is the one that `plan` gave this digest."
+)
 @formats("json")
 def command(selection: Selection, form: str, **flags: Any) -> None:
     """Write the Flux objects of every cluster.

@@ -37,6 +37,22 @@ class Loss:
     def target(self) -> str:
         return f"{self.cluster}/{self.addon}"
 
+    @property
+    def summary(self) -> str:
+        """In plain words, with {where} for the clusters."""
+        subject = "every addon" if self.addon == "*" else self.addon
+        if self.effect.startswith("Flux uninstalls it"):
+            return f"uninstalls {subject} from {{where}}"
+        if "left running" in self.effect.partition(";")[0]:
+            return f"leaves {subject} running, unmanaged, on {{where}}"
+        if "uninstalls" in self.effect:
+            return (
+                f"uninstalls and reinstalls {subject} on {{where}}"
+                if "again" in self.effect
+                else f"uninstalls a release of {subject} from {{where}}"
+            )
+        return f"{'deletes objects of' if 'Flux' in self.effect else 'replaces'} {subject} on {{where}}"
+
 
 def cluster_losses(cluster: str, old: Memory) -> list[Loss]:
     """The cluster left the inventory."""
@@ -61,7 +77,23 @@ def find_losses(old: Memory, new: Memory, plan: ClusterPlan) -> list[Loss]:
             losses.append(_removal(name, before, plan))
         elif after != before:
             losses += [Loss(cluster, name, change, effect) for change, effect in _changes(before, after)]
-    return losses
+    return losses + list(_swaps(old, new, plan))
+
+
+def _swaps(old: Memory, new: Memory, plan: ClusterPlan) -> Iterator[Loss]:
+    """Two providers of a capability, such as two CNIs, don't hand over to each other."""
+    providers = dict.fromkeys(plan.cluster.provides, "the cluster itself")
+    providers |= {each: name for name, addon in new["addons"].items() for each in addon.get("provides", ())}
+    for name, before in old["addons"].items():
+        for capability in before.get("provides", ()):
+            if (successor := providers.get(capability, name)) != name:
+                change = f"the provider of '{capability}' changes from {name} to {successor}"
+                yield Loss(
+                    plan.cluster.name,
+                    name,
+                    change,
+                    "nothing orders the swap, so both or neither may run for a time",
+                )
 
 
 def _removal(name: str, before: AddonMemory, plan: ClusterPlan) -> Loss:

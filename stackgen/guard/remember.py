@@ -45,7 +45,7 @@ def _addon(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> A
     if cluster:
         plan = cluster.addons[name]
         facts = plan.once(
-            ("memory", rendered.context, plan.depends_on), lambda: _facts(name, rendered, cluster)
+            ("memory", rendered.context, plan.depends_on, plan.after), lambda: _facts(name, rendered, cluster)
         )
     else:
         facts = _facts(name, rendered, None)
@@ -78,6 +78,7 @@ def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> d
             "protect": plan.spec.protect,
             "provides": sorted(plan.spec.provides),
             "dependsOn": list(plan.depends_on),
+            "after": list(plan.after),
             "disabledBy": cluster.switches.get(name),
         }
         if plan.bundle and plan.bundle.needs_namespace:

@@ -30,7 +30,8 @@ class DiskFiles:
         self.root = root.resolve()
         checkouts = (folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists())
         self.top = next(checkouts, self.root)
-        self._real: dict[str, Path] = {}
+        self.opened: set[str] = set()
+        self._real: dict[str, str] = {}
 
     def is_file(self, path: str) -> bool:
         return os.path.isfile(self._resolve(path))
@@ -50,12 +51,14 @@ class DiskFiles:
 
     def read(self, path: str) -> bytes:
         real = self._resolve(path)
+        self.opened.add(path)
         if not os.path.isfile(real):
             raise InputError(f"'{path}' is not a file", hint="paths start at the file that names them")
         try:
-            if real.stat().st_size > limits.FILE_BYTES:
+            if os.path.getsize(real) > limits.FILE_BYTES:
                 raise InputError(f"'{path}' is over {limits.FILE_BYTES >> 20} MiB", hint="split the file")
-            return real.read_bytes()
+            with open(real, "rb", buffering=0) as file:
+                return file.readall()
         except OSError as error:
             raise OutsideError(f"can't read {path}: {error.strerror}") from None
 
@@ -63,7 +66,12 @@ class DiskFiles:
         self._resolve(path)
         return os.path.relpath(self.root / path, self.top)
 
-    def _resolve(self, path: str) -> Path:
+    def _resolve(self, path: str) -> str:
+        folder, _, name = path.rpartition("/")
+        if path not in self._real and folder in self._real and name.isascii() and not name.startswith("."):
+            plain = f"{self._real[folder]}/{name}"  # the common case, which is worth keeping quick
+            if not os.path.islink(plain):
+                self._real[path] = plain
         if path not in self._real:
             forms = [self.root / path, *(self.root / unicodedata.normalize(f, path) for f in ("NFC", "NFD"))]
             real = Path(os.path.realpath(next(filter(os.path.lexists, forms), forms[0])))
@@ -74,5 +82,5 @@ class DiskFiles:
                     f"'{path}' {how} the repository's files",
                     hint="copy the file into the repository",
                 )
-            self._real[path] = real
+            self._real[path] = str(real)
         return self._real[path]

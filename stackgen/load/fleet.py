@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from stackgen.errors import InputError, Mark, Problems, suggest
@@ -28,6 +29,21 @@ def load_fleet(files: Files, selection: Selection, problems: Problems) -> Fleet:
     Problems that spoil the whole fleet are raised. The others go to `problems`, and the clusters that
     they spoil are left out, so that the rest can still be checked in the same run.
     """
+    if selection.globs and not any(char in "".join(selection.globs) for char in "*?["):
+        # Clusters asked for by name are loaded without the others, unless something seems to be missing.
+        with suppress(InputError):
+            fleet = _load(files, selection, found := Problems(), selection.globs)
+            layers = [*fleet.shared_layers, *(cluster.layer for cluster in fleet.clusters.values())]
+            if (
+                fleet.cluster_names.issuperset(selection.globs)
+                and not any(x.problems for x in layers)
+                and not found
+            ):
+                return fleet
+    return _load(files, selection, problems, ())
+
+
+def _load(files: Files, selection: Selection, problems: Problems, only: tuple[str, ...]) -> Fleet:
     fatal = Problems()
     config, layer = Map(), Layer("fleet", "", Mark("stackgen.yaml"))
     with fatal.catching():
@@ -37,7 +53,7 @@ def load_fleet(files: Files, selection: Selection, problems: Problems) -> Fleet:
             raise InputError.of(layer.problems)
         repository, output = _destination(config)
     stacks = _load_stacks(files)
-    inventory = read_inventory(files, fatal, [config, *(stack.document for stack in stacks.values())])
+    inventory = read_inventory(files, fatal, [config, *(stack.document for stack in stacks.values())], only)
     groups = [load_group(entry, files) for entry in inventory.groups.values()]
     groups.sort(key=lambda group: (group.priority, group.layer.name))
     clusters = _load_clusters(inventory.clusters.values(), selection, files, problems)

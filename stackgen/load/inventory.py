@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from stackgen.errors import InputError, Mark, Problem, Problems, suggest
@@ -50,11 +50,16 @@ class Inventory:
     groups: dict[str, Entry] = field(default_factory=dict)
 
 
-def read_inventory(files: Files, problems: Problems, layers: Iterable[Map] = ()) -> Inventory:
-    """`problems` gets those that can't be put down to one cluster or group."""
+def read_inventory(
+    files: Files, problems: Problems, layers: Iterable[Map] = (), only: Sequence[str] = ()
+) -> Inventory:
+    """`problems` gets those that can't be put down to one cluster or group.
+
+    With `only`, files that plainly hold nothing but other clusters are not parsed.
+    """
     inventory = Inventory()
     folded: dict[tuple[str, str], Entry] = {}
-    for document in _without_attachments(_documents(files, problems), layers):
+    for document in _without_attachments(_documents(files, problems, only), layers):
         with problems.catching():
             kind, entry = _entry(document)
             first = folded.setdefault((kind, entry.name.lower()), entry)
@@ -72,12 +77,22 @@ def read_inventory(files: Files, problems: Problems, layers: Iterable[Map] = ())
     return inventory
 
 
-def _documents(files: Files, problems: Problems) -> list[Document]:
+def _holds_only_others(text: str, names: Sequence[str]) -> bool:
+    lowered = text.lower()
+    if "\\" in text or any(word.lower() in lowered for word in ("group", *names)):
+        return False
+    kinds = [value for key, value in _TOP_LEVEL.findall(text) if key == "kind"]
+    return set(kinds) == {"Cluster"} and len(kinds) >= text.count("\n---") + (not text.startswith("---"))
+
+
+def _documents(files: Files, problems: Problems, only: Sequence[str]) -> list[Document]:
     documents: list[Document] = []
     for path in files_below(files, "inventory") if files.is_folder("inventory") else ():
         if path.lower().endswith(SUFFIXES):
             try:
-                documents += read_documents(decode(files.read(path), path), path, Dialect.INPUT)
+                text = decode(files.read(path), path)
+                if not (only and _holds_only_others(text, only)):
+                    documents += read_documents(text, path, Dialect.INPUT)
             except InputError as error:
                 problems.add(error.at(Mark(path)).problems)
     flat = []

@@ -13,7 +13,7 @@ from stackgen.errors import InputError, Mark
 from stackgen.manifests.kinds import is_cluster_scoped
 from stackgen.model.plan import Object, Resource, identify
 from stackgen.model.selector import parse_selector
-from stackgen.model.tree import as_text, dig
+from stackgen.model.tree import as_text, derive, dig
 
 
 def changed(resource: Resource, data: Object) -> Resource:
@@ -23,7 +23,10 @@ def changed(resource: Resource, data: Object) -> Resource:
 
 
 def with_metadata(resource: Resource, **fields: Any) -> Resource:
-    return changed(resource, {**resource.data, "metadata": {**resource.data["metadata"], **fields}})
+    return changed(
+        resource,
+        derive({**resource.data, "metadata": {**resource.data["metadata"], **fields}}, resource.data),
+    )
 
 
 def apply_patch(
@@ -100,6 +103,7 @@ def _patched(resource: Resource, patch: Any) -> Resource | None:
         data = _merge_patch(
             data, {**body, "metadata": {key: value for key, value in metadata.items() if value}}
         )
+    resource = replace(resource, patched=True)
     return changed(resource, data) if dig(data, "metadata", "name") and data.get("kind") else resource
 
 

@@ -123,6 +123,7 @@ class PatchTarget(Input):
 class Patch(Input):
     patch: Any = Field(None, description="A strategic merge or JSON 6902 patch, as text or as YAML.")
     path: Text | None = Field(None, description="A file that holds the patch.")
+    versions: VersionRange | None = Field(None, description="The chart versions that it was written for.")
     target: PatchTarget | None = Field(None, description="The objects to patch.")
 
 

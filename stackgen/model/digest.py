@@ -5,6 +5,9 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping
 
+Edits = dict[str, tuple[bytes | None, bytes | None]]
+"""By path, the old and new content; None where there is no file."""
+
 
 def digest_of(text: str, files: Mapping[str, bytes] | None = None) -> str:
     """Sixteen hex digits over some text and some files."""
@@ -13,3 +16,16 @@ def digest_of(text: str, files: Mapping[str, bytes] | None = None) -> str:
         state.update(f"\0{path}\0{len(content)}\0".encode())
         state.update(content)
     return state.hexdigest()[:16]
+
+
+def digest_of_edits(edits: Edits) -> str:
+    """Over what each file held and will hold."""
+    sides = {
+        f"{path}:{side}": c for path, pair in edits.items() for side, c in enumerate(pair) if c is not None
+    }
+    return digest_of("", sides)
+
+
+def digest_of_change(clusters: Mapping[str, str]) -> str:
+    """What `plan` prints and `render --expect` checks, from the digest of each changed cluster's edits."""
+    return digest_of("", {name: digest.encode() for name, digest in clusters.items()})

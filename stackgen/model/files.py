@@ -43,3 +43,30 @@ def files_below(files: Files, folder: str, *, hidden: bool = False) -> list[str]
             continue
         found += files_below(files, path, hidden=hidden) if files.is_folder(path) else [path]
     return found
+
+
+class TreeFiles:
+    """Files that are held in memory."""
+
+    def __init__(self, tree: FileTree) -> None:
+        self._tree = tree
+
+    def is_file(self, path: str) -> bool:
+        return path in self._tree
+
+    def is_folder(self, path: str) -> bool:
+        return bool(self.names(path))
+
+    def names(self, folder: str) -> list[str]:
+        prefix = "" if folder in ("", ".") else f"{folder}/"
+        return sorted(
+            {path[len(prefix) :].partition("/")[0] for path in self._tree if path.startswith(prefix)}
+        )
+
+    def read(self, path: str) -> bytes:
+        if path not in self._tree:
+            raise InputError(f"'{path}' is not a file")
+        return self._tree[path]
+
+    def absolute(self, path: str) -> str:
+        return path

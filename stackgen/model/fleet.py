@@ -116,5 +116,9 @@ class Fleet:
     stacks: dict[str, Stack]
     groups: list[Group]  # by priority, then name
     clusters: dict[str, Cluster]  # the selected ones, by name
-    cluster_names: frozenset[str]  # all of them
+    cluster_names: frozenset[str]  # all that were read
     switches: dict[str, list[str]]  # by addon, the stacks and groups that say `enabled: false`
+
+    @property
+    def shared_layers(self) -> list[Layer]:
+        return [self.layer, *(s.layer for s in self.stacks.values()), *(g.layer for g in self.groups)]

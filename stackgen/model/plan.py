@@ -46,6 +46,7 @@ class Resource:
     data: Object
     mark: Mark | None
     former: tuple[Identity, ...] = ()  # before kustomize renamed or moved it
+    patched: bool = False
     made: bool = False  # by stackgen
     generated: bool = False  # its name gets a hash of its content
 
@@ -87,7 +88,8 @@ class AddonPlan:
     local_chart: LocalChart | None = None
     remote_patches: list[Object] = field(default_factory=list)  # for what the chart or source holds
     patches: list[Object] = field(default_factory=list)
-    depends_on: tuple[str, ...] = ()  # direct
+    depends_on: tuple[str, ...] = ()  # the addons that `dependsOn` names here
+    after: tuple[str, ...] = ()
     waits_for: tuple[str, ...] = ()  # direct and indirect
 
     memo: dict[Any, Any] | None = None  # shared by the clusters on which only the values differ
@@ -113,6 +115,7 @@ class ClusterPlan:
     decryption_secret: str | None
     root_override: Override
     addons: dict[str, AddonPlan]  # dependencies first
+    stacks: dict[str, str | None]  # and the release of each, unless it is the working copy
     switched_off: dict[str, list[str]]  # absent addons, and the layers whose `enabled: false` did it
     protected: set[str]  # the absent addons that have `protect`
     switches: dict[str, list[str]]  # by addon, every layer that has `enabled: false`, applying or not

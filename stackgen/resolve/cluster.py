@@ -86,6 +86,7 @@ class Resolver:
             settings.decryption_secret,
             overrider(root, evaluator),
             addons,
+            dict.fromkeys(stacks),
             absent,
             {
                 name
@@ -123,8 +124,8 @@ class Resolver:
             order = find_order(cluster, addons, absent, complete, problems)
             if complete and len(problems) == before:
                 self._orders[key] = order
-        for name, (direct, indirect) in order.items():
-            addons[name].depends_on, addons[name].waits_for = direct, indirect
+        for name, edges in order.items():
+            addons[name].depends_on, addons[name].after, addons[name].waits_for = edges
         return {name: addons[name] for name in order}
 
 

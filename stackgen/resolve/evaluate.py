@@ -109,7 +109,7 @@ class Evaluator:
         if isinstance(change, Template):
             return evaluate_template(change, self.names)
         if isinstance(change, ValuesFile):
-            return reduce(compose, self._values_files(change), Map())
+            return reduce(compose, self.values_files(change), Map())
         if isinstance(change, Tie):
             return self._settle(change, base)
         return change
@@ -129,7 +129,7 @@ class Evaluator:
                 raise disagreement(claims[0], claim, tied.path)
         return UNSET if first is ABSENT else claims[0].node
 
-    def _values_files(self, entry: ValuesFile) -> list[Map]:
+    def values_files(self, entry: ValuesFile) -> list[Map]:
         paths = self.evaluate(entry.path)
         documents = []
         for path in paths if isinstance(paths, list) else [paths]:

@@ -9,8 +9,8 @@ from stackgen.errors import Problems, suggest
 from stackgen.model.fleet import Cluster
 from stackgen.model.plan import AddonPlan
 
-Order = dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
-"""By addon, dependencies first: its direct dependencies, and all of them."""
+Order = dict[str, tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]]
+"""By addon, dependencies first: those from `dependsOn`, those from `after`, and all, indirect ones too."""
 
 
 def find_order(
@@ -48,11 +48,15 @@ def find_order(
         problems.error(
             f"dependency cycle: {' -> '.join(cycle)}", mark, "remove one dependsOn or after", cycle[0]
         )
-        return dict.fromkeys(addons, ((), ()))
+        return dict.fromkeys(addons, ((), (), ()))
     order: Order = {}
     for name in ordered:
-        indirect = {below for direct in edges[name] for below in order[direct][1]}
-        order[name] = tuple(sorted(edges[name])), tuple(sorted({*edges[name], *indirect}))
+        indirect = {below for direct in edges[name] for below in order[direct][2]}
+        hard, soft = (
+            tuple(sorted(n for n, (k, _) in edges[name].items() if k == key))
+            for key in ("dependsOn", "after")
+        )
+        order[name] = hard, soft, tuple(sorted({*edges[name], *indirect}))
     return order
 
 

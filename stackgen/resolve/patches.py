@@ -12,6 +12,7 @@ from stackgen.manifests.secrets import holds_plaintext, patches_in_plaintext
 from stackgen.model.addon import Patch
 from stackgen.model.files import beside
 from stackgen.model.plan import AddonPlan, Object
+from stackgen.versions import parse_range, parse_version
 from stackgen.yamlio.emit import emit_value
 
 
@@ -21,6 +22,7 @@ def attach_patches(addon: AddonPlan, collector: Collector, problems: Problems) -
     objects = addon.bundle.objects if addon.bundle else []
     for index, patch in enumerate(addon.spec.patches):
         mark = addon.at("patches", index)
+        _check_versions(addon, patch, index)
         target = patch.target.model_dump(by_alias=True, exclude_none=True) if patch.target else None
         for document in _documents(patch, mark, addon.at("patches", index, "patch"), collector):
             kinds = sorted({r.data["kind"] for r in objects if target and selects(target, r, mark)})
@@ -50,6 +52,24 @@ def attach_patches(addon: AddonPlan, collector: Collector, problems: Problems) -
     if addon.bundle and not objects and addon.bundle.complete and not remote:
         hint = "Flux would prune everything; to remove the addon, set enabled: false"
         problems.error("the patches delete every object", addon.at("patches"), hint)
+
+
+def _check_versions(addon: AddonPlan, patch: Patch, index: int) -> None:
+    if not patch.versions:
+        return
+    remote = addon.spec.chart or addon.spec.source
+    text = (
+        addon.local_chart.version
+        if addon.local_chart
+        else getattr(remote, "version", None) or getattr(remote, "tag", None)
+    )
+    mark, version = addon.at("patches", index, "versions"), parse_version(text or "")
+    if not version:
+        hint = "pin the chart or source to one version, or remove `versions`"
+        raise InputError("this patch names versions, but the addon has no exact one", mark, hint)
+    if not parse_range(patch.versions).allows(version):
+        hint = "check that it still does its job, then widen `versions`"
+        raise InputError(f"this patch was written for {patch.versions}, not {text}", mark, hint)
 
 
 def _documents(patch: Patch, mark: Mark, text_mark: Mark, collector: Collector) -> list[Any]:

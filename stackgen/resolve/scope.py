@@ -35,7 +35,7 @@ class Scope:
     def for_stack(self, stack: str | None) -> Evaluator:
         """Without `addon`, and with the stack's vars if there is one."""
         if stack not in self._by_stack:
-            tiers = self._with_stack(stack)
+            tiers = self.with_stack(stack)
             reads_addon = any(layer.vars_read_addon for tier in tiers for layer in tier)
             self._by_stack[stack] = self._evaluator(dict(self._names), tiers), reads_addon
         return self._by_stack[stack][0]
@@ -45,12 +45,12 @@ class Scope:
             shared = self.for_stack(addon.stack)
             names = {**shared.names, "addon": _AddonFacts(self, addon)}
             if self._by_stack[addon.stack][1]:
-                self._by_addon[addon.name] = self._evaluator(names, self._with_stack(addon.stack))
+                self._by_addon[addon.name] = self._evaluator(names, self.with_stack(addon.stack))
             else:
                 self._by_addon[addon.name] = Evaluator(names, shared.files)
         return self._by_addon[addon.name]
 
-    def _with_stack(self, stack: str | None) -> tuple[Tier, ...]:
+    def with_stack(self, stack: str | None) -> tuple[Tier, ...]:
         return ((self._layering.fleet.stacks[stack].layer,), *self.tiers) if stack else self.tiers
 
     def _evaluator(self, names: dict[str, Any], tiers: tuple[Tier, ...]) -> Evaluator:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from stackgen.errors import OutsideError
 from stackgen.model import layout
+from stackgen.model.digest import Edits
 from stackgen.model.files import FileTree
 
 _HEADER = layout.HEADER.encode()
@@ -77,6 +78,11 @@ class ClusterFolder:
         if os.path.islink(self.path):
             delta.foreign.append(".")
         return delta
+
+    def edits(self, delta: Delta) -> Edits:
+        new = {**dict.fromkeys(delta.deletes), **delta.writes}
+        new |= {layout.MEMORY_FILE: delta.memory} if delta.memory else {}
+        return {path: (self.read(path), content) for path, content in new.items()}
 
     def apply(self, delta: Delta) -> None:
         """The memory goes last, so the guard still knows the old state if this is cut short."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,7 +32,8 @@ class Builder:
         self.selection = selection
         self.problems = Problems()
         gc.set_threshold(50_000, 20, 20)  # loading makes many small objects, and no garbage
-        self.fleet: Fleet = load_fleet(DiskFiles(root), selection, self.problems)
+        self.files = DiskFiles(root)
+        self.fleet: Fleet = load_fleet(self.files, selection, self.problems)
         self.resolver = Resolver(self.fleet)
 
     def build(self, name: str) -> tuple[Built | None, list[Problem]]:
@@ -41,6 +43,19 @@ class Builder:
             plan = self.resolver.plan(self.fleet.clusters[name], problems)
             built = Built(plan, render_cluster(plan, problems))
         return None if problems.failed else built, [replace(p, cluster=name) for p in dict.fromkeys(problems)]
+
+    @property
+    def may_remove(self) -> bool:
+        """A cluster that left the inventory has no labels, so only its name can select it."""
+        globs = self.selection.globs
+        return not self.selection.selector.requirements and not (
+            globs and self.fleet.cluster_names.issuperset(globs)
+        )
+
+    def removed(self, folders: Iterable[str]) -> list[str]:
+        """The selected clusters among the output's folders that have left the inventory."""
+        gone = set(folders) - self.fleet.cluster_names if self.may_remove else ()
+        return sorted(name for name in gone if self.selection.includes(name, None))
 
     def require_match(self, removed: list[str] | None = None) -> None:
         """A selection that matches nothing is more likely a typo than a wish to do nothing."""

@@ -25,16 +25,25 @@ class Reporter(Protocol):
 
 def map_all(work: Callable[[T], R], items: Sequence[T], doing: str, reporter: Reporter) -> list[R]:
     """The results, in the order of `items`."""
+    return map_batches(lambda batch: [*map(work, batch)], items, doing, reporter)
+
+
+def map_batches(
+    work: Callable[[Sequence[T]], list[R]], items: Sequence[T], doing: str, reporter: Reporter
+) -> list[R]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, _MOST_WORKERS, len(items) // (2 * _BATCH))
     results: list[R] = []
-    for result in _forked(work, items, workers) if workers > 1 else map(work, items):
+    alone = (
+        result for start in range(0, len(items), _BATCH) for result in work(items[start : start + _BATCH])
+    )
+    for result in _forked(work, items, workers) if workers > 1 else alone:
         results.append(result)
         reporter.progress(doing, len(results), len(items))
     return results
 
 
-def _forked(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iterator[R]:
+def _forked(work: Callable[[Sequence[T]], list[R]], items: Sequence[T], workers: int) -> Iterator[R]:
     """A pool's workers would outlive a killed parent, and keep its lock. These end with their pipe."""
     import multiprocessing
     from multiprocessing.connection import wait
@@ -50,7 +59,7 @@ def _forked(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iterato
             reader.close()
         for start in share:
             try:
-                writer.send((start, [work(item) for item in items[start : start + _BATCH]]))
+                writer.send((start, work(items[start : start + _BATCH])))
             except Exception as error:
                 writer.send((start, error))
                 return

@@ -15,6 +15,7 @@ from stackgen.gitrepo.checkout import Checkout, find_checkout, literal
 from stackgen.gitrepo.commit import require_idle
 from stackgen.guard.consent import check_patterns, require_consent
 from stackgen.load.disk import FLEET_FILES, DiskFiles
+from stackgen.model.digest import digest_of_change, digest_of_edits
 from stackgen.model.selection import Selection
 from stackgen.store.folder import ClusterFolder
 from stackgen.store.lock import locked
@@ -33,6 +34,7 @@ class RenderOptions:
     check: bool = False
     commit: bool = False
     push: bool = False
+    expect: str | None = None
     allow_removal: tuple[str, ...] = ()
 
 
@@ -83,9 +85,15 @@ def _render_once(root: Path, options: RenderOptions, reporter: Reporter) -> Outc
             mark = Mark(os.path.relpath(output / change.cluster / path, root))
             hint = "move it into an addon's manifests, or delete it"
             outcome.warnings.warn("stackgen didn't write this file, and Flux will apply it", mark, hint)
+    if options.expect is not None:
+        _require_digest(output, changes, options.expect)
     if options.check:
         return outcome
-    require_consent((loss for change in changes for loss in change.losses), options.allow_removal)
+    try:
+        require_consent((loss for change in changes for loss in change.losses), options.allow_removal)
+    except RefusedError as error:
+        error.problems += outcome.warnings  # they may say which change to make first
+        raise
     if foreign := [
         f"{output.name}/{change.cluster}/{path}" for change in changes for path in change.delta.foreign
     ]:
@@ -96,6 +104,19 @@ def _render_once(root: Path, options: RenderOptions, reporter: Reporter) -> Outc
     if checkout:
         outcome.commit = commit_output(checkout, output, changes, survey.history)
     return outcome
+
+
+def _require_digest(output: Path, changes: list[Change], expected: str) -> None:
+    edits = {
+        c.cluster: digest_of_edits(ClusterFolder(output, c.cluster).edits(c.delta))
+        for c in changes
+        if c.delta
+    }
+    if (digest := digest_of_change(edits)) != expected:
+        raise RefusedError(
+            f"this change has the digest {digest}, not '{expected}'; nothing was written",
+            hint="the inputs or the output have changed since the plan; review `stackgen plan` again",
+        )
 
 
 def _write(survey: Survey, changes: list[Change], reporter: Reporter) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from stackgen.errors import InputError, Problem, Problems
 from stackgen.gitrepo.history import History
 from stackgen.guard.losses import Loss, cluster_losses, find_losses
+from stackgen.guard.order import order_hazards
 from stackgen.guard.recover import recover
 from stackgen.guard.remember import remember
 from stackgen.load.disk import DiskFiles, find_fleet
@@ -71,13 +72,9 @@ class Survey:
 
     def _removed(self) -> list[str]:
         """The selected clusters that have output, here or at HEAD, and have left the inventory."""
-        fleet, selection = self.builder.fleet, self.builder.selection
-        if selection.selector.requirements or (
-            selection.globs and fleet.cluster_names.issuperset(selection.globs)
-        ):
+        if not self.builder.may_remove:
             return []
-        folders = {*cluster_folders(self.output), *self.history.folders()} - fleet.cluster_names
-        candidates = sorted(name for name in folders if selection.includes(name, None))
+        candidates = self.builder.removed([*cluster_folders(self.output), *self.history.folders()])
         self._committed = self.history.committed(candidates)
         return [
             name
@@ -109,6 +106,8 @@ class Survey:
             change.losses = (
                 find_losses(past.memory, memory, built.plan) if past.memory else _unknown(name, past)
             )
+            for addon, why, how in order_hazards(past.memory, memory) if past.memory else ():
+                problems.append(Problem(f"{addon}: {why}", None, how, name, addon, warning=True))
             change.status = "changed" if past.owned else "added"
         if change.delta and change.status == "unchanged":
             change.status = "changed"

@@ -1,0 +1,58 @@
+"""`stackgen plan`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from stackgen.cli.options import examples, fleet_root, formats, selects_clusters
+
+if TYPE_CHECKING:
+    from stackgen.model.selection import Selection
+
+_STYLES: dict[str, dict[str, Any]] = {
+    "heading": {"bold": True},
+    "danger": {"fg": "red", "bold": True},
+    "warning": {"fg": "yellow", "bold": True},
+    "+": {"fg": "green"},
+    "-": {"fg": "red"},
+    "!": {"fg": "yellow"},
+}
+
+
+@click.command("plan", epilog=examples("stackgen plan", "stackgen plan --base origin/main -o markdown"))
+@selects_clusters
+@click.option(
+    "--base", default="HEAD", show_default=True, metavar="REV", help="Compare with the output committed here."
+)
+@click.option("--exit-code", is_flag=True, help="Exit 1 if there are changes.")
+@click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The output, if `render` is given --output.",
+)
+@formats("json", "markdown")
+def command(selection: Selection, base: str, exit_code: bool, output: Path | None, form: str) -> None:
+    """Show what rendering would change, grouped across clusters.
+
+    Writes nothing. Give the digest that it prints to `render --expect`, and only this change is written.
+    """
+    from stackgen.cli.console import Console, printable, show_json, show_problems
+    from stackgen.views.markdown import plan_markdown
+    from stackgen.views.plan import plan_json, plan_lines
+    from stackgen.workflows.plan import plan
+
+    result, warnings = plan(fleet_root(), selection, base, output, Console())
+    show_problems(warnings)
+    if form == "json":
+        show_json("Plan", **plan_json(result))
+    elif form == "markdown":
+        click.echo(plan_markdown(result), nl=False)
+    else:
+        for role, line in plan_lines(result):
+            click.echo(click.style(printable(line).replace("\n", "\\n"), **_STYLES.get(role, {})))
+    if exit_code and result.changed:
+        raise SystemExit(1)

@@ -1,0 +1,1 @@
+"""Two trees of output to the changes between them, grouped across clusters."""

@@ -1,0 +1,52 @@
+"""One cluster, for the commands that answer questions about it."""
+
+from __future__ import annotations
+
+import glob
+from dataclasses import replace
+from pathlib import Path
+
+from stackgen.errors import InputError, Problems, suggest
+from stackgen.explain.presence import addon_names, addon_reason
+from stackgen.model.selection import Selection
+from stackgen.resolve.layering import MergedAddon
+from stackgen.workflows.build import Builder, Built
+
+
+class Inspection:
+    def __init__(self, root: Path, selection: Selection) -> None:
+        self._builder = builder = Builder(root, selection)
+        builder.require_match()
+        builder.problems.raise_errors()
+        self.fleet = builder.fleet
+        if len(self.fleet.clusters) != 1:
+            raise InputError(
+                "name one cluster",
+                hint=suggest("", self.fleet.clusters, "" if self.fleet.clusters else "add one"),
+            )
+        (self.cluster,) = self.fleet.clusters.values()
+        problems = Problems()
+        with problems.catching():
+            self.scope, self.stacks = builder.resolver.scope(self.cluster, problems)
+        Problems(replace(problem, cluster=self.cluster.name) for problem in problems).raise_errors()
+
+    @classmethod
+    def of(cls, root: Path, cluster: str) -> Inspection:
+        return cls(root, Selection((glob.escape(cluster),)))
+
+    def require_known(self, addon: str) -> None:
+        if addon not in (names := addon_names(self.fleet, self.scope)):
+            raise InputError(f"there is no addon '{addon}'", hint=suggest(addon, names))
+
+    def addon(self, name: str, *, present: bool = False) -> MergedAddon:
+        self.require_known(name)
+        reason = addon_reason(name, self.fleet, self.scope)
+        if name not in self.scope.addons or (present and not reason.holds):
+            raise InputError(f"'{name}' is not on {self.cluster.name}", reason.mark, reason.why)
+        return self.scope.addons[name]
+
+    def build(self) -> Built:
+        built, problems = self._builder.build(self.cluster.name)
+        if not built:
+            raise InputError.of(problems)
+        return built

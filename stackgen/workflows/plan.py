@@ -1,0 +1,167 @@
+"""What the inputs render to now, against the output committed at a revision."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from stackgen.diff.cluster import cluster_changes
+from stackgen.diff.grouping import Labels, group_changes
+from stackgen.errors import InputError, Problem, Problems
+from stackgen.gitrepo.revision import Revision
+from stackgen.guard.losses import Loss, cluster_losses, find_losses
+from stackgen.guard.order import order_hazards
+from stackgen.guard.recover import recover
+from stackgen.guard.remember import remember
+from stackgen.model.changes import FLAGS, AddonChange, Flag, FleetPlan, Notice
+from stackgen.model.digest import Edits, digest_of_change, digest_of_edits
+from stackgen.model.files import FileTree, TreeFiles
+from stackgen.model.layout import ADDONS_FILE, MEMORY_FILE
+from stackgen.model.memory import Memory, dump_memory, parse_memory
+from stackgen.model.plan import ClusterPlan
+from stackgen.model.selection import Selection
+from stackgen.workflows.build import Builder
+from stackgen.workflows.parallel import Reporter, map_batches
+
+
+@dataclass
+class _Result:
+    cluster: str
+    problems: list[Problem] = field(default_factory=list)
+    digest: str = ""  # empty if nothing changes
+    changes: list[AddonChange] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+    flags: list[tuple[str, Flag]] = field(default_factory=list)
+    addons: list[str] = field(default_factory=list)  # those that stay
+
+
+@dataclass
+class _Now:
+    result: _Result
+    files: FileTree = field(default_factory=dict)
+    memory: Memory | None = None
+    plan: ClusterPlan | None = None
+
+
+def plan(
+    root: Path, selection: Selection, base: str, output: Path | None, reporter: Reporter
+) -> tuple[FleetPlan, Problems]:
+    """The plan, and the warnings about the inputs."""
+    builder = Builder(root, selection)
+    fleet = builder.fleet
+    revision = Revision(output or root / fleet.output, base)
+    ours = (name for name, files in revision.folders.items() if MEMORY_FILE in files or ADDONS_FILE in files)
+    removed = builder.removed(ours)
+    builder.require_match(removed)
+    results = map_batches(
+        _Planner(builder, revision).compare, [*fleet.clusters, *removed], "Planning", reporter
+    )
+    builder.problems.add(problem for result in results for problem in result.problems)
+    builder.problems.raise_errors()
+
+    labels = Labels({name: cluster.labels for name, cluster in fleet.clusters.items()})
+    having: dict[str, set[str]] = {}
+    for result in results:
+        for addon in result.addons:
+            having.setdefault(addon, set()).add(result.cluster)
+    changed = {result.cluster: result.digest for result in results if result.digest}
+    return FleetPlan(
+        revision.commit or "",
+        digest_of_change(changed),
+        len(results),
+        sorted(changed),
+        _destructive((loss for result in results for loss in result.losses), labels),
+        _flags(results, labels),
+        group_changes({result.cluster: result.changes for result in results}, having, labels),
+    ), builder.problems
+
+
+class _Planner:
+    def __init__(self, builder: Builder, revision: Revision) -> None:
+        self._builder = builder
+        self._revision = revision
+
+    def compare(self, names: Iterable[str]) -> list[_Result]:
+        """Blob ids say which files differ, so git is asked for only those, once for the batch."""
+        clusters = [self._render(name) for name in names]
+        stale = [self._stale(now) for now in clusters]
+        blobs = self._revision.read(blob for paths in stale for blob in paths.values() if blob)
+        for now, paths in zip(clusters, stale, strict=True):
+            if paths and not Problems(now.result.problems).failed:
+                self._describe(
+                    now, {p: (blobs.get(blob or ""), now.files.get(p)) for p, blob in paths.items()}
+                )
+        return [now.result for now in clusters]
+
+    def _render(self, name: str) -> _Now:
+        if name not in self._builder.fleet.clusters:
+            return _Now(_Result(name))
+        built, problems = self._builder.build(name)
+        if not built:
+            return _Now(_Result(name, problems))
+        memory = remember(built.rendered, built.plan)
+        files = {**built.rendered.files, MEMORY_FILE: dump_memory(memory)}
+        return _Now(_Result(name, problems, addons=list(memory["addons"])), files, memory, built.plan)
+
+    def _stale(self, now: _Now) -> dict[str, str | None]:
+        committed = self._revision.folders.get(now.result.cluster, {})
+        paths: dict[str, str | None] = {
+            path: blob for path, blob in committed.items() if path not in now.files
+        }
+        for path, content in now.files.items():
+            if path not in committed or committed[path] != self._revision.blob_id(content):
+                paths[path] = committed.get(path)
+        return paths
+
+    def _describe(self, now: _Now, edits: Edits) -> None:
+        result = now.result
+        old = self._old_memory(result.cluster, edits[MEMORY_FILE][0]) if MEMORY_FILE in edits else now.memory
+        owned = {MEMORY_FILE, *(old["files"] if old else ()), *now.files}
+        edits = {path: pair for path, pair in edits.items() if path in owned}
+        if not edits or not (old or now.memory):
+            return
+        result.digest = digest_of_edits(edits)
+        result.changes = cluster_changes(edits, old, now.memory, now.plan)
+        result.flags = [(change.addon, flag) for change in result.changes for flag in change.flags]
+        result.addons = [name for name in result.addons if old and name in old["addons"]]
+        if old and now.memory and now.plan:
+            result.losses = find_losses(old, now.memory, now.plan)
+            result.flags += [
+                (name, Flag("order", f"{why}; {how}")) for name, why, how in order_hazards(old, now.memory)
+            ]
+        elif old:
+            result.losses = cluster_losses(result.cluster, old)
+
+    def _old_memory(self, name: str, stored: bytes | None) -> Memory | None:
+        memory = parse_memory(stored, f"{name}/{MEMORY_FILE}") if stored else None
+        if not memory and (committed := self._revision.folders.get(name)):
+            blobs = self._revision.read(committed.values())
+            with suppress(InputError):
+                memory = recover(TreeFiles({path: blobs.get(blob, b"") for path, blob in committed.items()}))
+        return memory
+
+
+def _destructive(losses: Iterable[Loss], labels: Labels) -> list[Notice]:
+    shared: dict[tuple[str, str, str, bool], list[str]] = {}
+    for loss in losses:
+        key = loss.addon, loss.summary, f"{loss.change}; {loss.effect}", not loss.consented
+        shared.setdefault(key, []).append(loss.cluster)
+    return [
+        Notice("destructive", addon, summary, detail, labels.where(names), needs_consent)
+        for (addon, summary, detail, needs_consent), names in sorted(
+            shared.items(), key=lambda x: x[0][1].startswith("leaves")
+        )
+    ]
+
+
+def _flags(results: list[_Result], labels: Labels) -> list[Notice]:
+    shared: dict[tuple[int, str, Flag], list[str]] = {}
+    for result in results:
+        for addon, flag in result.flags:
+            shared.setdefault((FLAGS.index(flag.kind), addon, flag), []).append(result.cluster)
+    return [
+        Notice(flag.kind, addon, f"{addon} on {{where}}", flag.message, labels.where(names))
+        for (_, addon, flag), names in sorted(shared.items())
+    ]
