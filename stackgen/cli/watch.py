@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import shutil
+import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -58,11 +61,20 @@ def watching(*, narrate: bool) -> Iterator[Watcher]:
         yield watcher
 
 
+def _fitted(line: str) -> str:
+    """On a terminal, broken between words. A hint stays whole, so that its command can be copied."""
+    if not sys.stdout.isatty() or line.startswith("  hint:"):
+        return line
+    width = shutil.get_terminal_size().columns
+    return textwrap.fill(line, width, subsequent_indent="    ", break_on_hyphens=False)
+
+
 def show_report(report: Report) -> None:
     show_table(("CLUSTER", "STATE", "ADDONS"), map(_row, worst_first(report.clusters)))
     blocks = explanations(report.clusters)
     for block in blocks[:_MOST_CAUSES]:
-        click.echo(f"\n{printable(block)}")
+        title, *lines = printable(block).split("\n")
+        click.echo("\n".join(["", click.style(_fitted(title), bold=True), *map(_fitted, lines)]))
     if len(blocks) > _MOST_CAUSES:
         click.echo(f"\nand {len(blocks) - _MOST_CAUSES} more; -o json has them all")
     click.echo(f"\n{summary(report.clusters)}")

@@ -8,6 +8,7 @@ const REFRESH_MS = 10000;
 
 const find = (selector) => document.querySelector(selector);
 const label = (state) => `${SYMBOLS[state]} ${state}`;
+const when = (time) => time.replace("T", " ").replace("Z", " UTC");
 const rank = (part) => STATES.indexOf(part.state);
 const worstFirst = (a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name, "en", { numeric: true });
 
@@ -24,8 +25,8 @@ function element(tag, properties, ...children) {
 function facts(part) {
   const rows = [
     ["Addon", part.addon], ["State", label(part.state)], ["Reason", part.reason], ["Message", part.message],
-    ["What to do", part.hint], ["Blocked by", part.blockedBy?.join(", ")], ["Version", part.version],
-    ["Digest", part.digest], ["Revision", part.revision], ["Checked", part.checked],
+    ["What to do", part.hint], ["Blocks", part.blocks?.join(", ")], ["Version", part.version],
+    ["Digest", part.digest], ["Revision", part.revision], ["Checked", part.checked && when(part.checked)],
   ];
   const given = rows.filter(([, value]) => value);
   return element("dl", {}, ...given.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
@@ -35,12 +36,27 @@ function explain(subject, parts) {
   find("#subject").textContent = subject;
   find("#details").replaceChildren(...parts.map(facts));
   find("dialog").showModal();
+  find("dialog").scrollTop = 0;
 }
 
+function described(addon, cluster) {
+  const blocks = cluster.addons.filter((other) => other.blockedBy?.includes(addon.name)).map((other) => other.name);
+  return { ...addon, addon: addon.name, blocks };
+}
+
+// An addon that only waits for another is named under that one.
 function causes(cluster) {
   const troubled = (cluster.addons ?? []).filter((addon) => addon.message).sort(worstFirst);
-  const parts = [...(cluster.problems ?? []), ...troubled.map((addon) => ({ ...addon, addon: addon.name }))];
+  const own = troubled.filter((addon) => !troubled.some((other) => addon.blockedBy?.includes(other.name)));
+  const parts = [...(cluster.problems ?? []), ...own.map((addon) => described(addon, cluster))];
   return parts.length ? parts : [cluster];
+}
+
+// The addon, and then what it waits for. One that could not be read has only its cluster's reason.
+function addonCauses(addon, cluster) {
+  if (addon.state !== "ready" && addon.state !== "paused" && !addon.message) return causes(cluster);
+  const blockers = cluster.addons.filter((other) => addon.blockedBy?.includes(other.name));
+  return [addon, ...blockers].map((each) => described(each, cluster));
 }
 
 function cell(part, subject, parts) {
@@ -54,9 +70,10 @@ function cell(part, subject, parts) {
 
 function row(cluster, columns) {
   const addons = new Map((cluster.addons ?? []).map((addon) => [addon.name, addon]));
-  const cells = columns.map((name) =>
-    addons.has(name) ? cell(addons.get(name), `${cluster.name} / ${name}`, () => [addons.get(name)]) : element("td", {}),
-  );
+  const cells = columns.map((name) => {
+    const addon = addons.get(name);
+    return addon ? cell(addon, `${cluster.name} / ${name}`, () => addonCauses(addon, cluster)) : element("td", {});
+  });
   const own = cell(cluster, cluster.name, () => causes(cluster));
   return element("tr", {}, element("th", { scope: "row" }, cluster.name), own, ...cells);
 }
@@ -114,7 +131,7 @@ function load() {
   const names = addonsWorstFirst(report.clusters).sort();
   select.replaceChildren(new Option("All addons", ""), ...names.map((name) => new Option(name, name)));
   select.value = names.includes(selected) ? selected : "";
-  find("#time").textContent = `as of ${report.time}`;
+  find("#time").textContent = `as of ${when(report.time)}`;
   find("#rollouts").replaceChildren(...(report.rollouts ?? []).map((line) => element("p", {}, line)));
   draw();
 }

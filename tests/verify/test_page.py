@@ -2,8 +2,8 @@
 
 import pytest
 
-from stackgen.health.cluster import summarise
-from stackgen.model.report import AddonReport, Report, now
+from stackgen.health.cluster import overruled, summarise
+from stackgen.model.report import AddonReport, Report, Verdict, now
 from stackgen.views.page import fleet_page
 from tests.bed import waiting
 from tests.bed.agent import Agent
@@ -78,6 +78,20 @@ def test_a_message_is_one_click_away(browser, show):
     assert browser.texts("dialog") == []
 
 
+def test_a_blocked_or_unread_addon_leads_to_the_cause(browser, show):
+    failed = AddonReport(name="ca", state="failed", message="no quota")
+    blocked = AddonReport(name="web", state="progressing", message="blocked by ca", blocked_by=["ca"])
+    away = overruled(FLEET[0], Verdict(state="unreachable", message="no route"))
+    show([summarise("one", [], [failed, blocked]), away])
+    for cell, cause in (
+        ("td:nth-child(4) .progressing", "no quota"),
+        ("td:nth-child(4) .unreachable", "no route"),
+    ):
+        browser.click(cell)
+        assert cause in browser.texts("dd")
+        browser.click("dialog form button")
+
+
 def test_messages_stay_text(browser, show):
     text = (
         "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'><!-- << 7 * 7 >> \u2028"
@@ -86,7 +100,7 @@ def test_messages_stay_text(browser, show):
     show([summarise(text, [], [AddonReport(state="failed", **fields)])])
     browser.click("tbody td:nth-child(3) button")
     assert browser.texts(NAMES) == [text]
-    assert browser.texts("dd").count(text) == 5
+    assert browser.texts("dd").count(text) == 6
     assert browser.evaluate("[window.ran ?? 0, document.images.length, document.scripts.length]") == [0, 0, 2]
 
 
