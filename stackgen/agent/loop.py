@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import threading
 from collections.abc import Callable
@@ -39,6 +40,7 @@ def run(probe: Callable[[], Report], options: AgentOptions) -> None:
             message = str(error) if isinstance(error, StackgenError) else type(error).__name__
             log("check-failed", message=message)
             latest.update(without_knowledge(latest.report, "CheckFailed", message))
+        gc.collect()  # a check's cycles hold sockets and whole inventories, and would pile up
 
     def repeat(step: Callable[[], None], seconds: float) -> None:
         step()

@@ -124,6 +124,7 @@ class Connection:
         configuration = Configuration()
         configuration.retries = False
         KubeConfigLoader(config, active_context="it", config_base_path="").load_and_set(configuration)
+        configuration.refresh_api_key_hook = None  # it would load all this again for each request
         self._secrets = [
             *(text.split()[-1] for text in configuration.api_key.values()),
             as_text(user.get("password", "")),

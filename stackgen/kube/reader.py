@@ -16,7 +16,7 @@ from stackgen.model.report import Verdict
 
 _AT_ONCE = 8
 _MOST_AT_ONCE = 256
-_SLOW = 0.3  # seconds after which a cluster is taken to be waiting, and gives up its turn
+_SLOW = 1.0  # seconds after which a cluster is taken to be waiting, and gives its turn to two others
 _SLOW_PLUGIN = 5.0  # plugins use the processor, and hundreds at once would all time out
 _GRACE = 1.0
 
@@ -43,11 +43,7 @@ class Reader:
 
         while waiting or running:
             moment = time.monotonic()
-            active = sum(
-                moment - start < (_SLOW_PLUGIN if name in self._credentials.running else _SLOW)
-                for name, (start, _) in running.items()
-            )
-            for _ in range(min(_AT_ONCE - active, _MOST_AT_ONCE - len(running), len(waiting))):
+            for _ in range(min(self._room(running, moment), len(waiting))):
                 name, deadline = waiting.pop(), min(moment + seconds, end or moment + seconds)
                 running[name] = moment, deadline
                 threading.Thread(target=read, args=(name, deadline), daemon=True).start()
@@ -64,6 +60,15 @@ class Reader:
                             "Timeout", "the cluster did not answer in time", "check the network"
                         ).verdict,
                     )
+
+    def _room(self, running: dict[str, tuple[float, float]], moment: float) -> int:
+        """Few at once while they answer, since each holds memory; many while they don't."""
+        ages = {name: moment - start for name, (start, _) in running.items()}
+        signing_in = [ages.pop(name) for name in list(ages) if name in self._credentials.running]
+        active = sum(age < _SLOW for age in ages.values())
+        slow = len(ages) - active
+        active += sum(age < _SLOW_PLUGIN for age in signing_in)
+        return min(_AT_ONCE + slow - active, _MOST_AT_ONCE - len(running))
 
     def _read(self, name: str, lookup: Callable[[str], Context], deadline: float) -> Reading:
         try:

@@ -53,6 +53,9 @@ class Condition(NamedTuple):
     time: datetime | None = None
 
 
+_UNSET = Condition()
+
+
 def parse_time(text: Any) -> datetime | None:
     try:
         time = datetime.fromisoformat(text)
@@ -83,6 +86,7 @@ class Live:
             m.get("time") for m in metadata.get("managedFields", ()) if "f:spec" in m.get("fieldsV1", ())
         )
         self.spec_written = parse_time(max(filter(None, writes), default=None))
+        self._conditions = {entry["type"]: entry for entry in self.status.pop("conditions", None) or ()}
 
     @property
     def observed(self) -> bool:
@@ -113,14 +117,11 @@ class Live:
         return [self._resolve(self.key.kind, reference) for reference in self.spec.get("dependsOn", ())]
 
     def condition(self, name: str) -> Condition:
-        for entry in self.status.get("conditions", ()):
-            if entry["type"] == name:
-                generation = entry.get("observedGeneration", self.status.get("observedGeneration"))
-                text = entry["status"], entry.get("reason", ""), redact(entry.get("message", ""))
-                return Condition(
-                    *text, generation == self.generation, parse_time(entry.get("lastTransitionTime"))
-                )
-        return Condition()
+        if not (entry := self._conditions.get(name)):
+            return _UNSET
+        generation = entry.get("observedGeneration", self.status.get("observedGeneration"))
+        text = entry["status"], entry.get("reason", ""), redact(entry.get("message", ""))
+        return Condition(*text, generation == self.generation, parse_time(entry.get("lastTransitionTime")))
 
     def _resolve(self, kind: str, reference: dict[str, Any]) -> Key:
         return Key(kind, reference.get("namespace") or self.key.namespace, reference["name"])

@@ -1,0 +1,94 @@
+"""`verify` beside kubectl, and the agent's memory over a soak.
+
+All contexts lead to one real API server, which holds one cluster's 20 addons. Neither tool knows that:
+each makes a connection and reads the lists for every context.
+"""
+
+from __future__ import annotations
+
+import json
+import shutil
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks import workload
+from benchmarks.measure import Goal, stackgen, timed
+from tests.bed import crds
+from tests.bed.agent import Agent
+from tests.bed.apiserver import ApiServer
+from tests.bed.gitserver import GitServer
+from tests.bed.stage import Stage, access, write_kubeconfig
+
+CONTEXTS = 200
+SOAK_SECONDS = 60
+KINDS = "kustomizations,helmreleases,gitrepositories,ocirepositories"
+
+
+def run(scratch: Path, clusters: int) -> Iterator[Goal]:
+    names = [workload.cluster_name(number) for number in range(min(clusters, CONTEXTS))]
+    fleet = scratch / "fleet"
+    workload.write_fleet(fleet, len(names))
+    stackgen(fleet, "render", "--cluster", names[0])
+    first = fleet / "rendered" / names[0]
+    for name in names[1:]:
+        shutil.copytree(first, first.with_name(name))
+    with ApiServer(scratch / "server", crds.find()) as server:
+        stage = Stage(server, first)
+        stage.deploy()
+        stage.patch("Kustomization", "stackgen", metadata={"labels": {"stackgen/cluster": None}})
+        kubeconfig = write_kubeconfig(scratch / "kubeconfig", dict.fromkeys(names, access(server)))
+        yield _speed(fleet, kubeconfig, names, server)
+        with GitServer(scratch / "git") as git:
+            options = (f"--kubeconfig={kubeconfig}", f"--push-url={git.create('reports')}", "--heartbeat=2s")
+            own = Agent(scratch / "agent", *options, "--name=own", interval="50ms")
+            yield from _soak("agent in a cluster", own)
+            yield from _soak(f"agent beside {len(names)} clusters", Agent(fleet, *options, interval="50ms"))
+
+
+def _speed(fleet: Path, kubeconfig: Path, names: list[str], server: ApiServer) -> Goal:
+    def verify() -> None:
+        report = json.loads(stackgen(fleet, "verify", "--kubeconfig", kubeconfig, "-o", "json"))
+        ready = sum(
+            addon["state"] == "ready" for cluster in report["clusters"] for addon in cluster["addons"]
+        )
+        if ready != len(names) * len(workload.ADDONS):
+            sys.exit(f"verify found only {ready} addons ready")
+
+    def kubectl(contexts: list[str]) -> None:
+        """With a kubeconfig of one context, since parsing 200 for each would be unfair to it."""
+        for _ in contexts:
+            server.kubectl("get", KINDS, "--all-namespaces", "-o", "json")
+
+    kubectl(names[:1])  # fills its discovery cache
+    ours = statistics.median(timed(verify) for _ in range(3))
+    theirs = timed(partial(kubectl, names))
+    return Goal(
+        "verify, times faster than kubectl", theirs / ours, 5, True, f"{ours:.2f} s against {theirs:.1f} s"
+    )
+
+
+def _soak(name: str, agent: Agent) -> Iterator[Goal]:
+    """Checks follow each other at once, and every route is asked for twice a second."""
+    samples = []
+    with agent:
+        agent.reaches("ready")
+        end = time.monotonic() + SOAK_SECONDS
+        while time.monotonic() < end:
+            for path in ("/", "/status", "/metrics", "/healthz"):
+                agent.client.get(path).raise_for_status()
+            samples.append(_megabytes(agent.process.pid, "VmRSS"))
+            time.sleep(0.5)
+        peak = _megabytes(agent.process.pid, "VmHWM")
+    third = len(samples) // 3
+    middle, last = statistics.median(samples[third:-third]), statistics.median(samples[-third:])
+    yield Goal(f"{name}, peak MB", peak, 120)
+    yield Goal(f"{name}, growth", last / middle, 1.03, detail=f"{middle:.1f} MB, then {last:.1f} MB")
+
+
+def _megabytes(pid: int, field: str) -> float:
+    fields = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return int(fields[field].split()[0]) / 1024
