@@ -2,7 +2,7 @@ kind: Group
 name: all
 stacks: [dns, certificates, gateway, observability, agent]
 vars:
-  agentImage: registry.example.com/acme/stackgen:1  # built from the Dockerfile
+  agentImage: registry.example.com/acme/stackgen:0.1.0  # built from the Dockerfile
 ---
 kind: Group
 name: managed
