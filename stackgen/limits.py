@@ -7,3 +7,6 @@ EXPRESSION_STEPS = 1_000_000  # loop turns and calls in one expression or templa
 EXPRESSION_SIZE = 4 * 1024 * 1024  # characters or items in any result
 OBJECT_BYTES = 1_500_000  # etcd refuses requests over 1.5 MiB
 CONFIG_BYTES = 1024 * 1024  # Kubernetes' limit for a ConfigMap or Secret
+DOWNLOAD_BYTES = 128 * 1024 * 1024
+UNPACKED_BYTES = 512 * 1024 * 1024  # one archive or git tree
+UNPACKED_FILES = 100_000

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -125,3 +126,16 @@ def kubernetes_in_range(version: str, allowed: str) -> bool:
     """Suffixes such as `-eks-4f2d` mark a distribution, not a prerelease."""
     parsed = parse_version(version)
     return parsed is not None and parse_range(allowed).allows(Version(parsed.numbers))
+
+
+def ranked(tags: Iterable[str]) -> list[str]:
+    """Those that are versions of three parts, as Flux wants them, newest first."""
+    versions = {tag: version for tag in tags if is_exact(tag) and (version := parse_version(tag))}
+    return sorted(versions, key=lambda tag: (versions[tag].order, tag), reverse=True)
+
+
+def newest(tags: Iterable[str], allowed: str = "*") -> str | None:
+    wanted = parse_range(allowed)
+    return next(
+        (tag for tag in ranked(tags) if (version := parse_version(tag)) and wanted.allows(version)), None
+    )

@@ -102,6 +102,7 @@ def _nested(remote: Source, addon: AddonPlan, cluster: ClusterPlan) -> list[Obje
         "sourceRef": reference(source, cluster.flux_namespace),
         "path": "." + posixpath.normpath("/" + (remote.path or "").lstrip("/")),
         "patches": [*namespace_patches(addon.namespace), *addon.remote_patches] or None,
+        "images": addon.remote_images or None,
         "prune": True,
         "wait": True,
         "interval": "10m",

@@ -50,7 +50,7 @@ def _build(
         "upgrade": _UPGRADE,
         "values": values,
         "valuesFrom": addon.settings.get("valuesFrom") or None,
-        "postRenderers": [{"kustomize": {"patches": addon.remote_patches}}] if addon.remote_patches else None,
+        "postRenderers": [{"kustomize": after} for after in _post_rendering(addon)] or None,
     }
     release = with_defaults(
         "helmRelease", flux_object("HelmRelease", addon.name, namespace, spec), addon, cluster
@@ -68,6 +68,11 @@ def _build(
     return [*sources, release]
 
 
+def _post_rendering(addon: AddonPlan) -> list[Object]:
+    steps = {"patches": addon.remote_patches, "images": addon.remote_images}
+    return [given] if (given := {key: value for key, value in steps.items() if value}) else []
+
+
 def _protected(release: Object, action: str) -> Any:
     settings = dig(release, "spec", action) or {}
     if not isinstance(settings, dict):
@@ -79,7 +84,8 @@ def _chart_fields(chart: Chart, source: Object, addon: AddonPlan, cluster: Clust
     if source["kind"] in ("OCIRepository", "HelmChart", "ExternalArtifact"):
         return {"chartRef": source}
     if source["kind"] == "HelmRepository":
-        spec = {"chart": chart.name, "version": chart.version}
+        spec: Object = {"chart": chart.name, "version": chart.version}
+        spec |= {"verify": chart.verify} if chart.verify else {}
     elif addon.local_chart:
         spec = {"chart": in_repository(cluster, chart_folder(addon))}
     else:

@@ -78,6 +78,7 @@ def _build(
         "sourceRef": reference(source, namespace),
         "dependsOn": [reference(root, namespace, kind=False), *waits],
         "patches": addon.patches or None,
+        "images": addon.images or None,
         "prune": True,
         "wait": True,
         "interval": "10m",
@@ -108,7 +109,7 @@ def _given(entries: dict[str, str | None]) -> Object:
 def _version(addon: AddonPlan) -> str | None:
     if addon.local_chart:
         return addon.local_chart.version
-    remote = addon.spec.chart or addon.spec.source
+    remote = addon.spec.chart or addon.spec.source or addon.vendored
     return version_of(remote) if remote else None
 
 

@@ -31,7 +31,7 @@ def build_sync(cluster: ClusterPlan) -> list[Object]:
         "source",
         "GitRepository",
         {
-            "url": repository.url,
+            "url": cluster.mirrors.source(repository.url),
             "ref": {"branch": repository.branch},
             "secretRef": secret(repository.secret_ref),
             "sparseCheckout": [folder],

@@ -15,7 +15,7 @@ _CHART_LAYER = {"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzi
 
 def build_source(remote: Chart | Source, namespace: str, addon: AddonPlan, cluster: ClusterPlan) -> Object:
     kind, spec = _chart_source(remote) if isinstance(remote, Chart) else _manifest_source(remote)
-    spec |= {"interval": "10m", "secretRef": secret(remote.secret_ref)}
+    spec |= {"interval": "10m", "secretRef": secret(remote.secret_ref), "verify": remote.verify}
     name = _name(addon.name, spec)
     # Without this, a new chart version is not found until the index is next fetched.
     refetch = {"reconcile.fluxcd.io/requestedAt": version_of(remote)} if kind == "HelmRepository" else {}
@@ -63,4 +63,6 @@ def version_of(remote: Chart | Source) -> str | None:
     """What people call this pin."""
     version = remote.version if isinstance(remote, Chart) else None
     pin = remote.commit or (remote.digest or "").partition(":")[2]
+    if remote.branch and pin:
+        return f"{remote.branch}+{pin[:12]}"
     return version or remote.tag or remote.branch or pin[:12] or None

@@ -79,6 +79,7 @@ def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> d
             "provides": sorted(plan.spec.provides),
             "dependsOn": list(plan.depends_on),
             "after": list(plan.after),
+            "permissions": sorted(plan.spec.permissions),
             "disabledBy": cluster.switches.get(name),
         }
         if plan.bundle and plan.bundle.needs_namespace:

@@ -14,9 +14,11 @@ from stackgen.model import documents
 from stackgen.model.fields import check_name
 from stackgen.model.files import Files
 from stackgen.model.fleet import Cluster, Fleet, Layer, Repository, Stack
+from stackgen.model.lock import LOCK_FILE, Lock
 from stackgen.model.selection import Selection
 from stackgen.model.tree import ABSENT, Map, as_text, dig, locate
 from stackgen.model.validation import validate
+from stackgen.yamlio.documents import read_state
 from stackgen.yamlio.read import Dialect, read_map
 from stackgen.yamlio.text import decode
 
@@ -52,6 +54,8 @@ def _load(files: Files, selection: Selection, problems: Problems, only: tuple[st
         if Problems(layer.problems).spoils_all:
             raise InputError.of(layer.problems)
         repository, output = _destination(config)
+    with fatal.catching():
+        lock = read_lock(files, LOCK_FILE)
     stacks = _load_stacks(files)
     inventory = read_inventory(files, fatal, [config, *(stack.document for stack in stacks.values())], only)
     groups = [load_group(entry, files) for entry in inventory.groups.values()]
@@ -85,7 +89,13 @@ def _load(files: Files, selection: Selection, problems: Problems, only: tuple[st
         clusters,
         frozenset(inventory.clusters),
         switches,
+        lock,
     )
+
+
+def read_lock(files: Files, path: str) -> Lock:
+    repair = "restore it from git; after a merge conflict, keep either side and run `stackgen lock`"
+    return read_state(Lock, files.read(path), path, repair) if files.is_file(path) else Lock()
 
 
 def _read_document(files: Files, folder: str, stem: str) -> Map | None:

@@ -31,9 +31,20 @@ from stackgen.templating.delimiters import split
 from stackgen.yamlio.read import Dialect, read_all
 from stackgen.yamlio.values import read_values, warn_of_scalars
 
-_EVALUATED = ("vars", "addons", "defaults", "flux", "stacks")
+_EVALUATED = ("vars", "addons", "defaults", "flux", "stacks", "floating", "mirrors")
 _COLLECTIONS = {
-    *("vars", "addons", "stacks", "labels", "flux", "defaults", "varsSchema", "provides", "dependsOn"),
+    *(
+        "vars",
+        "addons",
+        "stacks",
+        "labels",
+        "flux",
+        "defaults",
+        "varsSchema",
+        "mirrors",
+        "provides",
+        "dependsOn",
+    ),
     *("after", "values", "valuesFiles", "valuesFrom", "manifests", "patches", "namespaceMetadata"),
 }
 _READS_ADDON = re.compile(r"\baddon\b")
@@ -63,7 +74,9 @@ def load_layer(kind: str, name: str, document: Map, model: type[BaseModel], file
     if problems.spoils_all:
         return layer
     layer.vars = document.get("vars", ABSENT)
-    layer.flux = document.get("flux", ABSENT)
+    layer.flux, layer.floating, layer.mirrors = (
+        document.get(key, ABSENT) for key in ("flux", "floating", "mirrors")
+    )
     layer.vars_read_addon = getattr(layer.vars, "dynamic", False) and any(
         isinstance(node, Template) and _READS_ADDON.search(node.text) for _, node in walk(layer.vars)
     )

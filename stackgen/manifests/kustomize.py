@@ -5,14 +5,16 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from stackgen.errors import InputError, Mark, redact
-from stackgen.manifests.collect import Collector
+from stackgen.manifests.collect import SUFFIXES, Collector
 from stackgen.manifests.kinds import is_cluster_scoped
 from stackgen.manifests.patching import apply_patch, with_metadata
 from stackgen.manifests.secrets import is_encrypted_file, patches_in_plaintext
 from stackgen.model.files import beside
+from stackgen.model.mirrors import with_images
 from stackgen.model.plan import Object, Resource
 from stackgen.model.tree import Map, as_text, dig, locate
 from stackgen.yamlio.read import read_all
@@ -25,6 +27,17 @@ _NEVER_PREFIXED = ("Namespace", "CustomResourceDefinition", "APIService")
 def find_kustomization(collector: Collector, folder: str) -> str | None:
     paths = (posixpath.normpath(posixpath.join(folder, name)) for name in NAMES)
     return next(filter(collector.exists, paths), None)
+
+
+def units(collector: Collector, path: str) -> Iterator[str]:
+    """The files and kustomizations that a path stands for, found as Flux finds them."""
+    if not collector.files.is_folder(path) or find_kustomization(collector, path):
+        yield path
+        return
+    for name in dict.fromkeys(name.removesuffix(".j2") for name in collector.files.names(path)):
+        inner = posixpath.normpath(posixpath.join(path, name))
+        if not name.startswith(".") and (name.lower().endswith(SUFFIXES) or collector.files.is_folder(inner)):
+            yield from units(collector, inner)
 
 
 def read_kustomization(collector: Collector, folder: str, mark: Mark | None) -> Map:
@@ -168,7 +181,7 @@ class _Build:
 
 
 def transform(resource: Resource, config: Object) -> Resource:
-    """The fields of a kustomization that change an object's metadata."""
+    """The fields of a kustomization that change an object's metadata and images."""
     data = resource.data
     name, fields = data["metadata"]["name"], dict[str, Any]()
     if namespace := config.get("namespace"):
@@ -185,6 +198,14 @@ def transform(resource: Resource, config: Object) -> Resource:
     ]
     for key, added in (("labels", labels), ("annotations", [config.get("commonAnnotations")])):
         fields[key] = _joined(data["metadata"].get(key), *added)
+    listed = config.get("images")
+    renames = {
+        dig(e, "name"): e["newName"]
+        for e in (listed if isinstance(listed, list) else ())
+        if dig(e, "newName")
+    }
+    if renames:
+        resource = replace(resource, data=with_images(data, renames))
     return with_metadata(resource, name=name, **fields)
 
 

@@ -71,6 +71,7 @@ class Remote(Input):
     branch: Text | None = Field(None, description="A git branch.")
     commit: Annotated[Text, checked(_check_commit)] | None = Field(None, description="A git commit.")
     digest: Annotated[Text, checked(_check_digest)] | None = Field(None, description="An OCI digest.")
+    verify: dict[str, Any] | None = Field(None, description="Signature checks, passed to Flux.")
     secret_ref: SecretRef | None = Field(None, description="A Secret in the source's own namespace.")
 
 
@@ -97,14 +98,24 @@ class Source(Remote):
 
 
 class Manifest(Input):
-    path: Text = Field(description="A file or folder, relative to this file.")
+    path: Text | None = Field(None, description="A file or folder, relative to this file or in the archive.")
+    url: Url | None = Field(None, description="A file or archive that `lock` fetches into vendor/.")
+    sha256: Annotated[Text, checked(lambda text: _check_digest(f"sha256:{text}"))] | None = Field(
+        None, description="The download's checksum."
+    )
     when: bool | str = Field(True, description="Leave the entry out unless this holds.")
+
+
+def _manifest_entry(value: Any) -> Any:
+    if isinstance(value, str | int | float):
+        return {"url" if "://" in str(value) else "path": value}
+    return value
 
 
 ManifestEntry = Annotated[
     Manifest,
     BeforeValidator(
-        lambda value: {"path": value} if isinstance(value, str | int | float) else value,
+        _manifest_entry,
         json_schema_input_type=str | Manifest,
     ),
 ]
@@ -178,5 +189,12 @@ class Addon(Input):
     protect: Flag = Field(False, description="Removal leaves it running, and needs --allow-removal.")
     allow_plaintext_secrets: Flag = Field(False, description="Accept Secrets that are not encrypted.")
     kubernetes: VersionRange | None = Field(None, description="The supported Kubernetes versions.")
+    floating: Flag = Field(False, description="Ignore pins, and let Flux follow ranges and branches.")
+    vendor: Flag = Field(False, description="Put the chart or source into the output.")
+    format: Literal["registry-v1"] | None = Field(None, description="The content is an OLM operator bundle.")
+    watch_namespaces: list[Namespace] | None = Field(
+        None, description="The namespaces that operator watches."
+    )
+    permissions: list[Text] = Field([], description="The cloud permissions that it needs, for reviewers.")
     patches: list[Patch] = Field([], description="Kustomize patches; post-renderers for a chart.")
     flux: Overrides | None = Field(None, description="Partial Flux objects, merged last.")

@@ -29,3 +29,12 @@ def digest_of_edits(edits: Edits) -> str:
 def digest_of_change(clusters: Mapping[str, str]) -> str:
     """What `plan` prints and `render --expect` checks, from the digest of each changed cluster's edits."""
     return digest_of("", {name: digest.encode() for name, digest in clusters.items()})
+
+
+def checksum_of(files: Mapping[str, bytes]) -> str:
+    """Of files that are committed, so it doesn't mind the line ends that git checks them out with."""
+    state = hashlib.sha256()
+    for path, content in sorted(files.items()):
+        content = content if b"\0" in content else content.replace(b"\r\n", b"\n")
+        state.update(f"{path}\0{len(content)}\0".encode() + content)
+    return f"sha256:{state.hexdigest()}"

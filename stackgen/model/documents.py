@@ -9,8 +9,16 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from stackgen.errors import InputError
-from stackgen.model.addon import Addon, Overrides, RootOverrides, SecretRef, Url, VersionRange
-from stackgen.model.fields import Input, Name, Namespace, Text, TextMap, checked
+from stackgen.model.addon import (
+    Addon,
+    Overrides,
+    RootOverrides,
+    SecretRef,
+    Url,
+    VersionRange,
+    holds_credentials,
+)
+from stackgen.model.fields import Flag, Input, Name, Namespace, Text, TextMap, checked
 from stackgen.versions import parse_version
 
 API_VERSION = "stackgen/v1"
@@ -43,6 +51,13 @@ def _check_repository_path(path: str) -> None:
 def _check_git_url(url: str) -> None:
     if url.startswith("oci:"):
         raise InputError("the output is pulled from git", hint="use an https://, http:// or ssh:// URL")
+
+
+def _check_mirror(prefix: str) -> None:
+    if holds_credentials(prefix) or not re.fullmatch(r"\w\S*", prefix):
+        raise InputError(
+            "a mirror is an address without credentials", hint="write it like registry.example.com/ghcr"
+        )
 
 
 def _stack_names(value: Any) -> Any:
@@ -84,7 +99,14 @@ class LayerDocument(Input):
     addons: dict[str, Addon] = Field({}, description="Addons, or settings for them, by name.")
 
 
-class FleetDocument(LayerDocument):
+class SourcingKeys(Input):
+    floating: Flag = Field(False, description="Ignore pins, and let Flux follow ranges and branches.")
+    mirrors: dict[str, Annotated[Text, checked(_check_mirror)]] = Field(
+        {}, description="Prefixes of sources and images, and what replaces them."
+    )
+
+
+class FleetDocument(LayerDocument, SourcingKeys):
     """stackgen.yaml"""
 
     api_version: Literal["stackgen/v1"] = Field(description="The format's version.")
@@ -103,7 +125,7 @@ class StackDocument(LayerDocument):
     vars_schema: dict[str, Any] | None = Field(None, description="A JSON Schema for the merged vars.")
 
 
-class InventoryDocument(LayerDocument):
+class InventoryDocument(LayerDocument, SourcingKeys):
     api_version: Literal["stackgen/v1"] | None = Field(None, description="The format's version.")
     name: Name = Field(description="Unique in the fleet.")
     flux: FluxSettings | None = Field(None, description="The Flux that the clusters run.")

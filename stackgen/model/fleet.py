@@ -7,6 +7,7 @@ from typing import Any
 
 from stackgen.errors import Mark, Problem
 from stackgen.model.files import Files
+from stackgen.model.lock import Lock
 from stackgen.model.selector import Selector
 from stackgen.model.tree import ABSENT, Dynamic, Map, Template
 
@@ -53,6 +54,8 @@ class Layer:
     mark: Mark
     vars: Any = ABSENT
     flux: Any = ABSENT
+    floating: Any = ABSENT
+    mirrors: Any = ABSENT
     stacks: Any = ABSENT  # StackRef or UNSET by name, or UNSET for all
     addons: dict[str, AddonLayer] = field(default_factory=dict)
     vars_read_addon: bool = False
@@ -118,6 +121,7 @@ class Fleet:
     clusters: dict[str, Cluster]  # the selected ones, by name
     cluster_names: frozenset[str]  # all that were read
     switches: dict[str, list[str]]  # by addon, the stacks and groups that say `enabled: false`
+    lock: Lock
 
     @property
     def shared_layers(self) -> list[Layer]:

@@ -44,6 +44,7 @@ class AddonMemory(TypedDict):
     provides: NotRequired[list[str]]
     dependsOn: NotRequired[list[str]]
     after: NotRequired[list[str]]
+    permissions: NotRequired[list[str]]
     origin: NotRequired[str]  # where the Kustomization reads, if not in the addon's folder
     placement: NotRequired[str]  # its targetNamespace, namePrefix and nameSuffix
     namespace: NotRequired[str]  # of the manifests that name none

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from stackgen.errors import Mark
-from stackgen.model.addon import Addon
+from stackgen.model.addon import Addon, Source
 from stackgen.model.files import FileTree
 from stackgen.model.fleet import Cluster, Repository
+from stackgen.model.mirrors import Mirrors
 from stackgen.model.tree import Map, Step, locate
 
 T = TypeVar("T")
@@ -85,9 +86,12 @@ class AddonPlan:
     defaults: Override
     override: Override
     bundle: Bundle | None = None
+    vendored: Source | None = None  # the `source` that became manifests
     local_chart: LocalChart | None = None
     remote_patches: list[Object] = field(default_factory=list)  # for what the chart or source holds
     patches: list[Object] = field(default_factory=list)
+    remote_images: list[dict[str, str]] = field(default_factory=list)  # mirrored, as kustomize takes them
+    images: list[dict[str, str]] = field(default_factory=list)
     depends_on: tuple[str, ...] = ()  # the addons that `dependsOn` names here
     after: tuple[str, ...] = ()
     waits_for: tuple[str, ...] = ()  # direct and indirect
@@ -113,6 +117,7 @@ class ClusterPlan:
     flux_version: tuple[int, int]
     flux_namespace: str
     decryption_secret: str | None
+    mirrors: Mirrors
     root_override: Override
     addons: dict[str, AddonPlan]  # dependencies first
     stacks: dict[str, str | None]  # and the release of each, unless it is the working copy

@@ -27,7 +27,7 @@ _LITERAL = (
     "Repository",
     "LabelSelector",
 )
-_COLLECTIONS = ("vars", "addons", "stacks", "labels", "provides")
+_COLLECTIONS = ("vars", "addons", "stacks", "labels", "provides", "mirrors", "floating")
 _PENDING = {
     "description": "An expression, or the empty value of !unset.",
     "type": ["string", "null"],

@@ -8,7 +8,9 @@ from typing import Any
 from stackgen.errors import InputError, Problems
 from stackgen.manifests.collect import Collector
 from stackgen.model.addon import Addon, PartialObject
+from stackgen.model.files import beside
 from stackgen.model.fleet import Cluster, Fleet
+from stackgen.model.lock import Request
 from stackgen.model.plan import AddonPlan, LocalChart, Object, Override
 from stackgen.model.tree import (
     ABSENT,
@@ -30,8 +32,10 @@ from stackgen.resolve.layering import MergedAddon
 from stackgen.resolve.local_chart import load_chart
 from stackgen.resolve.manifests import ManifestReader
 from stackgen.resolve.merge import Deferred, merge
+from stackgen.resolve.operators import operator_bundle
 from stackgen.resolve.origins import check_origins, warn_of_short_commit
 from stackgen.resolve.patches import attach_patches
+from stackgen.resolve.pins import Pinned, Pins, Sourcing, mirror_images, requests_of
 from stackgen.resolve.scope import Scope, condition
 from stackgen.versions import kubernetes_in_range
 
@@ -41,9 +45,10 @@ class AddonResolver:
         self._fleet = fleet
         self._defaults = [] if fleet.defaults is ABSENT else [fleet.defaults]
         self._manifests = ManifestReader(fleet.files)
+        self._pins = Pins(fleet.files)
         self._charts: dict[str, LocalChart] = {}
 
-    def plan(self, merged: MergedAddon, scope: Scope, problems: Problems) -> AddonPlan:
+    def plan(self, merged: MergedAddon, scope: Scope, sourcing: Sourcing, problems: Problems) -> AddonPlan:
         evaluator = scope.for_addon(merged)
         found = Problems()
         values = merged.values
@@ -54,7 +59,7 @@ class AddonResolver:
                 values = ABSENT
                 found.add(error.problems)
         try:
-            shape, warnings = merged.memo.get("shape") or self._shape(merged, evaluator)
+            shape, warnings = merged.memo.get(sourcing.key) or self._shape(merged, evaluator, sourcing)
             check_kubernetes(scope.cluster, shape.spec.kubernetes, f"'{merged.name}'", shape.settings)
         except InputError as error:
             raise InputError.of([*found, *error.at(merged.mark).problems]) from None
@@ -68,23 +73,35 @@ class AddonResolver:
             problems.add(found, merged.name)
         return AddonPlan(**{**vars(shape), "values": values})
 
-    def _shape(self, merged: MergedAddon, evaluator: Evaluator) -> tuple[AddonPlan, Problems]:
+    def requests(
+        self, merged: MergedAddon, evaluator: Evaluator, floating: bool
+    ) -> list[tuple[str | int, Request]]:
+        settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
+        return list(requests_of(merged.name, spec, settings, self._defaults + merged.flux, floating))
+
+    def _shape(
+        self, merged: MergedAddon, evaluator: Evaluator, sourcing: Sourcing
+    ) -> tuple[AddonPlan, Problems]:
         """The addon without its values. Most have no expressions here, so clusters share the result."""
         settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
+        requests = self.requests(merged, evaluator, sourcing.floating)
+        pinned = self._pins.apply(spec, requests, [self._fleet.lock], sourcing.mirrors)
         addon = AddonPlan(
             merged.name,
             merged.stack,
             merged.mark,
-            spec,
+            pinned.spec,
             settings,
             spec.namespace or (merged.name if spec.chart else None),
             ABSENT,
             overrider(self._defaults, evaluator),
             overrider(merged.flux, evaluator),
         )
+        addon.vendored = spec.source if pinned.source else None
         problems = Problems()
         warn_of_short_commit(spec, settings, problems)
-        templated = self._attach_content(addon, evaluator, problems)
+        templated = self._attach_content(addon, pinned, evaluator, problems)
+        mirror_images(addon, sourcing.mirrors, self._fleet.lock, problems)
         problems.raise_errors()
         if (
             "spec" in merged.memo
@@ -92,16 +109,31 @@ class AddonResolver:
             and all(map(_same_everywhere, self._defaults + merged.flux))
         ):
             addon.memo = None if addon.local_chart else {}  # such a chart's path holds the cluster's name
-            merged.memo["shape"] = addon, problems
+            merged.memo[sourcing.key] = addon, problems
         return addon, problems
 
-    def _attach_content(self, addon: AddonPlan, evaluator: Evaluator, problems: Problems) -> bool:
+    def _attach_content(
+        self, addon: AddonPlan, pinned: Pinned, evaluator: Evaluator, problems: Problems
+    ) -> bool:
         """Returns whether a template was involved."""
         chart, files = addon.spec.chart, self._fleet.files
         if chart and not chart.url and not chart.source_ref:
-            addon.local_chart = load_chart(files, chart.path or "", addon.at("chart", "path"), self._charts)
-        if addon.spec.manifests:
-            addon.bundle = self._manifests.bundle(addon, evaluator, problems)
+            mark = addon.at("chart", "path")
+            addon.local_chart = load_chart(
+                files, pinned.chart or beside(mark, chart.path or ""), mark, self._charts
+            )
+        paths = [(pinned.source, addon.at("source"))] if pinned.source else []
+        for index, entry in enumerate(addon.spec.manifests):
+            mark = addon.at("manifests", index)
+            with problems.catching():
+                paths.append((pinned.downloads.get(index) or beside(mark, entry.path or ""), mark))
+        if addon.spec.format:
+            addon.bundle = operator_bundle(files, paths, addon)
+        elif paths:
+            try:
+                addon.bundle = self._manifests.bundle(paths, addon, evaluator, problems)
+            except InputError as error:
+                raise InputError.of([*problems, *error.problems]) from None
         patches = Collector(files, evaluator.names)
         attach_patches(addon, patches, problems)
         return patches.templated or bool(addon.bundle and addon.bundle.templated)

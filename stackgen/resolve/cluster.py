@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from stackgen.errors import InputError, Problems
-from stackgen.model.documents import FluxSettings
+from stackgen.model.documents import FluxSettings, SourcingKeys
 from stackgen.model.fields import to_flag
-from stackgen.model.fleet import Cluster, Fleet, StackRef
+from stackgen.model.fleet import Cluster, Fleet, Layer, Stack, StackRef
+from stackgen.model.lock import Request
+from stackgen.model.mirrors import Mirrors
 from stackgen.model.plan import AddonPlan, ClusterPlan
 from stackgen.model.tree import ABSENT, Map, derive, locate
 from stackgen.model.validation import validate
 from stackgen.resolve.addon import AddonResolver, check_kubernetes, overrider
+from stackgen.resolve.evaluate import Evaluator
 from stackgen.resolve.layering import Layering, MergedAddon
+from stackgen.resolve.merge import merge
+from stackgen.resolve.operators import check_certificates
 from stackgen.resolve.order import Order, find_order
+from stackgen.resolve.pins import Sourcing
 from stackgen.resolve.schema import check_vars
 from stackgen.resolve.scope import Scope
+from stackgen.resolve.variables import Variables
 from stackgen.versions import parse_version
+
+_DIRECT = Sourcing()
 
 
 class Resolver:
@@ -50,13 +61,14 @@ class Resolver:
         scope, stacks = self.scope(cluster, problems)
         merged_all = not problems.failed
         self._check_stacks(scope, stacks, problems)
+        sourcing = self._sourcing(scope)
         addons, absent = dict[str, AddonPlan](), dict[str, list[str]]()
         for name, merged in scope.addons.items():
             if merged.broken:
                 continue
             try:
                 if scope.is_present(merged):
-                    addons[name] = self._addons.plan(merged, scope, problems)
+                    addons[name] = self._addons.plan(merged, scope, sourcing, problems)
                 else:
                     absent[name] = _switched_off_by(merged)
             except InputError as error:
@@ -64,6 +76,7 @@ class Resolver:
         addons = self._in_order(
             cluster, addons, absent, len(addons) + len(absent) == len(scope.addons) and merged_all, problems
         )
+        check_certificates(addons, cluster, problems)
 
         evaluator = scope.for_stack(None)
         flux = evaluator.force(self._layering.merged("flux", scope.tiers))
@@ -84,6 +97,7 @@ class Resolver:
             version.numbers[:2],
             settings.namespace,
             settings.decryption_secret,
+            sourcing.mirrors,
             overrider(root, evaluator),
             addons,
             dict.fromkeys(stacks),
@@ -95,6 +109,47 @@ class Resolver:
             },
             self.fleet.switches,
         )
+
+    def requests(self, cluster: Cluster, problems: Problems) -> tuple[list[Request], bool]:
+        """What the cluster's addons refer to upstream, and whether its images are mirrored."""
+        found: list[Request] = []
+        mirrored = False
+        with problems.catching():
+            scope, _ = self.scope(cluster, problems)
+            sourcing = self._sourcing(scope)
+            mirrored = bool(sourcing.mirrors.for_images)
+            for merged in (addon for addon in scope.addons.values() if not addon.broken):
+                with problems.catching(merged.name):
+                    if scope.is_present(merged):
+                        asked = self._addons.requests(merged, scope.for_addon(merged), sourcing.floating)
+                        found += [request for _, request in asked]
+        return found, mirrored
+
+    def own_requests(self, stack: Stack) -> list[Request]:
+        """What a stack refers to by itself, as far as that needs no cluster to tell."""
+        found: list[Request] = []
+        evaluator = Evaluator(names := dict[str, Any](), self.fleet.files)
+        names["vars"] = Variables(merge(ABSENT, stack.layer.vars), evaluator)
+        for merged in self._layering.addons(
+            [stack.name], ((Layer("cluster", "", stack.layer.mark),),), Problems()
+        ).values():
+            keys = {
+                k: v
+                for k, v in merged.settings.items()
+                if k in ("chart", "source", "manifests", "vendor", "format", "floating")
+            }
+            with suppress(InputError):
+                alone = replace(merged, settings=derive(keys, merged.settings), memo={})
+                found += [request for _, request in self._addons.requests(alone, evaluator, False)]
+        return found
+
+    def _sourcing(self, scope: Scope) -> Sourcing:
+        given = {key: self._layering.merged(key, scope.tiers) for key in ("floating", "mirrors")}
+        data = scope.for_stack(None).evaluate(derive({k: v for k, v in given.items() if v is not ABSENT}))
+        if data is ABSENT or not data:
+            return _DIRECT
+        keys = validate(SourcingKeys, data)
+        return Sourcing(keys.floating, Mirrors(tuple(sorted(keys.mirrors.items()))))
 
     def _check_stacks(self, scope: Scope, stacks: dict[str, StackRef], problems: Problems) -> None:
         for name in stacks:

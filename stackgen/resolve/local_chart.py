@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from stackgen.errors import InputError, Mark
 from stackgen.model.digest import digest_of
-from stackgen.model.files import Files, FileTree, beside, files_below
+from stackgen.model.files import Files, FileTree, files_below
 from stackgen.model.plan import LocalChart
 from stackgen.model.tree import Map, as_text, derive, locate
 from stackgen.versions import parse_version
@@ -19,8 +19,7 @@ _TEXT = (".yaml", ".yml", ".json", ".tpl", ".txt", ".md", ".lock", ".helmignore"
 _LITTER = (".DS_Store", "Thumbs.db", ".gitignore", ".gitattributes", ".sourceignore", ".swp", "~")
 
 
-def load_chart(files: Files, path: str, mark: Mark, cache: dict[str, LocalChart]) -> LocalChart:
-    folder = beside(mark, path)
+def load_chart(files: Files, folder: str, mark: Mark, cache: dict[str, LocalChart]) -> LocalChart:
     if folder not in cache:
         try:
             cache[folder] = _load(files, folder)

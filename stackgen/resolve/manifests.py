@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
 from stackgen.errors import InputError, Mark, Problems
 from stackgen.manifests import kustomize
-from stackgen.manifests.collect import SUFFIXES, Collector
+from stackgen.manifests.collect import Collector
 from stackgen.manifests.kinds import is_cluster_scoped, is_namespaced
 from stackgen.manifests.patching import with_metadata
-from stackgen.model.files import Files, FileTree, beside
+from stackgen.model.files import Files, FileTree
 from stackgen.model.plan import AddonPlan, Bundle, Resource
 from stackgen.model.tree import dig
 from stackgen.resolve.evaluate import Evaluator
@@ -35,14 +34,15 @@ class ManifestReader:
         self._files = files
         self._entries: dict[str, _Entry] = {}
 
-    def bundle(self, addon: AddonPlan, evaluator: Evaluator, problems: Problems) -> Bundle:
+    def bundle(
+        self, paths: list[tuple[str, Mark]], addon: AddonPlan, evaluator: Evaluator, problems: Problems
+    ) -> Bundle:
         bundle = Bundle()
         taken = {name.lower() for name in kustomize.NAMES}
         failures = Problems()
-        for index, manifest in enumerate(addon.spec.manifests):
-            mark = addon.at("manifests", index)
+        for path, mark in paths:
             with failures.catching():
-                entry = self._entry(beside(mark, manifest.path), mark, evaluator, bundle.objects)
+                entry = self._entry(path, mark, evaluator, bundle.objects)
                 _add(bundle, entry, taken)
                 problems.add(entry.collector.warnings)
                 for name, where in () if addon.spec.allow_plaintext_secrets else entry.collector.plaintext:
@@ -71,7 +71,7 @@ class ManifestReader:
         if posixpath.basename(path) in kustomize.NAMES:
             path = posixpath.dirname(path) or "."
         resources, components, objects = [], [], list[Resource]()
-        for unit in _units(collector, path):
+        for unit in kustomize.units(collector, path):
             if not self._files.is_folder(unit):
                 found = collector.objects(unit, mark)
                 resources += [unit] if found else []
@@ -92,17 +92,6 @@ class ManifestReader:
         files = {below(inner): content for inner, content in collector.tree.items()}
         name = posixpath.basename(top) or "repository"
         return _Entry(name, files, [*map(below, resources)], [*map(below, components)], objects, collector)
-
-
-def _units(collector: Collector, path: str) -> Iterator[str]:
-    """The files and kustomizations that a path stands for, found as Flux finds them."""
-    if not collector.files.is_folder(path) or kustomize.find_kustomization(collector, path):
-        yield path
-        return
-    for name in dict.fromkeys(name.removesuffix(".j2") for name in collector.files.names(path)):
-        inner = posixpath.normpath(posixpath.join(path, name))
-        if not name.startswith(".") and (name.lower().endswith(SUFFIXES) or collector.files.is_folder(inner)):
-            yield from _units(collector, inner)
 
 
 def _add(bundle: Bundle, entry: _Entry, taken: set[str]) -> None:

@@ -24,6 +24,18 @@ def check_origins(addon: Addon, settings: Map, mark: Mark) -> None:
         raise InputError(
             "namespaceMetadata needs a namespace", locate(settings, "namespaceMetadata"), "add `namespace`"
         )
+    for index, entry in enumerate(addon.manifests):
+        if not (entry.url or "https://").startswith(("http://", "https://")) or not (
+            entry.url or (entry.path and not entry.sha256)
+        ):
+            hint = "give a `path`, or an http(s) `url` with an optional `path` and `sha256`"
+            raise InputError("this entry names no file", locate(settings, "manifests", index), hint)
+    if addon.watch_namespaces is not None and not addon.format:
+        raise InputError(
+            "watchNamespaces is for operator bundles",
+            locate(settings, "watchNamespaces"),
+            "add `format: registry-v1`",
+        )
     if addon.chart:
         _check_form("chart", _chart_form(addon.chart, settings), settings)
     if addon.source:
@@ -38,7 +50,7 @@ def _chart_form(chart: Chart, settings: Map) -> _Form:
             )
         what = f"a chart from an existing {reference.kind}"
         if reference.kind == "HelmRepository":
-            return what, ("sourceRef", "name", "version"), ()
+            return what, ("sourceRef", "name", "version"), ("verify",)
         return (
             what,
             ("sourceRef", "path") if reference.kind in ("GitRepository", "Bucket") else ("sourceRef",),
@@ -50,10 +62,10 @@ def _chart_form(chart: Chart, settings: Map) -> _Form:
         return (
             "an OCI chart",
             ("url",) if chart.digest else ("url", "version"),
-            ("version", "digest", "secretRef"),
+            ("version", "digest", "secretRef", "verify"),
         )
     if chart.path or chart.url.startswith("ssh://") or any(getattr(chart, key) for key in _GIT_REFS):
-        return "a chart in git", ("url", "path"), (*_GIT_REFS, "secretRef")
+        return "a chart in git", ("url", "path"), (*_GIT_REFS, "secretRef", "verify")
     return "a chart from a Helm repository", ("url", "name", "version"), ("secretRef",)
 
 
@@ -61,8 +73,8 @@ def _source_form(source: Source) -> _Form:
     if source.bucket or source.endpoint:
         return "a bucket", ("bucket", "endpoint"), ("path", "provider", "region", "secretRef")
     if source.url and source.url.startswith("oci://"):
-        return "an OCI source", ("url",), ("path", "tag", "digest", "provider", "secretRef")
-    return "a git source", ("url",), ("path", *_GIT_REFS, "provider", "secretRef")
+        return "an OCI source", ("url",), ("path", "tag", "digest", "provider", "secretRef", "verify")
+    return "a git source", ("url",), ("path", *_GIT_REFS, "provider", "secretRef", "verify")
 
 
 def _check_form(key: str, form: _Form, settings: Map) -> None:

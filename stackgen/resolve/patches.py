@@ -57,7 +57,7 @@ def attach_patches(addon: AddonPlan, collector: Collector, problems: Problems) -
 def _check_versions(addon: AddonPlan, patch: Patch, index: int) -> None:
     if not patch.versions:
         return
-    remote = addon.spec.chart or addon.spec.source
+    remote = addon.spec.chart or addon.spec.source or addon.vendored
     text = (
         addon.local_chart.version
         if addon.local_chart

@@ -12,6 +12,7 @@ from stackgen.flux.cluster import render_cluster
 from stackgen.load.disk import DiskFiles
 from stackgen.load.fleet import load_fleet
 from stackgen.model.fleet import Fleet
+from stackgen.model.lock import Lock
 from stackgen.model.output import RenderedCluster
 from stackgen.model.plan import ClusterPlan
 from stackgen.model.selection import Selection
@@ -27,13 +28,14 @@ class Built:
 class Builder:
     """A loaded fleet. `problems` has what loading found."""
 
-    def __init__(self, root: Path, selection: Selection) -> None:
+    def __init__(self, root: Path, selection: Selection, lock: Lock | None = None) -> None:
         self.root = root
         self.selection = selection
         self.problems = Problems()
         gc.set_threshold(50_000, 20, 20)  # loading makes many small objects, and no garbage
         self.files = DiskFiles(root)
         self.fleet: Fleet = load_fleet(self.files, selection, self.problems)
+        self.fleet.lock = lock or self.fleet.lock
         self.resolver = Resolver(self.fleet)
 
     def build(self, name: str) -> tuple[Built | None, list[Problem]]:

@@ -16,6 +16,7 @@ from stackgen.gitrepo.commit import require_idle
 from stackgen.guard.consent import check_patterns, require_consent
 from stackgen.load.disk import FLEET_FILES, DiskFiles
 from stackgen.model.digest import digest_of_change, digest_of_edits
+from stackgen.model.lock import LOCK_FILE
 from stackgen.model.selection import Selection
 from stackgen.store.folder import ClusterFolder
 from stackgen.store.lock import locked
@@ -151,7 +152,10 @@ def _checkout_for(output: Path, builder: Builder, options: RenderOptions) -> Che
         push.require_origin(checkout)
         inputs = find_checkout(builder.root)
         paths = (
-            [f"{inputs.relative(builder.root)}{name}" for name in (*FLEET_FILES, "stacks", "inventory")]
+            [
+                f"{inputs.relative(builder.root)}{name}"
+                for name in (*FLEET_FILES, "stacks", "inventory", LOCK_FILE)
+            ]
             if inputs
             else []
         )

@@ -135,7 +135,7 @@ def test_a_higher_layer_defines_its_own_addon(project):
 
 def test_refs_replace_each_other(project):
     project.app(content="source: {url: 'https://example.com/r.git', tag: v1, path: deploy}")
-    project.cluster("addons: {app: {source: {branch: next}}}")
+    project.cluster("floating: true\naddons: {app: {source: {branch: next}}}")
     project.run("render")
     assert project.documents("addons/app/release.yaml")[0]["spec"]["ref"] == {"branch": "next"}
 

@@ -50,6 +50,7 @@ addons:
   from-git:
     dependsOn: [existing]
     source: {url: "https://git.example.com/crds.git", path: config/crd, branch: main}
+    floating: true
 
   from-oci:
     namespace: tools

@@ -1,0 +1,36 @@
+"""`stackgen update`"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from stackgen.cli.options import examples, fleet_root, formats, selects_clusters
+
+if TYPE_CHECKING:
+    from stackgen.model.selection import Selection
+
+
+@click.command("update", epilog=examples("stackgen update", "stackgen update cert-manager --latest"))
+@click.argument("addons", nargs=-1, metavar="[ADDON]...")
+@selects_clusters
+@click.option("--latest", is_flag=True, help="Also edit versions in stacks/, to the newest there is.")
+@formats("json")
+def command(addons: tuple[str, ...], selection: Selection, latest: bool, form: str) -> None:
+    """Move pins to the newest that the inputs allow."""
+    from stackgen.cli.console import Console, place, show_json, show_problems
+    from stackgen.cli.lock import change_json, change_line
+    from stackgen.errors import Problems
+    from stackgen.workflows.update import update
+
+    console, warnings = Console(), Problems()
+    edits, changes = update(fleet_root(), selection, addons, latest, console, warnings)
+    show_problems(warnings)
+    if form == "json":
+        edited = [{**edit.mark._asdict(), "old": edit.old, "new": edit.new} for edit in edits]
+        show_json("LockChanges", written=True, changes=[*map(change_json, changes)], edits=edited)
+    lines = [f"Edited {place(edit.mark)}: {edit.old} → {edit.new}" for edit in edits] + [
+        *map(change_line, changes)
+    ]
+    console.note("\n".join([*lines, "Next: stackgen plan"]) if lines else "Nothing to update.")

@@ -1,0 +1,69 @@
+"""`stackgen.lock`: what each reference resolved to."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from stackgen.errors import InputError, Mark
+from stackgen.model.fields import Input, Text, checked
+from stackgen.versions import is_exact
+
+LOCK_FILE = "stackgen.lock"
+
+
+def _check_vendored(path: str) -> None:
+    if not re.fullmatch(r"vendor/\w[\w.-]*", path):
+        raise InputError(
+            f"'{path}' is not a folder in vendor/", hint="delete this pin, and run `stackgen lock`"
+        )
+
+
+class Pin(Input):
+    version: Text | None = None
+    commit: Text | None = None
+    digest: Text | None = None
+    vendor: Annotated[Text, checked(_check_vendored)] | None = None
+    checksum: Text | None = None  # of that folder
+
+
+class Lock(Input):
+    api_version: Literal["stackgen/v1"] = "stackgen/v1"
+    pins: dict[str, Pin] = Field(default_factory=dict)
+    images: dict[str, list[Text]] = Field(default_factory=dict)  # by addon, for `mirrors`
+
+
+@dataclass(frozen=True)
+class Request:
+    """Something upstream that an addon refers to."""
+
+    kind: Literal["chart", "git", "oci", "file"]
+    url: str
+    selector: str = ""  # version, tag, branch, commit or digest
+    wanted: str = ""
+    name: str = ""  # of a chart in a Helm repository
+    vendor: Literal["", "chart", "manifests", "bundle"] = ""  # what to keep of it in vendor/
+    path: str = ""  # and from which folder
+    insecure: bool = field(default=False, compare=False)
+    mark: Mark | None = field(default=None, compare=False)
+    addon: str = field(default="", compare=False)
+
+    @property
+    def reference(self) -> str:
+        return " ".join(filter(None, (self.url, self.name, self.selector, self.wanted)))
+
+    @property
+    def key(self) -> str:
+        return self.reference + (f" vendor {self.vendor} {self.path or '.'}" if self.vendor else "")
+
+    @property
+    def floats(self) -> bool:
+        """It is meant to move."""
+        return self.selector == "branch" or (self.selector == "version" and not is_exact(self.wanted))
+
+    @property
+    def needs_pin(self) -> bool:
+        return self.floats or bool(self.vendor)

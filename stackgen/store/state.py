@@ -1,0 +1,43 @@
+"""The files that stackgen keeps beside the inputs: written whole, or not at all."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+
+from stackgen.model.files import FileTree
+
+
+def _beside(path: Path) -> Path:
+    """Hidden, so that loading skips it; and always the same, so that the next run clears it away."""
+    return path.with_name(f".{path.name}.new")
+
+
+def write_file(path: Path, content: bytes) -> None:
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staged = _beside(path)
+    try:
+        with staged.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, staged)
+        staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def write_folder(path: Path, tree: FileTree) -> None:
+    staged = _beside(path)
+    shutil.rmtree(staged, ignore_errors=True)
+    try:
+        for name, content in tree.items():
+            (staged / name).parent.mkdir(parents=True, exist_ok=True)
+            (staged / name).write_bytes(content)
+        shutil.rmtree(path, ignore_errors=True)
+        staged.rename(path)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Registries, Helm repositories, git hosts and web servers. `render` never comes here."""

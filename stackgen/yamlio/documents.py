@@ -1,0 +1,45 @@
+"""The YAML files that stackgen writes for itself."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from stackgen.errors import InputError
+from stackgen.model.documents import API_VERSION
+from stackgen.model.layout import HEADER
+from stackgen.model.lock import Lock
+from stackgen.model.tree import locate
+from stackgen.model.validation import validate
+from stackgen.yamlio.emit import emit
+from stackgen.yamlio.read import Dialect, read_map
+from stackgen.yamlio.text import decode
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def read_state(model: type[M], content: bytes, file: str, repair: str) -> M:
+    """`repair` is the hint for a damaged file. One from a newer stackgen is refused as such."""
+    try:
+        document = read_map(decode(content, file), file, Dialect.MANIFEST)
+        version = document.get("apiVersion")
+        if version == API_VERSION:
+            return validate(model, document)
+    except InputError as error:
+        raise InputError.of(replace(problem, hint=repair) for problem in error.problems) from None
+    if re.fullmatch(r"stackgen/v\d\w*", str(version)):
+        message = f"this file has the format {version}, from a newer stackgen"
+        raise InputError(message, locate(document, "apiVersion"), "upgrade stackgen")
+    raise InputError(f"this file has no 'apiVersion: {API_VERSION}'", locate(document), repair)
+
+
+def dump_lock(lock: Lock) -> bytes:
+    """Sorted, and with a blank line after each entry, so that git merges changes to neighbours."""
+    parts = [f"{HEADER}apiVersion: {API_VERSION}\n"]
+    for section, entries in sorted(lock.model_dump(include={"images", "pins"}, exclude_none=True).items()):
+        blocks = [emit({section: {key: value}}).partition("\n")[2] for key, value in sorted(entries.items())]
+        parts += [f"{section}:\n", *blocks] if blocks else []
+    return "\n".join(parts).encode()
