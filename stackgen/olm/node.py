@@ -62,10 +62,10 @@ class Node:
 
     def port(self) -> int:
         """A port number, or 0 for none."""
-        fits = type(number := _plain(self.value)) is int and 0 <= number < 65536
-        if self.value is not None and not fits:
+        whole = type(number := _plain(self.value)) is int
+        if number is not None and not (whole and 0 <= number < 65536):
             self.refuse(f"'{dotted(self.path)}' must be a port number from 1 to 65535")
-        return int(number) if fits else 0
+        return int(number) if whole else 0
 
     def labels(self) -> dict[str, str]:
         """Labels or annotations. Publishers often leave the quotes off dates, numbers and booleans."""
