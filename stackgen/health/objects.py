@@ -82,11 +82,10 @@ def kustomization_failure(live: Live) -> Verdict | None:
 
 def _last_run_was_this_content(live: Live) -> bool:
     """The history has no generation, and Flux stamps a left-over Reconciling with the newest one."""
-    if live.observed:
+    if live.observed or live.generation == 1:
         return True
-    fetching = live.condition("Reconciling").message.startswith(
-        "Fetching"
-    )  # lastAttemptedRevision is still old
+    # While it fetches, lastAttemptedRevision is still the old one.
+    fetching = live.condition("Reconciling").message.startswith("Fetching")
     revision = dig(live.last_run, "metadata", "revision")
     attempting = live.condition("Ready").status == "Unknown" and not fetching
     if attempting and revision and revision == live.status.get("lastAttemptedRevision"):

@@ -169,7 +169,7 @@ def test_unrelated_commits_neither_hide_a_failure_nor_raise_an_alert(
     fleet.write(
         {"gate.yaml": gates.manifest("gate", "shut"), "bad.yaml": samples.config_map("x", **BAD_VALUES)}
     )
-    impatient = {"kustomization": {"spec": {"timeout": "2s", "retryInterval": "1s"}}}
+    impatient = {"kustomization": {"spec": {"timeout": "30s", "retryInterval": "1s"}}}  # Flux's shortest
     fleet.addons["unhealthy"] = {"namespace": site.namespace, "manifests": ["gate.yaml"], "flux": impatient}
     fleet.addons["refused"] = {"namespace": site.namespace, "manifests": ["bad.yaml"], "flux": impatient}
     site.push()

@@ -113,6 +113,19 @@ def test_a_failure_of_this_content_stays_failed_during_the_retry(project, stage,
     assert verdict("config").brief == "failed HealthCheckFailed"
 
 
+def test_a_commit_does_not_hide_the_failure_of_a_first_install(stage, verdict):
+    retry = {"history": [run("HealthCheckFailed")], "lastAttemptedRevision": NEWER}
+    stage.status(KS, "config", RUNNING, CHECKING, observedGeneration=-1, **retry)
+    assert verdict("config").brief == "failed HealthCheckFailed"
+
+
+def test_a_commit_does_not_hide_a_failed_run_that_began_after_the_change(project, stage, verdict):
+    change(project, stage)
+    retry = {"history": [run("HealthCheckFailed", seconds_ago=-30)], "lastAttemptedRevision": NEWER}
+    stage.status(KS, "config", RUNNING, CHECKING, observed=False, **retry)
+    assert verdict("config").brief == "failed HealthCheckFailed"
+
+
 def test_a_failure_of_earlier_content_is_progressing(project, stage, verdict):
     change(project, stage)
     history = [run("HealthCheckFailed", seconds_ago=60)]
