@@ -7,6 +7,7 @@ from stackgen.flux.kinds import flux_object, secret
 from stackgen.model.addon import Chart, Remote, Source
 from stackgen.model.digest import digest_of
 from stackgen.model.plan import AddonPlan, ClusterPlan, Object
+from stackgen.model.tree import dig
 from stackgen.versions import is_exact
 from stackgen.yamlio.emit import emit
 
@@ -15,7 +16,12 @@ _CHART_LAYER = {"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzi
 
 def build_source(remote: Chart | Source, namespace: str, addon: AddonPlan, cluster: ClusterPlan) -> Object:
     kind, spec = _chart_source(remote) if isinstance(remote, Chart) else _manifest_source(remote)
-    spec |= {"interval": "10m", "secretRef": secret(remote.secret_ref), "verify": remote.verify}
+    key = "chart" if isinstance(remote, Chart) else "source"
+    spec |= {
+        "interval": "10m",
+        "secretRef": secret(remote.secret_ref),
+        "verify": dig(addon.settings, key, "verify"),
+    }
     name = _name(addon.name, spec)
     # Without this, a new chart version is not found until the index is next fetched.
     refetch = {"reconcile.fluxcd.io/requestedAt": version_of(remote)} if kind == "HelmRepository" else {}
