@@ -16,12 +16,15 @@ class FieldChange(NamedTuple):
 
 
 class Flag(NamedTuple):
-    kind: str  # one of FLAGS
+    kind: str  # one of FLAGS or INSIDE
     message: str
 
 
 FLAGS = ("order", "major", "downgrade", "patches", "empty-map", "repository-url", "waves")
 """Most urgent first."""
+
+INSIDE = ("rbac", "permissions", "crd", "immutable", "unchecked", "image")
+"""The flags of a deep plan, likewise."""
 
 
 class AddonChange(NamedTuple):
@@ -71,3 +74,4 @@ class FleetPlan:
     destructive: list[Notice]
     flags: list[Notice]
     groups: list[ChangeGroup]
+    inside: list[Notice] | None = None  # only in a deep plan

@@ -1,0 +1,1 @@
+"""Judge what charts and sources hold, once Helm and kustomize have built them."""

@@ -1,0 +1,1 @@
+"""Run helm and kustomize, once for each distinct input."""
