@@ -27,6 +27,9 @@ _STYLES: dict[str, dict[str, Any]] = {
 @click.option(
     "--base", default="HEAD", show_default=True, metavar="REV", help="Compare with the output committed here."
 )
+@click.option(
+    "--deep", is_flag=True, help="Also compare what charts and sources hold. Needs helm and kustomize."
+)
 @click.option("--exit-code", is_flag=True, help="Exit 1 if there are changes.")
 @click.option(
     "--output",
@@ -35,7 +38,9 @@ _STYLES: dict[str, dict[str, Any]] = {
     help="The output, if `render` is given --output.",
 )
 @formats("json", "markdown")
-def command(selection: Selection, base: str, exit_code: bool, output: Path | None, form: str) -> None:
+def command(
+    selection: Selection, base: str, deep: bool, exit_code: bool, output: Path | None, form: str
+) -> None:
     """Show what rendering would change, grouped across clusters.
 
     Writes nothing. Give the digest that it prints to `render --expect`, and only this change is written.
@@ -45,7 +50,7 @@ def command(selection: Selection, base: str, exit_code: bool, output: Path | Non
     from stackgen.views.plan import plan_json, plan_lines
     from stackgen.workflows.plan import plan
 
-    result, warnings = plan(fleet_root(), selection, base, output, Console())
+    result, warnings = plan(fleet_root(), selection, base, output, Console(), deep=deep)
     show_problems(warnings)
     if form == "json":
         show_json("Plan", **plan_json(result))

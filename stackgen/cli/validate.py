@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     epilog=examples(
         "stackgen validate --crds clusters/prod/flux-system/gotk-components.yaml",
         "stackgen validate --cluster 'prod-*' -o json",
+        "stackgen validate --deep --scan-report trivy.json --fail-on high",
     ),
 )
 @selects_clusters
@@ -28,23 +29,49 @@ if TYPE_CHECKING:
     metavar="PATH",
     help="Also check objects against the CRDs in this file or folder. Repeatable.",
 )
+@click.option(
+    "--deep", is_flag=True, help="Also build every chart and source. Needs the network, helm and kustomize."
+)
+@click.option(
+    "--scan-report",
+    "reports",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Hold the clusters' images against this Trivy or Grype JSON. Implies --deep. Repeatable.",
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["unknown", "negligible", "low", "medium", "high", "critical"], case_sensitive=False),
+    help="The lowest severity in a scan report that fails.  [default: high]",
+)
 @formats("json", "github")
-def command(selection: Selection, crds: tuple[Path, ...], form: str) -> None:
+def command(
+    selection: Selection,
+    crds: tuple[Path, ...],
+    deep: bool,
+    reports: tuple[Path, ...],
+    fail_on: str | None,
+    form: str,
+) -> None:
     """Run every check, and write nothing.
 
-    Exits 2 if there are errors; warnings alone don't fail.
+    Exits 2 if there are errors, and 1 if only a scan report objects; warnings alone don't fail.
     """
     import os
 
     from stackgen.cli.console import Console, show_json, show_problems
-    from stackgen.errors import count
+    from stackgen.errors import Problems, count
     from stackgen.findings import group_problems
     from stackgen.load.disk import DiskFiles
     from stackgen.views.annotations import annotation
-    from stackgen.workflows.validate import validate
+    from stackgen.workflows.validate import Depth, validate
 
-    console = Console()
-    clusters, problems = validate(root := fleet_root(), selection, crds, console)
+    if fail_on and not reports:
+        raise click.UsageError("--fail-on needs --scan-report")
+    console, depth = Console(), Depth(reports, fail_on or "high") if deep or reports else None
+    clusters, wrong, vulnerable = validate(root := fleet_root(), selection, crds, console, depth)
+    problems = Problems(wrong + vulnerable)
     if form == "json":
         findings = [finding.to_json() for finding in group_problems(problems)]
         show_json("Validation", valid=not problems.failed, problems=findings)
@@ -57,5 +84,5 @@ def command(selection: Selection, crds: tuple[Path, ...], form: str) -> None:
     else:
         show_problems(problems)
     if problems.failed:
-        raise SystemExit(2)
+        raise SystemExit(2 if wrong.failed else 1)
     console.note(f"{count(clusters, 'cluster')} checked, no errors.")

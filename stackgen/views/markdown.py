@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from stackgen.errors import count
 from stackgen.model.changes import FleetPlan
-from stackgen.views.plan import field_lines, headline, notice_text, summary
+from stackgen.views.plan import field_lines, headline, inside_sections, notice_text, summary
 
 MARKER = "<!-- stackgen plan -->"
 _BUDGET = 60_000  # bytes; GitHub takes 65,536 characters
@@ -34,6 +34,9 @@ def _blocks(plan: FleetPlan, *, details: bool) -> Iterator[str]:
         for number, notice in enumerate(notices):
             first, second = notice_text(notice, code)
             yield ("" if number else f"\n#### {title}\n\n") + f"- **{first}**: {second}\n"
+    for title, first, lines in inside_sections(plan, code):
+        listed = "".join(f"  - {line}\n" for line in lines)
+        yield (f"\n#### {title}\n\n" if title else "") + f"- **{first}**\n{listed}"
     for number, group in enumerate(plan.groups):
         block = ("" if number else "\n#### Changes\n") + f"\n**{headline(group, code)}**\n"
         body = (

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 from collections.abc import Callable, Iterator
+from itertools import groupby
 from typing import Any
 
 from stackgen.errors import count, some
@@ -17,6 +18,14 @@ _MOST_FIELDS = 30
 _MOST_DIFF_LINES = 12
 _LONGEST_VALUE = 100
 _OPAQUE = ("old", "new")
+_INSIDE = {
+    "rbac": "RBAC permissions gained",
+    "permissions": "Cloud permissions",
+    "crd": "Unsafe CRD changes",
+    "immutable": "Immutable fields",
+    "unchecked": "Not compared",
+    "image": "Images",
+}
 
 
 def where_text(where: Where, quote: Quote = str) -> str:
@@ -31,6 +40,19 @@ def where_text(where: Where, quote: Quote = str) -> str:
 def notice_text(notice: Notice, quote: Quote = str) -> tuple[str, str]:
     detail = quote(notice.detail) + (f" (needs {quote('--allow-removal')})" if notice.needs_consent else "")
     return notice.summary.replace("{where}", where_text(notice.where, quote)), detail
+
+
+def inside_sections(plan: FleetPlan, quote: Quote = str) -> Iterator[tuple[str, str, list[str]]]:
+    """A title, which is empty after a section's first entry; an addon and its clusters; and the findings."""
+    for kind, notices in groupby(plan.inside or (), lambda notice: notice.kind):
+        title = _INSIDE[kind]
+        for _, alike in groupby(notices, lambda notice: (notice.addon, notice.where.clusters)):
+            listed = list(alike)
+            lines = [quote(notice.detail) for notice in listed[:_MOST_FIELDS]]
+            if len(listed) > len(lines):
+                lines.append(f"and {len(listed) - len(lines)} more; -o json has them all")
+            yield title, notice_text(listed[0], quote)[0], lines
+            title = ""
 
 
 def headline(group: ChangeGroup, quote: Quote = str) -> str:
@@ -118,6 +140,11 @@ def plan_lines(plan: FleetPlan) -> Iterator[tuple[str, str]]:
         for first, second in map(notice_text, notices):
             yield from ((role, f"  {first}"), ("", f"    {second}"))
         yield from [("", "")] if notices else ()
+    for number, (title, first, lines) in enumerate(inside_sections(plan)):
+        yield from [("", "")] if title and number else ()
+        yield from [("heading", title)] if title else ()
+        yield from (("warning", f"  {first}"), *(("", f"    {line}") for line in lines))
+    yield from [("", "")] if plan.inside else ()
     yield from [("heading", "Changes")] if plan.groups else ()
     for group in plan.groups:
         yield "warning" if group.odd else "heading", f"  {headline(group)}"
@@ -158,6 +185,7 @@ def plan_json(plan: FleetPlan) -> dict[str, Any]:
         "changed": plan.changed,
         "destructive": [{**notice(each), "needsConsent": each.needs_consent} for each in plan.destructive],
         "warnings": [{"kind": each.kind, **notice(each)} for each in plan.flags],
+        **({} if plan.inside is None else {"inside": [{"kind": x.kind, **notice(x)} for x in plan.inside]}),
         "changes": [
             {
                 "addon": group.change.addon or None,

@@ -46,7 +46,13 @@ class _Now:
 
 
 def plan(
-    root: Path, selection: Selection, base: str, output: Path | None, reporter: Reporter
+    root: Path,
+    selection: Selection,
+    base: str,
+    output: Path | None,
+    reporter: Reporter,
+    *,
+    deep: bool = False,
 ) -> tuple[FleetPlan, Problems]:
     """The plan, and the warnings about the inputs."""
     builder = Builder(root, selection)
@@ -67,6 +73,12 @@ def plan(
         for addon in result.addons:
             having.setdefault(addon, set()).add(result.cluster)
     changed = {result.cluster: result.digest for result in results if result.digest}
+    inside = None
+    if deep:
+        from stackgen.workflows.deep_plan import changes_inside
+
+        staying = [name for name in changed if name in fleet.clusters]
+        inside = changes_inside(builder, revision, staying, labels, reporter)
     return FleetPlan(
         revision.commit or "",
         digest_of_change(changed),
@@ -75,6 +87,7 @@ def plan(
         _destructive((loss for result in results for loss in result.losses), labels),
         _flags(results, labels),
         group_changes({result.cluster: result.changes for result in results}, having, labels),
+        inside,
     ), builder.problems
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stackgen.errors import InputError, Problem, Problems
 from stackgen.explain.unused import warn_of_idle_groups, warn_of_unread_vars
@@ -17,34 +17,60 @@ from stackgen.workflows.parallel import Reporter, map_all
 from stackgen.yamlio.read import read_all
 from stackgen.yamlio.text import decode
 
+if TYPE_CHECKING:
+    from stackgen.workflows.deep import Side
+
+
+class Depth(NamedTuple):
+    """Asks for a look inside charts and sources."""
+
+    reports: Sequence[Path]
+    fail_on: str
+
+
+class Validation(NamedTuple):
+    clusters: int
+    problems: Problems
+    vulnerable: Problems  # what the scan reports rule out
+
 
 def validate(
-    root: Path, selection: Selection, crds: Sequence[Path], reporter: Reporter
-) -> tuple[int, Problems]:
-    """How many clusters were checked, and what was found."""
+    root: Path, selection: Selection, crds: Sequence[Path], reporter: Reporter, depth: Depth | None = None
+) -> Validation:
+    if depth:
+        from stackgen.workflows.deep import side_of
+        from stackgen.workflows.deep_checks import check_inside, read_reports
+
     try:
+        scans = read_reports(depth.reports) if depth else []
         definitions = Definitions(document for path in crds for document in _crd_documents(path))
         builder = Builder(root, selection)
         builder.require_match()
     except InputError as error:
-        return 0, Problems(error.problems)
+        return Validation(0, Problems(error.problems), Problems())
     fleet, problems = builder.fleet, builder.problems
 
-    def check(name: str) -> tuple[list[Problem], set[str]]:
+    def check(name: str) -> tuple[list[Problem], set[str], Side | None]:
         builder.files.opened.clear()
         built, found = builder.build(name)
         if built and crds:
             found += [replace(problem, cluster=name) for problem in _against(definitions, built)]
-        return found, set(builder.files.opened)
+        return found, set(builder.files.opened), side_of(built) if built and depth else None
 
     opened = set(builder.files.opened)
-    for found, files in map_all(check, list(fleet.clusters), "Checking", reporter):
+    names, sides = list(fleet.clusters), dict[str, "Side"]()
+    for name, (found, files, side) in zip(names, map_all(check, names, "Checking", reporter), strict=True):
+        sides |= {name: side} if side else {}
         problems.add(found)
         opened |= files
     if not selection.narrows and not problems.failed:
         warn_of_idle_groups(fleet, problems)
         warn_of_unread_vars(fleet, opened, problems)
-    return len(fleet.clusters), problems
+    vulnerable = Problems()
+    if depth:
+        found, vulnerable = check_inside(builder, sides, scans, depth.fail_on, reporter)
+        problems.add(found)
+    return Validation(len(names), problems, vulnerable)
 
 
 def _crd_documents(path: Path) -> Iterator[Any]:

@@ -74,3 +74,25 @@ def binding(to="app", kind="ClusterRoleBinding", name="app", role_kind="ClusterR
     subjects = [{"kind": "ServiceAccount", "name": "app", "namespace": "app"}]
     reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": role_kind, "name": to}
     return thing("rbac.authorization.k8s.io/v1", kind, name, subjects=subjects, roleRef=reference)
+
+
+def trivy(image, *severities, **metadata):
+    found = [
+        {"VulnerabilityID": f"CVE-2024-{n}", "PkgName": "libc", "FixedVersion": "2.0", "Severity": severity}
+        for n, severity in enumerate(severities)
+    ]
+    results = [{"Target": image, "Class": "os-pkgs", **({"Vulnerabilities": found} if found else {})}]
+    head = {"SchemaVersion": 2, "ArtifactName": image, "ArtifactType": "container_image"}
+    return {**head, "Metadata": metadata, "Results": results}
+
+
+def grype(image, *severities):
+    matches = [
+        {
+            "vulnerability": {"id": f"CVE-2024-{n}", "severity": severity, "fix": {"versions": ["2.0"]}},
+            "artifact": {"name": "libc", "version": "1.0"},
+        }
+        for n, severity in enumerate(severities)
+    ]
+    target = {"userInput": f"registry:{image}", "tags": [], "repoDigests": []}
+    return {"matches": matches, "source": {"type": "image", "target": target}}

@@ -1,8 +1,10 @@
 """Looking inside what an air-gapped cluster gets from mirrors."""
 
+import json
+
 import pytest
 
-from tests.inside.charts import chart, keep, pod
+from tests.inside.charts import chart, keep, pod, trivy
 
 HOOK = pod("migrate", "example.com/migrate:1", annotations={"helm.sh/hook": "pre-install"})
 
@@ -26,3 +28,23 @@ def test_lock_learns_upstream_names_however_often_it_runs(mirrored):
     assert "example.com/app" in lock
     mirrored.run("lock")
     assert (mirrored.root / "stackgen.lock").read_text() == lock
+
+
+def test_images_are_those_that_the_cluster_pulls(mirrored):
+    listed = mirrored.run("images", "-o", "name").stdout.split()
+    assert listed == ["inner.example/app:1.0", "inner.example/extra:2", "inner.example/migrate:1"]
+    assert mirrored.json("images")["charts"][0]["url"] == "https://charts.example"
+
+
+def test_an_older_flux_leaves_the_images_of_hooks_alone(mirrored):
+    mirrored.edit("stackgen.yaml", "'2.9'", "'2.8'")
+    assert "example.com/migrate:1" in mirrored.run("images", "-o", "name").stdout.split()
+
+
+def test_a_scan_of_the_original_counts_for_the_mirror(mirrored):
+    report = mirrored.root / "scan.json"
+    report.write_text(json.dumps(trivy("example.com/app:1.0", "HIGH")))
+    assert (
+        "inner.example/app:1.0 has 1 finding"
+        in mirrored.run("validate", "--scan-report", report, code=1).stderr
+    )
