@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from prometheus_client.samples import Sample
 
 from stackgen.agent.state import Latest
 from stackgen.model.report import STATES
@@ -34,11 +35,16 @@ class _Verdicts(Collector):
             for state, reason in dict.fromkeys((each.state, each.reason) for each in cluster.problems):
                 problems.add_metric([cluster.name, state, reason], 1)
             for addon in cluster.addons:
-                for state in STATES:
-                    addons.add_metric([cluster.name, addon.name, state], addon.state == state)
                 info.add_metric([cluster.name, addon.name, addon.version or "", addon.digest or ""], 1)
                 if addon.checked:
                     checked.add_metric([cluster.name, addon.name], addon.checked.timestamp())
+        # These are most of the samples, so they are made as they are written out.
+        addons.samples = (  # type: ignore[assignment]
+            Sample(addons.name, {"cluster": c.name, "addon": a.name, "state": state}, a.state == state)
+            for c in (report.clusters if report else ())
+            for a in c.addons
+            for state in STATES
+        )
         yield from (clusters, problems, addons, info, checked, made)
         yield CounterMetricFamily(
             "stackgen_push_failures", "Reports that git did not take.", self._latest.push_failures

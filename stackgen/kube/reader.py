@@ -17,7 +17,7 @@ from stackgen.model.report import Verdict
 _AT_ONCE = 8
 _MOST_AT_ONCE = 256
 _SLOW = 1.0  # seconds after which a cluster is taken to be waiting, and gives its turn to two others
-_SLOW_PLUGIN = 5.0  # plugins use the processor, and hundreds at once would all time out
+_PATIENCE = 5.0  # the same while others answer or its plugin runs: it may only be short of processor time
 _GRACE = 1.0
 
 Reading = Snapshot | Verdict
@@ -41,14 +41,16 @@ class Reader:
         def read(name: str, deadline: float) -> None:
             results.put((name, self._read(name, lookup, deadline)))
 
+        answered = 0.0
         while waiting or running:
             moment = time.monotonic()
-            for _ in range(min(self._room(running, moment), len(waiting))):
+            for _ in range(min(self._room(running, moment, answered), len(waiting))):
                 name, deadline = waiting.pop(), min(moment + seconds, end or moment + seconds)
                 running[name] = moment, deadline
                 threading.Thread(target=read, args=(name, deadline), daemon=True).start()
             try:
                 name, reading = results.get(timeout=0.1)
+                answered = time.monotonic() if isinstance(reading, Snapshot) else answered
                 if running.pop(name, None):
                     yield name, reading
             except queue.Empty:
@@ -61,13 +63,15 @@ class Reader:
                         ).verdict,
                     )
 
-    def _room(self, running: dict[str, tuple[float, float]], moment: float) -> int:
+    def _room(self, running: dict[str, tuple[float, float]], moment: float, answered: float) -> int:
         """Few at once while they answer, since each holds memory; many while they don't."""
+        if moment - answered < _SLOW:
+            return _AT_ONCE - sum(moment - start < _PATIENCE for start, _ in running.values())
         ages = {name: moment - start for name, (start, _) in running.items()}
         signing_in = [ages.pop(name) for name in list(ages) if name in self._credentials.running]
         active = sum(age < _SLOW for age in ages.values())
         slow = len(ages) - active
-        active += sum(age < _SLOW_PLUGIN for age in signing_in)
+        active += sum(age < _PATIENCE for age in signing_in)
         return min(_AT_ONCE + slow - active, _MOST_AT_ONCE - len(running))
 
     def _read(self, name: str, lookup: Callable[[str], Context], deadline: float) -> Reading:
