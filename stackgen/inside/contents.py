@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from stackgen.inside.images import operand_images
 from stackgen.manifests.kinds import is_cluster_scoped
 from stackgen.model.mirrors import find_images
 from stackgen.model.plan import Identity, Object, identify
@@ -82,7 +83,8 @@ class Contents:
 
     @cached_property
     def images(self) -> frozenset[str]:
-        return frozenset(image for item in self.items for image in find_images(item.data))
+        objects = [item.data for item in self.items]
+        return frozenset((*find_images(objects), *operand_images(objects)))
 
 
 Cluster = Mapping[str, Contents]

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Set
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _HUB = "docker.io"
+_IN_FULL = re.compile(
+    r"[a-z0-9-]+(?:\.[a-z0-9-]+)+(?::\d+)?(?:/[a-z0-9._-]+)+(?=[:@])(?::\w[\w.-]*)?(?:@sha256:[0-9a-f]{64})?"
+)
 
 
 class Reference(NamedTuple):
@@ -31,6 +35,24 @@ def parse_reference(image: str) -> Reference:
     if host in (_HUB, f"index.{_HUB}", f"registry-1.{_HUB}"):
         host, path = _HUB, path if "/" in path else f"library/{path}"
     return Reference(f"{host}/{path}", tag, digest)
+
+
+def operand_images(node: Any, key: str = "") -> Iterator[str]:
+    """Those that an operator is told to run: by an `image` field, or a flag or variable of its own.
+
+    Only a reference with a registry and a tag or digest counts, since other text is there too.
+    """
+    if isinstance(node, list):
+        for item in node:
+            yield from operand_images(item, key)
+    elif isinstance(node, dict) and node.get("kind") not in ("CustomResourceDefinition", "Secret"):
+        for name, value in node.items():
+            yield from operand_images(value, f"env {node.get('name')}" if key == "env" else name)
+    elif isinstance(node, str):
+        if key in ("args", "command"):
+            key, _, node = node.partition("=")
+        if re.search("image|reloader", key, re.I) and _IN_FULL.fullmatch(node):
+            yield node
 
 
 def image_changes(old: Set[str], new: Set[str]) -> Iterator[str]:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.inside.charts import LOCAL, chart, grype, keep, pod, trivy
+from tests.inside.charts import LOCAL, WIDGET, chart, grype, keep, pod, trivy
 
 DIGEST = "sha256:" + "ab" * 32
 APP = "example.com/app:1.0"
@@ -41,6 +41,23 @@ def test_images_and_charts_are_listed_with_their_users(fleet):
     ]
     rows = [line.split() for line in fleet.run("images", "--cluster", "dev").stdout.splitlines()]
     assert rows[1] == ["image", APP, "app", "dev"] and [row[0] for row in rows] == ["KIND", "image", "chart"]
+
+
+def test_images_that_an_operator_is_told_to_run_are_listed(project):
+    operator = pod("operator", "operator:1")
+    operator["spec"]["containers"][0] |= {
+        "args": ["--solver-image=example.com/solver:1", "--peer=example.com/not:1", "--image-policy=Always"],
+        "env": [{"name": "RELATED_IMAGE_DB", "value": f"example.com/db@{DIGEST}"}],
+    }
+    keep(project, {"all.yaml": [operator, {**WIDGET, "spec": {"image": "example.com/widget:1"}}]}, ".")
+    project.app(content="manifests: [all.yaml]")
+    listed = project.run("images", "-o", "name").stdout.split()
+    assert listed == [
+        f"example.com/db@{DIGEST}",
+        "example.com/solver:1",
+        "example.com/widget:1",
+        "operator:1",
+    ]
 
 
 def test_cyclonedx(fleet):

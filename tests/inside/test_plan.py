@@ -105,6 +105,19 @@ def test_a_chart_in_the_repo_is_compared_with_the_committed_one(project, program
     assert "broken" in project.run("plan", "--deep", code=2).stderr
 
 
+def test_a_fleet_big_enough_for_workers_is_grouped(project, programs):
+    keep(project, OLD)
+    project.app(content=LOCAL)
+    for number in range(70):
+        project.cluster(f"kubernetes: '1.34'\nlabels: {{env: e{number % 2}}}", f"c{number}")
+    ship(project)
+    project.group("odd", "selector: env=e1\naddons: {app: {values: {image: {tag: '2'}}}}")
+    [change] = project.json("plan", "--deep")["inside"]
+    assert (change["selector"], change["message"]) == ("env=e1", "example.com/app:1.0 → example.com/app:2")
+    project.run("validate", "--deep")
+    assert programs.runs("helm") == 2
+
+
 def test_manifests_are_compared_too_and_a_new_addon_gains_everything(project):
     keep(project, {"rbac.yaml": [role(rule("pods", "get")), binding()], "crd.yaml": crd()}, ".")
     project.app(content="manifests: [rbac.yaml, crd.yaml]")
