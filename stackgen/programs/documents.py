@@ -37,6 +37,19 @@ class Documents:
             found.append(self._known[text, source])
         return [document for document in found if document.objects]
 
+    def load(self, dumped: bytes) -> list[Document]:
+        found = []
+        for text, source, objects in json.loads(dumped):
+            if (text, source) not in self._known:
+                self._known[text, source] = Document(text, json.loads(objects), source)
+            found.append(self._known[text, source])
+        return found
+
+
+def dump(documents: list[Document]) -> bytes:
+    """JSON is read many times faster than YAML."""
+    return json.dumps([(each.text, each.source, json.dumps(each.objects)) for each in documents]).encode()
+
 
 def _parse(text: str, source: str) -> Iterator[Object]:
     for document in read_documents(text, source, Dialect.MANIFEST):

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from stackgen.errors import InputError, OutsideError
 from stackgen.programs.content import Content, content_of
-from stackgen.programs.documents import Document, Documents
+from stackgen.programs.documents import Document, Documents, dump
 from stackgen.programs.once import Once
 
 INPUT = "input"
@@ -52,12 +52,12 @@ class Runner:
         key = hashlib.sha256(described.encode()).hexdigest()
 
         def output() -> list[Document]:
-            entry = self._cache / f"{program}-{key}.gz"
-            text = _load(entry)
-            if text is None:
-                text = _execute([path, *arguments], content, extra)
-                self._store(entry, text)
-            return self.documents.read(text)
+            entry = self._cache / f"{program}-{key}.json.gz"
+            with suppress(OSError, EOFError, ValueError, zlib.error):  # absent, or damaged
+                return self.documents.load(gzip.decompress(entry.read_bytes()))
+            documents = self.documents.read(_execute([path, *arguments], content, extra))
+            self._store(entry, dump(documents))
+            return documents
 
         return self._outputs.get(key, output)
 
@@ -78,13 +78,6 @@ def _locate(program: str) -> tuple[str, str]:
         )
     with open(path, "rb") as file:
         return os.path.abspath(path), hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _load(entry: Path) -> bytes | None:
-    with suppress(OSError, EOFError, zlib.error):
-        if packed := entry.read_bytes():
-            return gzip.decompress(packed)
-    return None
 
 
 def _execute(command: list[str], content: Content, extra: Mapping[str, bytes]) -> bytes:

@@ -55,6 +55,7 @@ class Inspector:
             one = AddonBuild(job[0], self._runner, self._sources, mirrored=self._mirrored, lenient=lenient)
             return one.run(job[1])
 
+        done, total = 0, sum(len(side.inputs) for side in sides.values())
         pool = ThreadPoolExecutor(min(_MOST_THREADS, (os.cpu_count() or 1) + 1))
         try:
             while ready := dict(_ready(sides, found)):
@@ -63,11 +64,12 @@ class Inspector:
                     for job in dict.fromkeys(ready.values())
                     if job not in self._done
                 }
-                for number, ((cluster, addon), job) in enumerate(ready.items(), 1):
+                for (cluster, addon), job in ready.items():
                     if job not in self._done:
                         self._done[job] = futures[job].result()
                     found[cluster][addon] = self._done[job]
-                    self._reporter.progress("Looking inside", number * len(sides) // len(ready), len(sides))
+                    done += 1
+                    self._reporter.progress("Looking inside", done * len(sides) // total, len(sides))
         finally:
             pool.shutdown(cancel_futures=True)
         return found

@@ -143,7 +143,7 @@ class AddonBuild:
             if any(each.gap for each in values.gaps) and "requires kubeVersion" not in refusal.message:
                 raise OpaqueError(f"with some values missing, {refusal.message}") from None
             self._say(refusal)
-            raise InputError.of([]) from None
+            raise InputError.of([]) from None  # it has been said, with its place
         crds = [each for each in documents if helm.from_crd_folder(each)]
         rest = self._post_render(release, [each for each in documents if not helm.from_crd_folder(each)])
         namespace = namespace_for(release, "targetNamespace")
