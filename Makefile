@@ -13,7 +13,7 @@ help:
 	@echo "make test    lint, then every test but the end-to-end ones"
 	@echo "make lint    ruff, mypy and import-linter"
 	@echo "make e2e     end-to-end tests on real Flux (needs FLUX_BIN or E2E_KUBECONFIG)"
-	@echo "make bench   time rendering against Helm"
+	@echo "make bench   the speed and memory goals"
 	@echo "make venv    only install the development tools into $(VENV)"
 
 # The demo's git has an identity of its own, and none of the user's hooks or signing keys.

@@ -11,6 +11,7 @@ from pathlib import Path
 NAMES = (
     "render",
     "review",
+    "rollout",
     "deep",
     "verify",
 )

@@ -117,8 +117,10 @@ def _fleet_probe(start: Path, selection: Selection, access: dict[str, Any]) -> C
     except InputError:
         return None
     from stackgen.kube.reader import Reader
+    from stackgen.workflows.overview import with_rollouts
     from stackgen.workflows.verify import Verifier, VerifyOptions
 
     options, reader = VerifyOptions(**access), Reader()
     Verifier(root, selection, options)  # fail now if it never can work
-    return lambda: Verifier(root, selection, options, reader).check()  # read again, as the checkout moves
+    # Read again each time, as the checkout moves.
+    return lambda: with_rollouts(Verifier(root, selection, options, reader).check(), root)

@@ -29,9 +29,13 @@ def command(selection: Selection, exit_code: bool, form: str) -> None:
     """List what is newer upstream, in range and out of it."""
     from stackgen.cli.console import Console, show_json
     from stackgen.cli.tables import show_table
+    from stackgen.workflows.catalogs import newer_releases
     from stackgen.workflows.update import outdated
 
     console = Console()
+    arrivals = newer_releases(fleet_root())
+    # Until a catalog's stack is here, the clusters that run it can't be read.
+    offers = outdated(fleet_root(), selection, console) if all(each.current for each in arrivals) else []
     rows = [
         {
             "addon": offer.request.addon,
@@ -41,12 +45,21 @@ def command(selection: Selection, exit_code: bool, form: str) -> None:
             "inRange": offer.in_range,
             "latest": offer.latest,
         }
-        for offer in outdated(fleet_root(), selection, console)
+        for offer in offers
     ]
+    for each in (each for each in arrivals if each.versions):
+        versions = {"wanted": None, "current": each.current, "inRange": None, "latest": each.versions[-1]}
+        rows.append({"addon": None, "stack": each.stack, "source": each.url, **versions})
     if form == "json":
         show_json("Outdated", sources=rows)
     elif rows:
-        show_table(list(_COLUMNS.values()), [[row[key] or "-" for key in _COLUMNS] for row in rows])
+        show_table(
+            list(_COLUMNS.values()),
+            [
+                [row[key] or (f"stack {row['stack']}" if key == "addon" else "-") for key in _COLUMNS]
+                for row in rows
+            ],
+        )
     else:
         console.note("Nothing is newer.")
     if exit_code and rows:

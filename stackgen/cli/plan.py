@@ -37,9 +37,18 @@ _STYLES: dict[str, dict[str, Any]] = {
     metavar="DIR",
     help="The output, if `render` is given --output.",
 )
+@click.option(
+    "--skip-waves", is_flag=True, help="Don't exit 3 for a change that reaches several waves under `strict`."
+)
 @formats("json", "markdown")
 def command(
-    selection: Selection, base: str, deep: bool, exit_code: bool, output: Path | None, form: str
+    selection: Selection,
+    base: str,
+    deep: bool,
+    exit_code: bool,
+    skip_waves: bool,
+    output: Path | None,
+    form: str,
 ) -> None:
     """Show what rendering would change, grouped across clusters.
 
@@ -59,5 +68,7 @@ def command(
     else:
         for role, line in plan_lines(result):
             click.echo(click.style(printable(line).replace("\n", "\\n"), **_STYLES.get(role, {})))
+    if not skip_waves and any(flag.needs_consent for flag in result.flags):
+        raise SystemExit(3)
     if exit_code and result.changed:
         raise SystemExit(1)

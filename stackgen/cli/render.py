@@ -11,7 +11,7 @@ from stackgen.cli.options import examples, fleet_root, formats, selects_clusters
 
 if TYPE_CHECKING:
     from stackgen.model.selection import Selection
-    from stackgen.workflows.render import Outcome
+    from stackgen.workflows.publish import Outcome
     from stackgen.workflows.survey import Change
 
 _MOST_STALE = 30
@@ -44,6 +44,9 @@ _MOST_STALE = 30
 @click.option(
     "--expect", metavar="DIGEST", help="Exit 3 unless the change is the one that `plan` gave this digest."
 )
+@click.option(
+    "--skip-waves", is_flag=True, help="Let a change reach several waves at once under `strict: true`."
+)
 @formats("json")
 def command(selection: Selection, form: str, **flags: Any) -> None:
     """Write the Flux objects of every cluster.
@@ -52,7 +55,8 @@ def command(selection: Selection, form: str, **flags: Any) -> None:
     something is refused unless it was asked for.
     """
     from stackgen.cli.console import Console, show_json, show_problems
-    from stackgen.workflows.render import RenderOptions, render
+    from stackgen.workflows.publish import RenderOptions
+    from stackgen.workflows.render import render
 
     options = RenderOptions(selection, **flags)
     if options.check and (options.commit or options.push):

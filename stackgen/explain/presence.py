@@ -47,7 +47,10 @@ def stack_reason(name: str, scope: Scope) -> Reason:
         if entry is UNSET:
             return Reason(name, False, f"{layer.title} opts out of it", layer.mark)
         if entry:
-            return Reason(name, True, f"chosen by {layer.title}", entry.mark)
+            version = scope.stacks[name].version
+            return Reason(
+                name, True, f"{f'release {version}, ' if version else ''}chosen by {layer.title}", entry.mark
+            )
     return Reason(name, False, "no layer chooses it", None)
 
 
@@ -63,7 +66,12 @@ def addon_reason(name: str, fleet: Fleet, scope: Scope) -> Reason:
     for layer in _layers(scope):
         if name in layer.addons and layer.addons[name].removes:
             return Reason(name, False, f"{layer.title} drops it with !unset", layer.addons[name].mark)
-    for stack in fleet.stacks.values():
+    for stack in fleet.all_stacks:
+        if name in stack.layer.addons and stack.name in scope.stacks:
+            running = scope.stacks[stack.name].version
+            copy = f"release {running}" if running else "the working copy"
+            why = f"{copy} of stack {stack.name} doesn't have it"
+            return Reason(name, False, why, stack.layer.addons[name].mark)
         if name in stack.layer.addons:
             reason = stack_reason(stack.name, scope)
             why = f"the cluster doesn't run stack {stack.name}: {reason.why}"

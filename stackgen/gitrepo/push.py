@@ -23,6 +23,8 @@ def push(checkout: Checkout, branch: str) -> str | None:
     if not result.status:
         return None
     tip = _fetch(checkout, f"refs/heads/{branch}")
+    if tip and tip == checkout.commit_id():  # another job made the very same commit
+        return None
     if tip is None or _is_ancestor(checkout, tip, "HEAD"):
         raise failure(arguments, result, "the commit is made; check your access and the branch's protection")
     return tip
@@ -86,6 +88,12 @@ def refresh(checkout: Checkout) -> None:
         raise OutsideError("someone else pushed first, and the newer inputs can't be fetched", hint=hint)
     if not _is_ancestor(checkout, tip, "HEAD"):
         checkout.run("merge", "--quiet", "--ff-only", tip, hint=hint)
+
+
+def fast_forward(checkout: Checkout, branch: str) -> None:
+    """If it can be done; otherwise the next push sorts it out."""
+    if tip := _fetch(checkout, f"refs/heads/{branch}"):
+        checkout.attempt("merge", "--quiet", "--ff-only", tip)
 
 
 def _fetch(checkout: Checkout, reference: str) -> str | None:

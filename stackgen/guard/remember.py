@@ -23,8 +23,17 @@ from stackgen.model.tree import dig
 def remember(rendered: RenderedCluster, plan: ClusterPlan | None) -> Memory:
     """Without the plan, as when the output itself is all there is, it assumes the cautious case."""
     addons = {name: _addon(name, addon, plan) for name, addon in rendered.addons.items()}
+    stacks = {
+        name: {"release": choice.version, **({"channel": choice.channel} if choice.channel else {})}
+        for name, choice in (plan.stacks.items() if plan else ())
+        if choice.version
+    }
     return Memory(
-        apiVersion=API_VERSION, root=_name(rendered.sync[-1]), addons=addons, files=sorted(rendered.files)
+        apiVersion=API_VERSION,
+        root=_name(rendered.sync[-1]),
+        stacks=stacks,
+        addons=addons,
+        files=sorted(rendered.files),
     )
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from stackgen.model.frozen import as_written
 from stackgen.model.tree import Append, Map, Template, dig
 
 _EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.S)
@@ -14,7 +15,7 @@ _EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.S)
 
 class Attachments:
     def __init__(self, documents: Iterable[Any]) -> None:
-        paths = {path for document in documents for path in _named_paths(document)}
+        paths = {path for document in documents for path in named_paths(document)}
         self._exact = {path for path in paths if "\0" not in path}
         patterns = (".*".join(map(re.escape, path.split("\0"))) for path in paths - self._exact)
         self._pattern = re.compile("|".join(patterns) or "(?!)")
@@ -27,17 +28,18 @@ class Attachments:
         return False
 
 
-def _named_paths(document: Any) -> Iterator[str]:
+def named_paths(document: Any) -> Iterator[str]:
     """With a NUL for each expression."""
     addons = dig(document, "addons")
     for addon in addons.values() if isinstance(addons, Map) else ():
-        entries = [dig(addon, "chart", "path")]
+        remote = dig(addon, "chart", "url") or dig(addon, "chart", "sourceRef")
+        entries = [] if remote else [dig(addon, "chart", "path")]
         for key in ("valuesFiles", "manifests", "patches"):
             listed = dig(addon, key)
             listed = listed.items if isinstance(listed, Append) else listed
             entries += listed if isinstance(listed, list) else [listed]
         for entry in filter(None, entries):
-            entry = entry.get("path") if isinstance(entry, dict) else entry
+            entry = ("url" not in entry and entry.get("path")) if isinstance(entry, dict) else entry
             text = _EXPRESSION.sub("\0", entry.text) if isinstance(entry, Template) else entry
             if isinstance(text, str) and addon.mark:
-                yield posixpath.normpath(posixpath.join(posixpath.dirname(addon.mark.file), text))
+                yield posixpath.normpath(posixpath.join(posixpath.dirname(as_written(addon.mark.file)), text))

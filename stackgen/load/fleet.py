@@ -8,21 +8,21 @@ from contextlib import suppress
 from dataclasses import replace
 
 from stackgen.errors import InputError, Mark, Problems, suggest
-from stackgen.load.inventory import SUFFIXES, Entry, load_cluster, load_group, read_inventory
-from stackgen.load.layer import defines, load_layer, tidy
+from stackgen.load.inventory import Entry, load_cluster, load_group, read_inventory
+from stackgen.load.layer import defines, load_layer
+from stackgen.load.stacks import WithReleases, load_releases, load_stacks, read_document, read_lock
 from stackgen.model import documents
-from stackgen.model.fields import check_name
+from stackgen.model.fields import to_flag
 from stackgen.model.files import Files
-from stackgen.model.fleet import Cluster, Fleet, Layer, Repository, Stack
-from stackgen.model.lock import LOCK_FILE, Lock
+from stackgen.model.fleet import Cluster, Fleet, Layer, Repository
+from stackgen.model.lock import LOCK_FILE
+from stackgen.model.rollout import RolloutSettings, RolloutState
 from stackgen.model.selection import Selection
 from stackgen.model.tree import ABSENT, Map, as_text, dig, locate
 from stackgen.model.validation import validate
 from stackgen.yamlio.documents import read_state
-from stackgen.yamlio.read import Dialect, read_map
-from stackgen.yamlio.text import decode
 
-_INPUT_FOLDERS = ("inventory", "stacks", "releases", "rollouts", "vendor", ".git")
+INPUT_FOLDERS = ("inventory", "stacks", "releases", "rollouts", "vendor", ".git")
 
 
 def load_fleet(files: Files, selection: Selection, problems: Problems) -> Fleet:
@@ -46,36 +46,44 @@ def load_fleet(files: Files, selection: Selection, problems: Problems) -> Fleet:
 
 
 def _load(files: Files, selection: Selection, problems: Problems, only: tuple[str, ...]) -> Fleet:
-    fatal = Problems()
+    files, fatal = WithReleases(files), Problems()
     config, layer = Map(), Layer("fleet", "", Mark("stackgen.yaml"))
     with fatal.catching():
-        config = _read_document(files, "", "stackgen") or config
+        config = read_document(files, "", "stackgen") or config
         layer = load_layer("fleet", "", config, documents.FleetDocument, files)
         if Problems(layer.problems).spoils_all:
             raise InputError.of(layer.problems)
         repository, output = _destination(config)
+        rollout = _rollouts(config)
+        catalogs = {
+            name: validate(documents.Catalog, each) for name, each in config.get("catalogs", {}).items()
+        }
     with fatal.catching():
         lock = read_lock(files, LOCK_FILE)
-    stacks = _load_stacks(files)
-    inventory = read_inventory(files, fatal, [config, *(stack.document for stack in stacks.values())], only)
+    with fatal.catching():
+        states = _load_states(files)
+    stacks, releases = load_stacks(files), load_releases(files)
+    every = [*stacks.values(), *(stack for versions in releases.values() for stack in versions.values())]
+    inventory = read_inventory(files, fatal, [config, *(stack.document for stack in every)], only)
     groups = [load_group(entry, files) for entry in inventory.groups.values()]
     groups.sort(key=lambda group: (group.priority, group.layer.name))
     clusters = _load_clusters(inventory.clusters.values(), selection, files, problems)
-    shared = [layer, *(stack.layer for stack in stacks.values()), *(group.layer for group in groups)]
+    shared = [layer, *(stack.layer for stack in every), *(group.layer for group in groups)]
 
     trees = [config, *(entry.data for entry in (*inventory.groups.values(), *inventory.clusters.values()))]
-    known = {name for stack in stacks.values() for name in _addons(stack.document)}
+    known = {name for stack in every for name in _addons(stack.document)}
     known |= {name for tree in trees for name, node in _addons(tree).items() if defines(node)}
-    unreadable = bool(fatal) or any(s.layer.problems and not s.document for s in stacks.values())
+    unreadable = bool(fatal) or any(s.layer.problems and not s.document for s in every)
     for each in (*shared, *(cluster.layer for cluster in clusters.values())):
-        _check_references(each, stacks, None if unreadable else known)
+        _check_references(each, {*stacks, *releases}, None if unreadable else known)
     if not selection.narrows or fatal:
         problems.add(problem for each in shared for problem in each.problems)
     if fatal:
         raise InputError.of([*fatal, *problems])
 
+    retired = {name: c for name, c in clusters.items() if to_flag(c.document.get("retired")) is True}
     switches: dict[str, list[str]] = {}
-    for each in shared:
+    for each in (each for each in shared if each.kind != "stack"):
         for name in (name for name, addon in each.addons.items() if addon.switches_off):
             switches.setdefault(name, []).append(each.title)
     return Fleet(
@@ -86,30 +94,23 @@ def _load(files: Files, selection: Selection, problems: Problems, only: tuple[st
         config.get("defaults", ABSENT),
         stacks,
         groups,
-        clusters,
+        {name: cluster for name, cluster in clusters.items() if name not in retired},
         frozenset(inventory.clusters),
         switches,
         lock,
+        releases,
+        states,
+        rollout,
+        catalogs,
+        retired,
     )
-
-
-def read_lock(files: Files, path: str) -> Lock:
-    repair = "restore it from git; after a merge conflict, keep either side and run `stackgen lock`"
-    return read_state(Lock, files.read(path), path, repair) if files.is_file(path) else Lock()
-
-
-def _read_document(files: Files, folder: str, stem: str) -> Map | None:
-    paths = [path for suffix in SUFFIXES if files.is_file(path := posixpath.join(folder, stem + suffix))]
-    if len(paths) > 1:
-        raise InputError(f"both {paths[0]} and {paths[1]} exist", Mark(paths[1]), "keep one")
-    return tidy(read_map(decode(files.read(paths[0]), paths[0]), paths[0], Dialect.INPUT)) if paths else None
 
 
 def _destination(config: Map) -> tuple[Repository, str]:
     given = validate(documents.Repository, config["repository"])
     output = posixpath.normpath(as_text(config.get("output", "rendered")))
     top, mark = output.split("/")[0], locate(config, "output")
-    if top in (".", *_INPUT_FOLDERS) or "\0" in output:
+    if top in (".", *INPUT_FOLDERS) or "\0" in output:
         raise InputError(f"the output can't go in '{output}'", mark, "give it a folder of its own")
     if given.path is None and top in ("", ".."):
         hint = "set repository.path to its folder in the repository that Flux pulls"
@@ -120,25 +121,29 @@ def _destination(config: Map) -> tuple[Repository, str]:
     ), output
 
 
-def _load_stacks(files: Files) -> dict[str, Stack]:
-    stacks = {}
-    for name in files.names("stacks") if files.is_folder("stacks") else ():
-        mark = Mark(f"stacks/{name}/stack.yaml")
-        try:
-            document = None if name.startswith(".") else _read_document(files, f"stacks/{name}", "stack")
-            if document is None:
-                continue
-            check_name(name)
-        except InputError as error:
-            stacks[name] = Stack(Layer("stack", name, mark, problems=error.at(mark).problems), Map())
-            continue
-        stack = stacks[name] = Stack(
-            load_layer("stack", name, document, documents.StackDocument, files), document
-        )
-        if not Problems(stack.layer.problems).spoils_all:
-            stack.description = as_text(document.get("description", ""))
-            stack.kubernetes = None if document.get("kubernetes") is None else as_text(document["kubernetes"])
-    return stacks
+def _rollouts(config: Map) -> RolloutSettings:
+    settings = validate(RolloutSettings, config.get("rollout") or {})
+    for path, policy in (
+        ((), settings),
+        *((("stacks", name), each) for name, each in settings.stacks.items()),
+    ):
+        names = [wave.name for wave in policy.waves]
+        for index in (index for index, name in enumerate(names) if name in names[:index]):
+            raise InputError(
+                f"two waves are named '{names[index]}'",
+                locate(config, "rollout", *path, "waves", index),
+                "rename one",
+            )
+    return settings
+
+
+def _load_states(files: Files) -> dict[str, RolloutState]:
+    states = {}
+    for name in files.names("rollouts") if files.is_folder("rollouts") else ():
+        if name.endswith(".yaml") and not name.startswith("."):
+            path, repair = f"rollouts/{name}", "restore it from git; it says which release each cluster is on"
+            states[name.removesuffix(".yaml")] = read_state(RolloutState, files.read(path), path, repair)
+    return states
 
 
 def _load_clusters(
@@ -159,11 +164,13 @@ def _addons(document: Map | None) -> Map:
     return addons if isinstance(addons, Map) else Map()
 
 
-def _check_references(layer: Layer, stacks: dict[str, Stack], addons: set[str] | None) -> None:
+def _check_references(layer: Layer, stacks: set[str], addons: set[str] | None) -> None:
     problems = Problems(layer.problems)
     for name, entry in layer.stacks.items() if isinstance(layer.stacks, dict) else ():
         if name not in stacks:
-            hint = suggest(name, stacks, f"create stacks/{name}/stack.yaml")
+            hint = suggest(
+                name, stacks, f"create stacks/{name}/stack.yaml; if it is in a catalog, run `stackgen update`"
+            )
             problems.error(f"there is no stack '{name}'", getattr(entry, "mark", layer.mark), hint)
     for name, addon in layer.addons.items():
         if addons is not None and name not in addons:

@@ -41,6 +41,7 @@ _COLLECTIONS = {
         "flux",
         "defaults",
         "varsSchema",
+        "catalogs",
         "mirrors",
         "provides",
         "dependsOn",

@@ -19,6 +19,7 @@ from stackgen.model.addon import (
     holds_credentials,
 )
 from stackgen.model.fields import Flag, Input, Name, Namespace, Text, TextMap, checked
+from stackgen.model.rollout import RolloutSettings
 from stackgen.versions import parse_version
 
 API_VERSION = "stackgen/v1"
@@ -106,6 +107,13 @@ class SourcingKeys(Input):
     )
 
 
+class Catalog(Input):
+    url: Annotated[Url, checked(_check_git_url)] = Field(description="A git repository that holds releases/.")
+    branch: Annotated[Text, checked(_check_branch)] = Field("main", description="The branch to read.")
+    path: Text = Field("", description="The folder that holds its releases/.")
+    stacks: list[Name] = Field([], description="The stacks to take; by default all.")
+
+
 class FleetDocument(LayerDocument, SourcingKeys):
     """stackgen.yaml"""
 
@@ -113,6 +121,8 @@ class FleetDocument(LayerDocument, SourcingKeys):
     repository: Repository = Field(description="Where Flux pulls the output from.")
     output: Text = Field("rendered", description="The folder to write to.")
     flux: FluxSettings | None = Field(None, description="The Flux that the clusters run.")
+    rollout: RolloutSettings | None = Field(None, description="How releases cross the fleet.")
+    catalogs: dict[str, Catalog] = Field({}, description="Other teams' stacks, by a name of your choice.")
     defaults: Overrides | None = Field(None, description="Partial Flux objects under every addon's.")
 
 
@@ -142,6 +152,7 @@ class ClusterDocument(InventoryDocument):
     )
     provides: list[Name] = Field([], description="Capabilities that the cluster comes with.")
     context: Text | None = Field(None, description="The kubeconfig context; by default the name.")
+    retired: Flag = Field(False, description="Leave its output as it is, and the cluster out of everything.")
     hub: Name | None = Field(None, description="The cluster whose Flux drives this one.")
 
 

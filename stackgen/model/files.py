@@ -6,6 +6,7 @@ import posixpath
 from typing import Protocol
 
 from stackgen.errors import InputError, Mark
+from stackgen.model.frozen import as_frozen, as_written, release_of
 
 FileTree = dict[str, bytes]
 """Content by POSIX path."""
@@ -31,7 +32,10 @@ def beside(mark: Mark | None, path: str) -> str:
     """Resolve `path` against the file that names it."""
     if path.startswith("/") or "\0" in path or not path:
         raise InputError(f"'{path}' is not a relative path", mark, "paths start at the file that names them")
-    return posixpath.normpath(posixpath.join(posixpath.dirname(mark.file if mark else ""), path))
+    file = mark.file if mark else ""
+    release = release_of(file)
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(as_written(file)), path))
+    return as_frozen(target, release) if release else target
 
 
 def files_below(files: Files, folder: str, *, hidden: bool = False) -> list[str]:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stackgen.errors import Mark, Problem
+from stackgen.model.documents import Catalog
 from stackgen.model.files import Files
 from stackgen.model.lock import Lock
+from stackgen.model.rollout import RolloutSettings, RolloutState
 from stackgen.model.selector import Selector
 from stackgen.model.tree import ABSENT, Dynamic, Map, Template
 
@@ -72,6 +74,8 @@ class Stack:
     document: Map
     description: str = ""
     kubernetes: str | None = None
+    version: str | None = None  # None for the working copy
+    lock: Lock = field(default_factory=Lock)
 
     @property
     def name(self) -> str:
@@ -120,9 +124,22 @@ class Fleet:
     groups: list[Group]  # by priority, then name
     clusters: dict[str, Cluster]  # the selected ones, by name
     cluster_names: frozenset[str]  # all that were read
-    switches: dict[str, list[str]]  # by addon, the stacks and groups that say `enabled: false`
+    switches: dict[str, list[str]]  # by addon, the fleet and the groups that say `enabled: false`
     lock: Lock
+    releases: dict[str, dict[str, Stack]]  # by stack and version, oldest first
+    states: dict[str, RolloutState]
+    rollout: RolloutSettings
+    catalogs: dict[str, Catalog]
+    retired: dict[str, Cluster]
+
+    @property
+    def all_stacks(self) -> list[Stack]:
+        """Working copies first, and then releases, newest first."""
+        return [
+            *self.stacks.values(),
+            *(s for versions in self.releases.values() for s in reversed(versions.values())),
+        ]
 
     @property
     def shared_layers(self) -> list[Layer]:
-        return [self.layer, *(s.layer for s in self.stacks.values()), *(g.layer for g in self.groups)]
+        return [self.layer, *(s.layer for s in self.all_stacks), *(g.layer for g in self.groups)]

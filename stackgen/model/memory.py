@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 
 from stackgen.errors import InputError, Mark
 from stackgen.model.documents import API_VERSION
+from stackgen.model.live import Expected, ExpectedAddon, kustomization_key
 
 _UNSAFE_PATH = re.compile(r"(?:^|/)(?:\.{0,2}|\.git)(?:/|$)|\0")
 
@@ -58,6 +59,7 @@ class AddonMemory(TypedDict):
 class Memory(TypedDict):
     apiVersion: str
     root: str
+    stacks: NotRequired[dict[str, dict[str, str]]]  # the `release`, and any `channel`, of those that have one
     addons: dict[str, AddonMemory]
     files: list[str]
 
@@ -67,6 +69,7 @@ def dump_memory(memory: Memory) -> bytes:
     addons = ",\n".join(f'    "{name}": {json.dumps(addon)}' for name, addon in memory["addons"].items())
     files = json.dumps(memory["files"], separators=(",\n    ", ":"))[1:-1]
     head = f'{{\n  "apiVersion": "{API_VERSION}",\n  "root": "{memory["root"]}",\n'
+    head += f'  "stacks": {json.dumps(memory["stacks"])},\n' if memory.get("stacks") else ""
     return f'{head}  "addons": {{\n{addons}\n  }},\n  "files": [\n    {files}\n  ]\n}}\n'.encode()
 
 
@@ -89,3 +92,13 @@ def parse_memory(content: bytes, file: str) -> Memory | None:
     except ValidationError:
         return None
     return memory if found and not any(map(_UNSAFE_PATH.search, memory["files"])) else None
+
+
+def expected_from(cluster: str, memory: Memory) -> Expected:
+    addons = (
+        ExpectedAddon(
+            name, kustomization_key(x["kustomization"]), x["digest"], x.get("version"), x.get("paused", False)
+        )
+        for name, x in memory["addons"].items()
+    )
+    return Expected(cluster, kustomization_key(memory["root"]), tuple(addons))

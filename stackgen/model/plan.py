@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from stackgen.errors import Mark
 from stackgen.model.addon import Addon, Source
 from stackgen.model.files import FileTree
-from stackgen.model.fleet import Cluster, Repository
+from stackgen.model.fleet import Cluster, Repository, StackRef
 from stackgen.model.mirrors import Mirrors
 from stackgen.model.tree import Map, Step, locate
 
@@ -120,7 +120,7 @@ class ClusterPlan:
     mirrors: Mirrors
     root_override: Override
     addons: dict[str, AddonPlan]  # dependencies first
-    stacks: dict[str, str | None]  # and the release of each, unless it is the working copy
+    stacks: dict[str, StackRef]  # with the version that a channel stands for
     switched_off: dict[str, list[str]]  # absent addons, and the layers whose `enabled: false` did it
     protected: set[str]  # the absent addons that have `protect`
     switches: dict[str, list[str]]  # by addon, every layer that has `enabled: false`, applying or not

@@ -61,13 +61,14 @@ class Report(_Part):
     kind: Literal["Report"] = "Report"
     time: AwareDatetime
     clusters: list[ClusterReport]
+    rollouts: list[str] = []  # where each stands, in words, for the fleet page
 
     @property
     def good(self) -> bool:
         return bool(self.clusters) and all(cluster.good for cluster in self.clusters)
 
     def to_json(self) -> dict[str, Any]:
-        data = self.model_dump(mode="json", by_alias=True)
+        data = self.model_dump(mode="json", by_alias=True, exclude=None if self.rollouts else {"rollouts"})
         for cluster in data["clusters"]:
             cluster["addons"] = [{"name": addon["name"], **addon} for addon in cluster["addons"]]
         return {**data, "clusters": [{"name": cluster["name"], **cluster} for cluster in data["clusters"]]}

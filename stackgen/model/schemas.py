@@ -26,6 +26,11 @@ _LITERAL = (
     "GroupDocument",
     "Repository",
     "LabelSelector",
+    "RolloutSettings",
+    "Policy",
+    "Wave",
+    "Window",
+    "Catalog",
 )
 _COLLECTIONS = ("vars", "addons", "stacks", "labels", "provides", "mirrors", "floating")
 _PENDING = {

@@ -59,7 +59,7 @@ class AddonResolver:
                 values = ABSENT
                 found.add(error.problems)
         try:
-            shape, warnings = merged.memo.get(sourcing.key) or self._shape(merged, evaluator, sourcing)
+            shape, warnings = merged.memo.get(sourcing.key) or self._shape(merged, scope, sourcing)
             check_kubernetes(scope.cluster, shape.spec.kubernetes, f"'{merged.name}'", shape.settings)
         except InputError as error:
             raise InputError.of([*found, *error.at(merged.mark).problems]) from None
@@ -79,13 +79,13 @@ class AddonResolver:
         settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
         return list(requests_of(merged.name, spec, settings, self._defaults + merged.flux, floating))
 
-    def _shape(
-        self, merged: MergedAddon, evaluator: Evaluator, sourcing: Sourcing
-    ) -> tuple[AddonPlan, Problems]:
+    def _shape(self, merged: MergedAddon, scope: Scope, sourcing: Sourcing) -> tuple[AddonPlan, Problems]:
         """The addon without its values. Most have no expressions here, so clusters share the result."""
+        evaluator = scope.for_addon(merged)
         settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
+        frozen = [scope.stacks[merged.stack].lock] if merged.stack else []
         requests = self.requests(merged, evaluator, sourcing.floating)
-        pinned = self._pins.apply(spec, requests, [self._fleet.lock], sourcing.mirrors)
+        pinned = self._pins.apply(spec, requests, [*frozen, self._fleet.lock], sourcing.mirrors)
         addon = AddonPlan(
             merged.name,
             merged.stack,

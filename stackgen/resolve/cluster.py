@@ -16,6 +16,7 @@ from stackgen.model.plan import AddonPlan, ClusterPlan
 from stackgen.model.tree import ABSENT, Map, derive, locate
 from stackgen.model.validation import validate
 from stackgen.resolve.addon import AddonResolver, check_kubernetes, overrider
+from stackgen.resolve.choice import choose
 from stackgen.resolve.evaluate import Evaluator
 from stackgen.resolve.layering import Layering, MergedAddon
 from stackgen.resolve.merge import merge
@@ -44,17 +45,19 @@ class Resolver:
         tiers = self._layering.tiers(cluster)
         problems.add(problem for tier in tiers for layer in tier for problem in layer.problems)
         stacks = self._layering.stacks(tiers)
+        chosen = {}
         for name, choice in stacks.items():
-            problems.add(self.fleet.stacks[name].layer.problems if name in self.fleet.stacks else ())
-            if choice.version or choice.channel:
-                hint = f"write '{name}: {{}}' for the working copy"
-                problems.error("this stackgen renders only a stack's working copy", choice.mark, hint)
+            if name in self.fleet.stacks or name in self.fleet.releases:  # else its layer has said so
+                with problems.catching():
+                    chosen[name] = choose(self.fleet, cluster, name, choice)
+                    problems.add(chosen[name].layer.problems)
         if cluster.hub:
             hint = "remove `hub`, and run Flux on the cluster"
             problems.error("this stackgen does not render spokes", locate(cluster.document, "hub"), hint)
         if problems.spoils_all:
             raise InputError.of([])
-        return Scope(cluster, tiers, self._layering.addons(stacks, tiers, problems), self._layering), stacks
+        addons = self._layering.addons((stack.layer for stack in chosen.values()), tiers, problems)
+        return Scope(cluster, chosen, tiers, addons, self._layering), stacks
 
     def plan(self, cluster: Cluster, problems: Problems) -> ClusterPlan:
         """Addons with errors are left out, and `problems` says why."""
@@ -100,14 +103,14 @@ class Resolver:
             sourcing.mirrors,
             overrider(root, evaluator),
             addons,
-            dict.fromkeys(stacks),
+            {name: StackRef(scope.stacks[name].version, choice.channel) for name, choice in stacks.items()},
             absent,
             {
                 name
                 for name in absent
                 if to_flag(scope.addons[name].settings.get("protect")) not in (None, False)
             },
-            self.fleet.switches,
+            self._switches(scope),
         )
 
     def requests(self, cluster: Cluster, problems: Problems) -> tuple[list[Request], bool]:
@@ -122,7 +125,8 @@ class Resolver:
                 with problems.catching(merged.name):
                     if scope.is_present(merged):
                         asked = self._addons.requests(merged, scope.for_addon(merged), sourcing.floating)
-                        found += [request for _, request in asked]
+                        frozen = scope.stacks[merged.stack].lock.pins if merged.stack else ()
+                        found += [request for _, request in asked if request.key not in frozen]
         return found, mirrored
 
     def own_requests(self, stack: Stack) -> list[Request]:
@@ -131,7 +135,7 @@ class Resolver:
         evaluator = Evaluator(names := dict[str, Any](), self.fleet.files)
         names["vars"] = Variables(merge(ABSENT, stack.layer.vars), evaluator)
         for merged in self._layering.addons(
-            [stack.name], ((Layer("cluster", "", stack.layer.mark),),), Problems()
+            [stack.layer], ((Layer("cluster", "", stack.layer.mark),),), Problems()
         ).values():
             keys = {
                 k: v
@@ -143,6 +147,17 @@ class Resolver:
                 found += [request for _, request in self._addons.requests(alone, evaluator, False)]
         return found
 
+    def _switches(self, scope: Scope) -> dict[str, list[str]]:
+        """Only the copy of a stack that the cluster runs counts: another's `enabled: false` is new to it."""
+        switches = dict(self.fleet.switches)
+        for layer in (stack.layer for stack in scope.stacks.values()):
+            switches |= {
+                name: [layer.title, *switches.get(name, ())]
+                for name, addon in layer.addons.items()
+                if addon.switches_off
+            }
+        return switches
+
     def _sourcing(self, scope: Scope) -> Sourcing:
         given = {key: self._layering.merged(key, scope.tiers) for key in ("floating", "mirrors")}
         data = scope.for_stack(None).evaluate(derive({k: v for k, v in given.items() if v is not ABSENT}))
@@ -153,7 +168,7 @@ class Resolver:
 
     def _check_stacks(self, scope: Scope, stacks: dict[str, StackRef], problems: Problems) -> None:
         for name in stacks:
-            stack = self.fleet.stacks[name]
+            stack = scope.stacks[name]
             with problems.catching():
                 check_kubernetes(scope.cluster, stack.kubernetes, f"stack '{name}'", stack.document)
             with problems.catching():

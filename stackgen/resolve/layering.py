@@ -38,6 +38,7 @@ class Layering:
 
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
+        self._in_stacks = {name for stack in fleet.all_stacks for name in stack.layer.addons}
         self._merged: dict[tuple[object, ...], Any] = {}
 
     def tiers(self, cluster: Cluster) -> tuple[Tier, ...]:
@@ -74,7 +75,7 @@ class Layering:
         return merge(base, change(own))
 
     def addons(
-        self, stacks: Iterable[str], tiers: tuple[Tier, ...], problems: Problems
+        self, stacks: Iterable[Layer], tiers: tuple[Tier, ...], problems: Problems
     ) -> dict[str, MergedAddon]:
         stacks, shared, (own,) = tuple(stacks), tiers[:-1], tiers[-1]
         inherited, found = self._remember(
@@ -97,11 +98,11 @@ class Layering:
         return dict(sorted(addons.items()))
 
     def _shared_addons(
-        self, stacks: tuple[str, ...], tiers: tuple[Tier, ...]
+        self, stacks: tuple[Layer, ...], tiers: tuple[Tier, ...]
     ) -> tuple[dict[str, MergedAddon], Problems]:
         problems = Problems()
         owners: dict[str, Layer] = {}
-        for layer in (self.fleet.stacks[stack].layer for stack in stacks):
+        for layer in stacks:
             for name, addon in layer.addons.items():
                 if (first := owners.setdefault(name, layer)) is not layer:
                     both = f"'{first.name}' ({first.addons[name].mark}) and '{layer.name}'"
@@ -114,11 +115,11 @@ class Layering:
                     addons[name] = merged
         return addons, problems
 
-    def _addon(self, name: str, stacks: tuple[str, ...], tiers: tuple[Tier, ...]) -> MergedAddon | None:
-        owner = next((stack for stack in stacks if name in self.fleet.stacks[stack].layer.addons), None)
+    def _addon(self, name: str, stacks: tuple[Layer, ...], tiers: tuple[Tier, ...]) -> MergedAddon | None:
+        owner = next((stack.name for stack in stacks if name in stack.addons), None)
         if owner:
-            tiers = ((self.fleet.stacks[owner].layer,), *tiers)
-        elif any(name in stack.layer.addons for stack in self.fleet.stacks.values()):
+            tiers = ((next(stack for stack in stacks if stack.name == owner),), *tiers)
+        elif name in self._in_stacks:
             return None  # settings for a stack that this cluster doesn't run
         mentions = tuple(found for tier in tiers if (found := tuple(x for x in tier if name in x.addons)))
         return self._fold(name, owner, mentions) if _is_defined(name, owner, mentions) else None

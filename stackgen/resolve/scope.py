@@ -7,7 +7,7 @@ from typing import Any
 
 from stackgen.errors import InputError
 from stackgen.model.fields import to_flag
-from stackgen.model.fleet import Cluster
+from stackgen.model.fleet import Cluster, Stack
 from stackgen.model.tree import ABSENT, as_text, is_dynamic, kind_of, locate
 from stackgen.resolve.evaluate import ContradictionError, Evaluator
 from stackgen.resolve.layering import Layering, MergedAddon, Tier
@@ -17,9 +17,15 @@ from stackgen.templating.expressions import Named
 
 class Scope:
     def __init__(
-        self, cluster: Cluster, tiers: tuple[Tier, ...], addons: dict[str, MergedAddon], layering: Layering
+        self,
+        cluster: Cluster,
+        stacks: dict[str, Stack],
+        tiers: tuple[Tier, ...],
+        addons: dict[str, MergedAddon],
+        layering: Layering,
     ) -> None:
         self.cluster = cluster
+        self.stacks = stacks
         self.tiers = tiers
         self.addons = addons
         self._layering = layering
@@ -51,7 +57,7 @@ class Scope:
         return self._by_addon[addon.name]
 
     def with_stack(self, stack: str | None) -> tuple[Tier, ...]:
-        return ((self._layering.fleet.stacks[stack].layer,), *self.tiers) if stack else self.tiers
+        return ((self.stacks[stack].layer,), *self.tiers) if stack else self.tiers
 
     def _evaluator(self, names: dict[str, Any], tiers: tuple[Tier, ...]) -> Evaluator:
         evaluator = Evaluator(names, self._layering.fleet.files)

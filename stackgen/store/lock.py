@@ -10,7 +10,7 @@ from pathlib import Path
 
 
 @contextmanager
-def locked(*folders: Path, waiting: Callable[[], None]) -> Iterator[None]:
+def locked(*folders: Path, note: Callable[[str], None]) -> Iterator[None]:
     """Lock the folders themselves, which leaves nothing behind if the process is killed."""
     with ExitStack() as stack:
         for folder in sorted({folder.resolve() for folder in folders if folder.is_dir()}):
@@ -19,6 +19,6 @@ def locked(*folders: Path, waiting: Callable[[], None]) -> Iterator[None]:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                waiting()
+                note("Waiting for another stackgen in this fleet")
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield

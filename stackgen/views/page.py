@@ -6,7 +6,6 @@ import base64
 import hashlib
 import json
 from functools import cache
-from typing import Any
 
 from stackgen.model.report import Report
 from stackgen.templating.shipped import render_shipped
@@ -19,10 +18,8 @@ def _asset(name: str) -> tuple[str, str]:
     return text, base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def fleet_page(report: Report, *, live: bool = False, extras: dict[str, Any] | None = None) -> str:
+def fleet_page(report: Report, *, live: bool = False) -> str:
     """A `live` page follows the agent's /status."""
     document = report.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-    data = json.dumps({**document, **(extras or {}), "live": live}, separators=(",", ":")).replace(
-        "<", "\\u003c"
-    )
+    data = json.dumps({**document, "live": live}, separators=(",", ":")).replace("<", "\\u003c")
     return render_shipped("report/page.html", data=data, script=_asset("page.js"), style=_asset("page.css"))

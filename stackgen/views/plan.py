@@ -38,7 +38,8 @@ def where_text(where: Where, quote: Quote = str) -> str:
 
 
 def notice_text(notice: Notice, quote: Quote = str) -> tuple[str, str]:
-    detail = quote(notice.detail) + (f" (needs {quote('--allow-removal')})" if notice.needs_consent else "")
+    flag = "--skip-waves" if notice.kind == "waves" else "--allow-removal"
+    detail = quote(notice.detail) + (f" (needs {quote(flag)})" if notice.needs_consent else "")
     return notice.summary.replace("{where}", where_text(notice.where, quote)), detail
 
 

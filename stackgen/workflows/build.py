@@ -66,6 +66,8 @@ class Builder:
             if not any(Selection((glob,)).includes(name, None) for name in names):
                 raise InputError(f"no cluster matches '{glob}'", hint=suggest(glob, names))
         if self.selection.narrows and not (self.fleet.clusters or removed or self.problems.failed):
+            if self.fleet.retired:
+                raise InputError("only retired clusters match", hint="remove `retired` to work on them again")
             raise InputError(
                 f"no cluster matches '{self.selection.selector}'", hint="check the clusters' labels"
             )

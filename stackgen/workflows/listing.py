@@ -24,7 +24,7 @@ class Listing:
             cluster = self._fleet.clusters[name]
             row: Row = {"name": name, "kubernetes": cluster.kubernetes, "labels": cluster.labels}
             if built:
-                row["stacks"] = built.plan.stacks
+                row["stacks"] = {key: choice.version for key, choice in built.plan.stacks.items()}
                 row["addons"] = [
                     {"name": key, "stack": built.plan.addons[key].stack, "version": addon.version}
                     for key, addon in built.rendered.addons.items()
@@ -42,10 +42,11 @@ class Listing:
                 "name": name,
                 "description": stack.description,
                 "kubernetes": stack.kubernetes,
+                "releases": list(self._fleet.releases.get(name, ())),
                 "addons": sorted(stack.layer.addons),
                 "clusters": [cluster["name"] for cluster in self.clusters if name in cluster["stacks"]],
             }
-            for name, stack in self._fleet.stacks.items()
+            for name, stack in sorted({s.name: s for s in reversed(self._fleet.all_stacks)}.items())
         ]
 
     @property
@@ -53,7 +54,7 @@ class Listing:
         """Each with its versions, the most used first. An addon that is off everywhere has none."""
         found: dict[str, dict[str | None, list[str]]] = {}
         stacks: dict[str, set[str]] = {}
-        for stack in self._fleet.stacks.values():
+        for stack in self._fleet.all_stacks:
             for name in stack.layer.addons:
                 stacks.setdefault(name, set()).add(stack.name)
         for cluster in self.clusters:

@@ -101,7 +101,7 @@ def look_up(work: Callable[[Request], T], requests: Iterable[Request]) -> list[T
 
 def lock(root: Path, selection: Selection, reporter: Reporter) -> list[LockChange]:
     with (
-        locked(root, waiting=lambda: reporter.note("Waiting for another stackgen in this fleet")),
+        locked(root, note=reporter.note),
         Upstream() as upstream,
     ):
         return relock(root, selection, lambda _: False, upstream, reporter)

@@ -11,7 +11,9 @@ from stackgen.health.reported import reconsider, unless_old
 from stackgen.load.disk import find_fleet
 from stackgen.model.report import Report, now
 from stackgen.model.selection import Selection
+from stackgen.rollout.status import headline, wave_row
 from stackgen.workflows.reports import read_reports
+from stackgen.workflows.subscribers import statuses
 from stackgen.workflows.verify import Verifier, VerifyOptions
 
 
@@ -39,11 +41,23 @@ def overview(
         return Report(time=time, clusters=aged)
     verifier = Verifier(root, selection, options)
     if not sources:
-        return verifier.check()
+        return with_rollouts(verifier.check(), root)
     reports, time = read_reports(sources, problems), now()
     clusters = []
     for name, expected in verifier.expected.items():
         dated = reports.get(name)
         age = (time - dated.time).total_seconds() if dated else 0
         clusters.append(reconsider(name, expected, dated.report if dated else None, age, max_age))
-    return Report(time=time, clusters=clusters)
+    return with_rollouts(Report(time=time, clusters=clusters), root)
+
+
+def with_rollouts(report: Report, root: Path) -> Report:
+    """A problem with the rollouts must not take the clusters' health off the page."""
+    try:
+        lines = [
+            f"{headline(status)} ({'; '.join('{}: {}, {}'.format(*wave_row(wave)) for wave in status['waves'])})"
+            for status in (statuses(root) if (root / "rollouts").is_dir() else ())
+        ]
+    except InputError as error:
+        lines = [f"The rollouts can't be read: {error}"]
+    return report.model_copy(update={"rollouts": lines})

@@ -22,6 +22,7 @@ from stackgen.model.layout import ADDONS_FILE, MEMORY_FILE
 from stackgen.model.memory import Memory, dump_memory, parse_memory
 from stackgen.model.plan import ClusterPlan
 from stackgen.model.selection import Selection
+from stackgen.rollout.reach import outside_rollouts, skipped_waves
 from stackgen.workflows.build import Builder
 from stackgen.workflows.parallel import Reporter, map_batches
 
@@ -34,6 +35,7 @@ class _Result:
     changes: list[AddonChange] = field(default_factory=list)
     losses: list[Loss] = field(default_factory=list)
     flags: list[tuple[str, Flag]] = field(default_factory=list)
+    subscribed: list[str] = field(default_factory=list)
     addons: list[str] = field(default_factory=list)  # those that stay
 
 
@@ -73,6 +75,11 @@ def plan(
         for addon in result.addons:
             having.setdefault(addon, set()).add(result.cluster)
     changed = {result.cluster: result.digest for result in results if result.digest}
+    skipped = list(skipped_waves(fleet, {result.cluster: result.subscribed for result in results}))
+    waves = [
+        Notice("waves", "", "{where}", message, labels.where(names), strict)
+        for _, message, names, strict in skipped
+    ]
     inside = None
     if deep:
         from stackgen.workflows.deep_plan import changes_inside
@@ -85,7 +92,7 @@ def plan(
         len(results),
         sorted(changed),
         _destructive((loss for result in results for loss in result.losses), labels),
-        _flags(results, labels),
+        _flags(results, labels) + waves,
         group_changes({result.cluster: result.changes for result in results}, having, labels),
         inside,
     ), builder.problems
@@ -138,6 +145,7 @@ class _Planner:
         result.digest = digest_of_edits(edits)
         result.changes = cluster_changes(edits, old, now.memory, now.plan)
         result.flags = [(change.addon, flag) for change in result.changes for flag in change.flags]
+        result.subscribed = outside_rollouts(old, now.memory)
         result.addons = [name for name in result.addons if old and name in old["addons"]]
         if old and now.memory and now.plan:
             result.losses = find_losses(old, now.memory, now.plan)

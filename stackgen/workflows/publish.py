@@ -1,20 +1,92 @@
-"""Commit the output of some clusters, and nothing else."""
+"""Commit the output of some clusters, and nothing else; and push it."""
 
 from __future__ import annotations
 
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from stackgen.gitrepo import commit
-from stackgen.gitrepo.checkout import Checkout
+from stackgen.errors import OutsideError, Problems
+from stackgen.gitrepo import commit, push
+from stackgen.gitrepo.checkout import Checkout, find_checkout
 from stackgen.gitrepo.history import History
 from stackgen.guard.summary import commit_message
 from stackgen.model.layout import MEMORY_FILE
 from stackgen.model.memory import Memory, parse_memory
+from stackgen.model.selection import Selection
 from stackgen.store.folder import ClusterFolder
+from stackgen.workflows.parallel import Reporter
 from stackgen.workflows.survey import Change
 
+_PUSH_ATTEMPTS = 8
 
-def commit_output(checkout: Checkout, output: Path, changes: list[Change], history: History) -> str | None:
+
+@dataclass(frozen=True)
+class RenderOptions:
+    selection: Selection = field(default_factory=Selection)
+    output: Path | None = None
+    check: bool = False
+    commit: bool = False
+    push: bool = False
+    skip_waves: bool = False
+    expect: str | None = None
+    allow_removal: tuple[str, ...] = ()
+
+
+@dataclass
+class Outcome:
+    output: Path
+    branch: str
+    changes: list[Change]
+    warnings: Problems
+    commit: str | None = None
+    pushed: bool = False
+
+
+class Extra(NamedTuple):
+    """More of stackgen's files for the commit, and its subject and trailers."""
+
+    paths: set[str]
+    subject: str
+    trailers: list[str]
+
+
+def until_pushed(
+    root: Path,
+    attempt: Callable[[], Outcome],
+    generated: Callable[[Checkout, Path, str, list[str]], set[str]],
+    options: RenderOptions,
+    reporter: Reporter,
+) -> Outcome:
+    """`generated` picks the paths of an unpushed commit that another `attempt` makes again."""
+    for number in range(_PUSH_ATTEMPTS):
+        outcome = attempt()
+        checkout = find_checkout(outcome.output)
+        if not options.push or not checkout or not checkout.commit_id():
+            return outcome
+        tip = push.push(checkout, outcome.branch)
+        if tip is None:
+            outcome.pushed = True
+            return outcome
+        reporter.note(f"origin/{outcome.branch} has moved; rendering again from the newer inputs")
+        push.catch_up(checkout, tip, partial(generated, checkout, outcome.output))
+        if options.selection.narrows:
+            reporter.note("Any unpushed output of other clusters is dropped; render those again")
+        if (inputs := find_checkout(root)) and inputs.top != checkout.top:
+            push.refresh(inputs)
+        time.sleep(random.uniform(0, 0.25 * number))
+    raise OutsideError(
+        f"lost the race to push {_PUSH_ATTEMPTS} times", hint="run the jobs that push one at a time"
+    )
+
+
+def commit_output(
+    checkout: Checkout, output: Path, changes: list[Change], history: History, extra: Extra | None = None
+) -> str | None:
     """The new commit, if anything differs from HEAD. That includes what earlier renders left uncommitted."""
     prefix = checkout.relative(output)
     now = {c.cluster: _parse(ClusterFolder(output, c.cluster).read(MEMORY_FILE)) for c in changes}
@@ -31,14 +103,18 @@ def commit_output(checkout: Checkout, output: Path, changes: list[Change], histo
     for cluster, content in history.committed(now.keys() & map(cluster_of, missing)).items():
         ours |= missing & {*files(cluster, _parse(content)), f"{prefix}{cluster}/{MEMORY_FILE}"}
 
-    staged = commit.stage(checkout, sorted(ours))
+    more = extra.paths if extra else set()
+    staged = commit.stage(checkout, sorted(ours | more))
     changed = {cluster_of(entry.path) for entry in staged if entry.path in ours}
-    if not changed:
+    others = [entry for entry in staged if entry.path not in ours and entry.path not in more]
+    if len(others) == len(staged):
         return None
     before = history.committed(changed)
     message = commit_message({cluster: (_parse(before.get(cluster)), now[cluster]) for cluster in changed})
-    others = [entry for entry in staged if entry.path not in ours]
-    return commit.commit_except(checkout, others, f"{message}\n{commit.TRAILER}: render\n")
+    if extra:
+        message = extra.subject + message[message.index("\n") :]
+    trailers = extra.trailers if extra else [f"{commit.TRAILER}: render"]
+    return commit.commit_except(checkout, others, "\n".join([message, *trailers, ""]))
 
 
 def written_by_stackgen(checkout: Checkout, output: Path, revision: str, paths: list[str]) -> set[str]:

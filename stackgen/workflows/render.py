@@ -3,108 +3,113 @@
 from __future__ import annotations
 
 import os
-import random
-import time
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 
-from stackgen.errors import InputError, Mark, OutsideError, Problems, RefusedError, some
+from stackgen.errors import InputError, Mark, OutsideError, RefusedError, some
 from stackgen.gitrepo import push
 from stackgen.gitrepo.checkout import Checkout, find_checkout, literal
 from stackgen.gitrepo.commit import require_idle
 from stackgen.guard.consent import check_patterns, require_consent
+from stackgen.guard.losses import Loss
 from stackgen.load.disk import FLEET_FILES, DiskFiles
+from stackgen.load.fleet import INPUT_FOLDERS
 from stackgen.model.digest import digest_of_change, digest_of_edits
 from stackgen.model.lock import LOCK_FILE
-from stackgen.model.selection import Selection
+from stackgen.rollout.reach import skipped_waves
 from stackgen.store.folder import ClusterFolder
 from stackgen.store.lock import locked
 from stackgen.workflows.build import Builder
 from stackgen.workflows.parallel import Reporter, map_all
-from stackgen.workflows.publish import commit_output, written_by_stackgen
+from stackgen.workflows.publish import (
+    Outcome,
+    RenderOptions,
+    commit_output,
+    until_pushed,
+    written_by_stackgen,
+)
 from stackgen.workflows.survey import Change, Survey
-
-_PUSH_ATTEMPTS = 8
-
-
-@dataclass(frozen=True)
-class RenderOptions:
-    selection: Selection = field(default_factory=Selection)
-    output: Path | None = None
-    check: bool = False
-    commit: bool = False
-    push: bool = False
-    expect: str | None = None
-    allow_removal: tuple[str, ...] = ()
-
-
-@dataclass
-class Outcome:
-    output: Path
-    branch: str
-    changes: list[Change]
-    warnings: Problems
-    commit: str | None = None
-    pushed: bool = False
 
 
 def render(root: Path, options: RenderOptions, reporter: Reporter) -> Outcome:
-    check_patterns(options.allow_removal)
-    folders = (root, options.output) if options.output else (root,)
-    with locked(*folders, waiting=lambda: reporter.note("Waiting for another stackgen in this fleet")):
-        for attempt in range(_PUSH_ATTEMPTS):
-            outcome = _render_once(root, options, reporter)
-            checkout = find_checkout(outcome.output)
-            if not options.push or not checkout or not checkout.commit_id():
-                return outcome
-            tip = push.push(checkout, outcome.branch)
-            if tip is None:
-                outcome.pushed = True
-                return outcome
-            reporter.note(f"origin/{outcome.branch} has moved; rendering again from the newer inputs")
-            push.catch_up(checkout, tip, partial(written_by_stackgen, checkout, outcome.output))
-            if options.selection.narrows:
-                reporter.note("Any unpushed output of other clusters is dropped; render those again")
-            if (inputs := find_checkout(root)) and inputs.top != checkout.top:
-                push.refresh(inputs)
-            time.sleep(random.uniform(0, 0.25 * attempt))
-    raise OutsideError(
-        f"lost the race to push {_PUSH_ATTEMPTS} times", hint="run the jobs that push one at a time"
-    )
-
-
-def _render_once(root: Path, options: RenderOptions, reporter: Reporter) -> Outcome:
-    builder = Builder(root, options.selection)
-    output = _output_folder(root, options.output or root / builder.fleet.output, chosen=bool(options.output))
-    checkout = _checkout_for(output, builder, options) if options.commit or options.push else None
-    survey = Survey(builder, output, look_around=not options.output)
-    changes = survey.run(reporter)
-    outcome = Outcome(output, builder.fleet.repository.branch, changes, builder.problems)
-    for change in changes:
-        for path in change.delta.strays:
-            mark = Mark(os.path.relpath(output / change.cluster / path, root))
-            hint = "move it into an addon's manifests, or delete it"
-            outcome.warnings.warn("stackgen didn't write this file, and Flux will apply it", mark, hint)
-    if options.expect is not None:
-        _require_digest(output, changes, options.expect)
-    if options.check:
+    def attempt() -> Outcome:
+        rendering = Rendering(Builder(root, options.selection), options)
+        outcome = rendering.prepare(reporter)
+        if not options.check:
+            rendering.write(outcome, reporter)
+        if rendering.checkout:
+            outcome.commit = commit_output(
+                rendering.checkout, outcome.output, outcome.changes, rendering.history
+            )
         return outcome
-    try:
-        require_consent((loss for change in changes for loss in change.losses), options.allow_removal)
-    except RefusedError as error:
-        error.problems += outcome.warnings  # they may say which change to make first
-        raise
-    if foreign := [
-        f"{output.name}/{change.cluster}/{path}" for change in changes for path in change.delta.foreign
-    ]:
-        raise RefusedError(
-            f"files that stackgen didn't write are in the way: {some(foreign)}", hint="move them"
+
+    check_patterns(options.allow_removal)
+    with locked(root, options.output or root, note=reporter.note):
+        return until_pushed(root, attempt, written_by_stackgen, options, reporter)
+
+
+class Rendering:
+    def __init__(self, builder: Builder, options: RenderOptions) -> None:
+        self.builder = builder
+        self._options = options
+        chosen = options.output or builder.root / builder.fleet.output
+        self.output = _output_folder(builder.root, chosen, chosen=bool(options.output))
+        self.checkout = (
+            _checkout_for(self.output, builder, options) if options.commit or options.push else None
         )
-    _write(survey, changes, reporter)
-    if checkout:
-        outcome.commit = commit_output(checkout, output, changes, survey.history)
-    return outcome
+        self._survey = Survey(builder, self.output, look_around=not options.output)
+        self.history = self._survey.history
+
+    def prepare(
+        self,
+        reporter: Reporter,
+        only: list[str] | None = None,
+        exempt: Callable[[Loss], bool] = lambda _: False,
+    ) -> Outcome:
+        """Render, and put the result to every guard. Nothing is written."""
+        builder, options = self.builder, self._options
+        changes = self._survey.run(reporter, only)
+        outcome = Outcome(self.output, builder.fleet.repository.branch, changes, builder.problems)
+        for change in changes:
+            for path in change.delta.strays:
+                mark = Mark(os.path.relpath(self.output / change.cluster / path, builder.root))
+                hint = "move it into an addon's manifests, or delete it"
+                outcome.warnings.warn("stackgen didn't write this file, and Flux will apply it", mark, hint)
+        if options.expect is not None:
+            _require_digest(self.output, changes, options.expect)
+        for _, message, _, strict in skipped_waves(builder.fleet, {c.cluster: c.subscribed for c in changes}):
+            hint = "put it in a release, or narrow the command to one wave"
+            if strict and not options.skip_waves and not options.check:
+                raise RefusedError(f"{message}; nothing was written", hint=f"{hint}, or pass --skip-waves")
+            outcome.warnings.warn(message, None, hint)
+        if not options.check:
+            self._require_consent(outcome, exempt)
+        return outcome
+
+    def _require_consent(self, outcome: Outcome, exempt: Callable[[Loss], bool]) -> None:
+        try:
+            require_consent(
+                (x for c in outcome.changes for x in c.losses if not exempt(x)), self._options.allow_removal
+            )
+        except RefusedError as error:
+            error.problems += outcome.warnings  # they may say which change to make first
+            raise
+        if foreign := [
+            f"{self.output.name}/{c.cluster}/{path}" for c in outcome.changes for path in c.delta.foreign
+        ]:
+            raise RefusedError(
+                f"files that stackgen didn't write are in the way: {some(foreign)}", hint="move them"
+            )
+
+    def write(self, outcome: Outcome, reporter: Reporter) -> None:
+        removed = [change for change in outcome.changes if change.status == "removed"]
+        self.history.note_removed([change.cluster for change in removed])
+        others = [change for change in outcome.changes if change.delta and change.status != "removed"]
+        # Removals go first: on some file systems a renamed `Prod` and `prod` are one folder.
+        for group in (removed, others):
+            map_all(
+                lambda c: ClusterFolder(self.output, c.cluster).apply(c.delta), group, "Writing", reporter
+            )
 
 
 def _require_digest(output: Path, changes: list[Change], expected: str) -> None:
@@ -120,18 +125,9 @@ def _require_digest(output: Path, changes: list[Change], expected: str) -> None:
         )
 
 
-def _write(survey: Survey, changes: list[Change], reporter: Reporter) -> None:
-    removed = [change for change in changes if change.status == "removed"]
-    survey.history.note_removed([change.cluster for change in removed])
-    others = [change for change in changes if change.delta and change.status != "removed"]
-    # Removals go first: on some file systems a renamed `Prod` and `prod` are one folder.
-    for group in (removed, others):
-        map_all(lambda c: ClusterFolder(survey.output, c.cluster).apply(c.delta), group, "Writing", reporter)
-
-
 def _output_folder(root: Path, output: Path, *, chosen: bool) -> Path:
     real, top = output.resolve(), root.resolve()
-    if real == top or any(real.is_relative_to(top / name) for name in ("inventory", "stacks", ".git")):
+    if real == top or any(real.is_relative_to(top / name) for name in INPUT_FOLDERS):
         raise InputError(f"the output can't go in {output}", hint="give it a folder of its own")
     linked = real != Path(os.path.normpath(output))
     if not chosen and linked and not real.is_relative_to(DiskFiles(root).top):

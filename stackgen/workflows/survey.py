@@ -14,6 +14,7 @@ from stackgen.guard.remember import remember
 from stackgen.load.disk import DiskFiles, find_fleet
 from stackgen.model.layout import MEMORY_FILE
 from stackgen.model.memory import Memory, dump_memory, parse_memory
+from stackgen.rollout.reach import outside_rollouts
 from stackgen.store.folder import ClusterFolder, Delta, cluster_folders
 from stackgen.workflows.build import Builder
 from stackgen.workflows.parallel import Reporter, map_all
@@ -26,6 +27,9 @@ class Change:
     delta: Delta = field(default_factory=Delta)
     losses: list[Loss] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    subscribed: list[str] = field(
+        default_factory=list
+    )  # its channels' stacks, if no rollout made this change
 
 
 @dataclass
@@ -43,12 +47,12 @@ class Survey:
         self.history = History(output)
         self._committed: dict[str, bytes] = {}
 
-    def run(self, reporter: Reporter) -> list[Change]:
+    def run(self, reporter: Reporter, only: list[str] | None = None) -> list[Change]:
         """Raises if any selected cluster has errors. Warnings are left in the builder's problems."""
         builder = self.builder
-        removed = self._removed()
+        removed = self._removed() if only is None else []
         builder.require_match(removed)
-        names = list(builder.fleet.clusters)
+        names = list(builder.fleet.clusters) if only is None else only
         forgotten = [name for name in names if not ClusterFolder(self.output, name).has_memory()]
         self._committed |= self.history.last_committed(forgotten)
         if self._look_around and not self.output.exists():
@@ -108,6 +112,7 @@ class Survey:
             )
             for addon, why, how in order_hazards(past.memory, memory) if past.memory else ():
                 problems.append(Problem(f"{addon}: {why}", None, how, name, addon, warning=True))
+            change.subscribed = outside_rollouts(past.memory, memory)
             change.status = "changed" if past.owned else "added"
         if change.delta and change.status == "unchanged":
             change.status = "changed"

@@ -83,7 +83,7 @@ def update(
 ) -> tuple[list[Edit], list[LockChange]]:
     """If anything fails, the inputs and the lock are as they were."""
     with (
-        locked(root, waiting=lambda: reporter.note("Waiting for another stackgen in this fleet")),
+        locked(root, note=reporter.note),
         Upstream() as upstream,
     ):
         builder = Builder(root, selection)

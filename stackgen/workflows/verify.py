@@ -11,7 +11,8 @@ from stackgen.errors import InputError, Problems
 from stackgen.health.cluster import NOT_RENDERED, judge_cluster, summarise, without_evidence
 from stackgen.kube.kubeconfig import Kubeconfig, kubeconfig_paths
 from stackgen.kube.reader import Reader
-from stackgen.model.live import Expected, ExpectedAddon, Snapshot, kustomization_key
+from stackgen.model.live import Expected, Snapshot
+from stackgen.model.memory import expected_from
 from stackgen.model.report import ClusterReport, Report, now
 from stackgen.model.selection import Selection
 from stackgen.workflows.build import Builder
@@ -109,16 +110,4 @@ class Verifier:
 
 def _expected(output: Path, name: str) -> Expected | None:
     memory = read_memory(output, name)
-    if not memory:
-        return None
-    addons = (
-        ExpectedAddon(
-            addon,
-            kustomization_key(x["kustomization"]),
-            x["digest"],
-            x.get("version"),
-            x.get("paused", False),
-        )
-        for addon, x in memory["addons"].items()
-    )
-    return Expected(name, kustomization_key(memory["root"]), tuple(addons))
+    return expected_from(name, memory) if memory else None

@@ -36,6 +36,11 @@ def read_state(model: type[M], content: bytes, file: str, repair: str) -> M:
     raise InputError(f"this file has no 'apiVersion: {API_VERSION}'", locate(document), repair)
 
 
+def dump_state(state: BaseModel) -> bytes:
+    data = state.model_dump(by_alias=True, exclude_defaults=True)
+    return (HEADER + emit({"apiVersion": API_VERSION, **data})).encode()
+
+
 def dump_lock(lock: Lock) -> bytes:
     """Sorted, and with a blank line after each entry, so that git merges changes to neighbours."""
     parts = [f"{HEADER}apiVersion: {API_VERSION}\n"]

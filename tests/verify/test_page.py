@@ -37,7 +37,7 @@ def show(browser, tmp_path):
     file = tmp_path / "fleet.html"
 
     def open_page(clusters, **options):
-        file.write_text(fleet_page(Report(time=now(), clusters=clusters), **options), encoding="utf-8")
+        file.write_text(fleet_page(Report(time=now(), clusters=clusters, **options)), encoding="utf-8")
         browser.open(file.as_uri())
 
     yield open_page
@@ -46,7 +46,7 @@ def show(browser, tmp_path):
 
 
 def test_worst_first_and_no_state_by_colour_alone(browser, show):
-    show(FLEET, extras={"rollouts": ["platform 2.0: wave 1 of 3"]})
+    show(FLEET, rollouts=["platform 2.0: wave 1 of 3"])
     assert browser.texts(NAMES) == ["d-away", "c-9", "c-10", "b-busy", "a-fine"]
     assert browser.texts("thead th") == ["Cluster", "State", "web", "dns"]
     assert browser.texts("tbody tr:nth-child(4) td") == [

@@ -1,0 +1,100 @@
+"""What `promote` and the `rollout` commands share: their git options, and how they print."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from stackgen.cli.options import fleet_root, formats
+
+if TYPE_CHECKING:
+    from stackgen.workflows.rollout import Result
+    from stackgen.workflows.stepping import Decide
+
+_MOST_EVENTS = 40
+STOPPED = ("halted", "rolled-back")
+
+
+def ships(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in (
+        formats("json"),
+        click.option(
+            "--output",
+            type=click.Path(file_okay=False, path_type=Path),
+            metavar="DIR",
+            help="As for `render`.",
+        ),
+        click.option("--skip-waves", is_flag=True, help="As for `render`."),
+        click.option("--allow-removal", multiple=True, metavar="CLUSTER/ADDON", help="As for `render`."),
+        click.option("--push", is_flag=True, help="Commit, and push to repository.branch on origin."),
+        click.option("--commit", is_flag=True, help="Commit the state and the output together."),
+    ):
+        command = option(command)
+    return command
+
+
+def ship(name: str, decide: Decide, flags: dict[str, Any]) -> Result:
+    from stackgen.cli.console import Console
+    from stackgen.workflows.publish import RenderOptions
+    from stackgen.workflows.rollout import transact
+
+    return transact(fleet_root(), name, decide, RenderOptions(**flags), Console())
+
+
+def event_lines(result: Result) -> Iterator[str]:
+    from stackgen.guard.consent import describe
+
+    for name, (kind, cluster, detail) in result.events[:_MOST_EVENTS]:
+        yield f"{name}: {cluster + ' ' if cluster else ''}{kind}: {detail}"
+    if len(result.events) > _MOST_EVENTS:
+        yield f"and {len(result.events) - _MOST_EVENTS} more"
+    yield from describe(loss for change in result.outcome.changes for loss in change.losses)
+    if any(event.kind == "rolled-back" for _, event in result.events):
+        yield "Git can't undo everything: the release's changes to CRDs and to data may stay."
+    if result.outcome.commit:
+        yield f"Committed {result.outcome.commit[:12]}{', and pushed' if result.outcome.pushed else ''}."
+
+
+def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
+    from stackgen.errors import some
+    from stackgen.rollout.status import headline, wave_row
+
+    for status in statuses:
+        yield headline(status)
+        rows = [wave_row(wave) for wave in status["waves"]]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        yield from ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        notes: dict[str, list[str]] = {}
+        for cluster in (
+            cluster for wave in status["waves"] for cluster in wave["clusters"] if cluster["message"]
+        ):
+            notes.setdefault(f"{cluster['stage']}: {cluster['message']}", []).append(cluster["name"])
+        yield from (f"  {some(names)} {note}" for note, names in list(notes.items())[:_MOST_EVENTS])
+        for mask in status["masked"][:_MOST_EVENTS]:
+            where = f"{mask['file']}:{mask['line']}"
+            yield f"  {where} masks the release's change to {mask['path']} on {some(mask['clusters'])}"
+
+
+def show_result(result: Result, form: str) -> None:
+    from stackgen.cli.console import Console, printable, show_json, show_problems
+
+    show_problems(result.outcome.warnings)
+    for line in event_lines(result):
+        Console().note(line)
+    if form == "json":
+        events = [
+            {"rollout": name, "event": e.kind, "cluster": e.cluster or None, "detail": e.detail}
+            for name, e in result.events
+        ]
+        show_json(
+            "RolloutStatus",
+            rollouts=result.statuses,
+            events=events,
+            commit=result.outcome.commit,
+            pushed=result.outcome.pushed,
+        )
+    else:
+        click.echo(printable("\n".join(status_lines(result.statuses)) or "There are no channels."))

@@ -1,0 +1,1 @@
+"""Rollouts: pure functions of state, verdicts and time."""

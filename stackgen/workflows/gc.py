@@ -1,0 +1,67 @@
+"""Delete the releases and vendored content that nothing needs."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from stackgen.load.stacks import folders_in
+from stackgen.model.fleet import Fleet
+from stackgen.model.selection import Selection
+from stackgen.store.lock import locked
+from stackgen.workflows.build import Builder
+from stackgen.workflows.parallel import Reporter
+from stackgen.workflows.subscribers import Subscribers
+
+_OURS = re.compile(r"[a-z0-9-]+-[0-9a-f]{12}")
+
+
+def collect_garbage(root: Path, keep: int, dry_run: bool, reporter: Reporter) -> list[str]:
+    """The folders deleted. If any input is broken, nothing is, since it might need them."""
+    with locked(root, note=reporter.note):
+        builder = Builder(root, Selection())
+        builder.problems.raise_errors()
+        fleet = builder.fleet
+        needed = set(_needed(fleet, keep))
+        for each in Subscribers(builder).select(None, None):
+            needed |= {(each.stack, member.release) for member in each.channel.clusters.values()}
+        releases = [stack for versions in fleet.releases.values() for stack in versions.values()]
+        locks = [fleet.lock, *(stack.lock for stack in releases if (stack.name, stack.version) in needed)]
+        vendored = {pin.vendor for lock in locks for pin in lock.pins.values()}
+        doomed = [f"releases/{s.name}/{s.version}" for s in releases if (s.name, s.version) not in needed]
+        doomed += [
+            f"vendor/{n}"
+            for n in folders_in(fleet.files, "vendor")
+            if _OURS.fullmatch(n) and f"vendor/{n}" not in vendored
+        ]
+        for folder in () if dry_run else doomed:
+            # Renamed first, so that a run that is cut short leaves no half of a release.
+            hidden = (root / folder).with_name(f".{Path(folder).name}.old")
+            shutil.rmtree(hidden, ignore_errors=True)
+            shutil.rmtree((root / folder).rename(hidden))
+        return doomed
+
+
+def _needed(fleet: Fleet, keep: int) -> Iterator[tuple[str, str | None]]:
+    for name, versions in fleet.releases.items():
+        yield from ((name, version) for version in list(versions)[-keep:])
+    for layer in (
+        *fleet.shared_layers,
+        *(c.layer for c in (*fleet.clusters.values(), *fleet.retired.values())),
+    ):
+        entries = layer.stacks.items() if isinstance(layer.stacks, dict) else ()
+        yield from ((name, getattr(entry, "version", None)) for name, entry in entries)
+    for name, state in fleet.states.items():
+        for channel in state.channels.values():
+            yield from (
+                (name, version)
+                for version in (
+                    channel.target,
+                    *channel.finished[-2 if channel.phase == "finished" else -1 :],
+                )
+            )
+            yield from (
+                (name, version) for m in channel.clusters.values() for version in (m.release, m.previous)
+            )

@@ -1,0 +1,146 @@
+"""The decisions behind `promote` and the `rollout` commands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from stackgen.errors import InputError, Problems, suggest
+from stackgen.health.reported import reconsider
+from stackgen.model.fields import check_name
+from stackgen.model.memory import expected_from
+from stackgen.model.report import now
+from stackgen.model.selection import Selection
+from stackgen.rollout import actions
+from stackgen.rollout.decide import Evidence, step
+from stackgen.rollout.evidence import weigh
+from stackgen.workflows.reports import Dated, read_reports
+from stackgen.workflows.rollout import Decision
+from stackgen.workflows.subscribers import Subscribers, Subscription
+from stackgen.workflows.survey import read_memory
+
+Decide = Callable[[Subscribers, Path], Decision]
+
+
+@dataclass
+class Sources:
+    """Where verdicts come from: reports, or else live clusters."""
+
+    root: Path
+    reports: Sequence[str]
+    max_age: float
+    kubeconfig: str | None
+    request_timeout: float
+    warnings: Problems = field(default_factory=Problems)
+
+    def read(self, clusters: list[str], output: Path) -> dict[str, Dated]:
+        if self.reports:
+            return read_reports(self.reports, self.warnings)
+        if not clusters:
+            return {}
+        from stackgen.workflows.verify import Verifier, VerifyOptions
+
+        report = Verifier(
+            self.root, Selection(), VerifyOptions(self.kubeconfig, output, self.request_timeout)
+        ).check(clusters)
+        return {cluster.name: Dated(report.time, cluster, "the cluster") for cluster in report.clusters}
+
+
+def stepping(stack: str | None, channel: str | None, sources: Sources) -> Decide:
+    def decide(subscribers: Subscribers, output: Path) -> Decision:
+        chosen = subscribers.select(stack, channel)
+        running = (each.channel for each in chosen if each.channel.phase == "running")
+        watched = {name for each in running for name, member in each.clusters.items() if member.moved}
+        reports = sources.read(sorted(watched & subscribers.fleet.clusters.keys()), output)
+        decision = []
+        for each in chosen:
+            evidence = _evidence(
+                each, subscribers, {n: reports[n] for n in watched & reports.keys()}, output, sources.max_age
+            )
+            undo = subscribers.fleet.rollout.policy(each.stack).on_failure == "rollback"
+            after, events = step(each.channel, each.cohorts, evidence, now(), undo=undo)
+            decision.append((replace(each, channel=after), events))
+        return decision
+
+    return decide
+
+
+def _evidence(
+    subscription: Subscription,
+    subscribers: Subscribers,
+    reports: dict[str, Dated],
+    output: Path,
+    max_age: float,
+) -> dict[str, Evidence]:
+    """Output that is behind the state has the old digests, so a verdict on it is no evidence."""
+    stack, found = subscription.stack, {}
+    addons = subscribers.fleet.releases[stack][subscription.channel.target].layer.addons
+    for name, member in subscription.channel.clusters.items():
+        memory = read_memory(output, name) if name in reports else None
+        if memory and memory.get("stacks", {}).get(stack, {}).get("release") == member.release:
+            time, report, source = reports[name]
+            judged = reconsider(
+                name, expected_from(name, memory), report, (now() - time).total_seconds(), max_age
+            )
+            found[name] = weigh(judged, addons, time, source)
+    return found
+
+
+def promoting(stack: str, version: str, channel: str, *, again: bool) -> Decide:
+    def decide(subscribers: Subscribers, _output: Path) -> Decision:
+        check_name(channel)
+        fleet = subscribers.fleet
+        releases = fleet.releases.get(stack, {})
+        if version not in releases:
+            known = stack in fleet.stacks or releases
+            hint = (
+                suggest(version, releases) or f"run `stackgen release {stack} {version}`"
+                if known
+                else suggest(stack, {*fleet.stacks, *fleet.releases})
+            )
+            raise InputError(
+                f"stack '{stack}' has no release {version}" if known else f"there is no stack '{stack}'",
+                hint=hint,
+            )
+        Problems(releases[version].layer.problems).raise_errors()
+        before = fleet.states[stack].channels.get(channel) if stack in fleet.states else None
+        after, events = actions.promote(
+            before and subscribers.subscription(stack, channel, before).channel, version, again=again
+        )
+        return [(subscribers.subscription(stack, channel, after), events)]
+
+    return decide
+
+
+def acting(verb: str, stack: str | None, channel: str | None, wave: str | None = None) -> Decide:
+    """`pause` is for emergencies, and takes every running rollout. The others need to be told which one."""
+
+    def decide(subscribers: Subscribers, _output: Path) -> Decision:
+        chosen = subscribers.select(stack, channel)
+        phases = (
+            ("paused", "halted")
+            if verb == "resume"
+            else ("running", "paused")
+            if verb == "pause"
+            else ("running", "paused", "halted")
+        )
+        chosen = [each for each in chosen if each.channel.phase in phases] or chosen
+        if not chosen:
+            raise InputError("there are no channels", hint="start one with `stackgen promote`")
+        if len(chosen) > 1 and verb != "pause":
+            raise InputError(
+                f"which rollout? There are {', '.join(map(str, chosen))}",
+                hint="name the stack, and pass --channel",
+            )
+        act: dict[str, Callable[[Subscription], actions.Outcome]] = {
+            "approve": lambda each: actions.approve(each.channel, each.cohorts, wave),
+            "pause": lambda each: actions.pause(each.channel),
+            "resume": lambda each: actions.resume(each.channel, now()),
+            "rollback": lambda each: actions.rollback(each.channel),
+        }
+        return [
+            (replace(each, channel=after), events) for each in chosen for after, events in [act[verb](each)]
+        ]
+
+    return decide
