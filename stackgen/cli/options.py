@@ -35,27 +35,45 @@ class Duration(click.ParamType[float]):
         return seconds
 
 
+def connects(command: Callable[..., Any]) -> Callable[..., Any]:
+    timeout = click.option(
+        "--request-timeout",
+        type=Duration(),
+        default="20s",
+        show_default=True,
+        help="For one look at one cluster.",
+    )
+    kubeconfig = click.option(
+        "--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, then ~/.kube/config."
+    )
+    return kubeconfig(timeout(command))
+
+
 def reads_clusters(command: Callable[..., Any]) -> Callable[..., Any]:
     """The options of VerifyOptions."""
     folder = click.Path(exists=True, file_okay=False, path_type=Path)
-    for option in (
-        click.option(
-            "--request-timeout",
-            type=Duration(),
-            default="20s",
-            show_default=True,
-            help="For one look at one cluster.",
-        ),
+    return connects(
         click.option(
             "--output",
             type=folder,
             metavar="DIR",
             help="The rendered output, if `render` was given --output.",
-        ),
-        click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, then ~/.kube/config."),
-    ):
-        command = option(command)
-    return command
+        )(command)
+    )
+
+
+def reads_reports(command: Callable[..., Any]) -> Callable[..., Any]:
+    age = click.option(
+        "--max-age",
+        type=Duration(),
+        default="30m",
+        show_default=True,
+        help="Older reports count as unreachable.",
+    )
+    sources = (
+        "Instead of live clusters: a file, a folder, an agent's URL or the agents' git repo. Repeatable."
+    )
+    return click.option("--reports", multiple=True, metavar="SOURCE", help=sources)(age(command))
 
 
 def fleet_root() -> Path:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stackgen.cli.options import Duration, examples, formats, reads_clusters, selects_clusters
+from stackgen.cli.options import examples, formats, reads_clusters, reads_reports, selects_clusters
 
 if TYPE_CHECKING:
     from stackgen.model.selection import Selection
@@ -20,15 +20,7 @@ if TYPE_CHECKING:
     ),
 )
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="fleet.html")
-@click.option(
-    "--reports",
-    multiple=True,
-    metavar="SOURCE",
-    help="Instead of live clusters: a file, a folder, an agent's URL or the agents' git repo. Repeatable.",
-)
-@click.option(
-    "--max-age", type=Duration(), default="30m", show_default=True, help="Older reports count as unreachable."
-)
+@reads_reports
 @selects_clusters
 @reads_clusters
 @formats("json")

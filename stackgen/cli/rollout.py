@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stackgen.cli.options import Duration, examples, fleet_root, formats
+from stackgen.cli.options import Duration, connects, examples, fleet_root, formats, reads_reports
 from stackgen.cli.shipping import STOPPED, event_lines, ship, ships, show_result, status_lines
 
 if TYPE_CHECKING:
@@ -24,36 +24,21 @@ def _picks(function: Callable[..., Any]) -> Callable[..., Any]:
     return click.argument("stack", required=False)(function)
 
 
-def _takes_verdicts(function: Callable[..., Any]) -> Callable[..., Any]:
-    for option in (
-        click.option(
-            "--request-timeout",
-            type=Duration(),
-            default="20s",
-            show_default=True,
-            help="For one look at one cluster.",
-        ),
-        click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, then ~/.kube/config."),
-        click.option(
-            "--max-age", type=Duration(), default="30m", show_default=True, help="Older reports don't count."
-        ),
-        click.option(
-            "--reports",
-            multiple=True,
-            metavar="SOURCE",
-            help="Instead of live clusters: a file, folder, agent's URL or git repo. Repeatable.",
-        ),
-    ):
-        function = option(function)
-    return function
-
-
 def _step(stack: str | None, channel: str | None, flags: dict[str, Any]) -> Result:
+    from stackgen.errors import Problem, RefusedError
     from stackgen.workflows.stepping import Sources, stepping
 
     flags = dict(flags)
     sources = Sources(fleet_root(), *map(flags.pop, ("reports", "max_age", "kubeconfig", "request_timeout")))
-    result = ship("rollout step", stepping(stack, channel, sources), flags)
+    try:
+        result = ship("rollout step", stepping(stack, channel, sources), flags)
+    except RefusedError as refusal:
+        # If it was a rollback that the guard refused, the failure must still halt the rollout.
+        ship("rollout step", stepping(stack, channel, sources, may_undo=False), flags)
+        refusal.problems.append(
+            Problem("the rollout has halted instead", hint="use `rollout rollback --allow-removal`")
+        )
+        raise
     result.outcome.warnings.add(sources.warnings)
     return result
 
@@ -67,7 +52,8 @@ def _exit_if_stopped(result: Result) -> None:
     epilog=examples("stackgen rollout step --push", "stackgen rollout step platform --reports reports/")
 )
 @_picks
-@_takes_verdicts
+@reads_reports
+@connects
 @ships
 def step(stack: str | None, channel: str | None, form: str, **flags: Any) -> None:
     """Take verdicts, decide once, and render the clusters that move.
@@ -82,7 +68,8 @@ def step(stack: str | None, channel: str | None, form: str, **flags: Any) -> Non
 @_picks
 @click.option("--interval", type=Duration(), default="15s", show_default=True, help="Between steps.")
 @click.option("--timeout", type=Duration(), help="Give up after this long, and exit 1.")
-@_takes_verdicts
+@reads_reports
+@connects
 @ships
 def run(
     stack: str | None, channel: str | None, interval: float, timeout: float | None, form: str, **flags: Any

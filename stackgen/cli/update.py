@@ -37,6 +37,10 @@ def command(
         raise click.UsageError("--promote is for catalogs, so it takes no ADDON")
     console, warnings = Console(), Problems()
     arrived, promoted = update_catalogs(fleet_root(), channel, console) if not addons else ([], [])
+    for line in [f"Brought in {each}" for each in arrived] + [
+        f"Promoted {each} to {channel}" for each in promoted
+    ]:
+        console.note(line)
     edits, changes = update(fleet_root(), selection, addons, latest, console, warnings)
     show_problems(warnings)
     if form == "json":
@@ -49,10 +53,9 @@ def command(
             releases=arrived,
             promoted=promoted,
         )
-    lines = [f"Brought in {each}" for each in arrived] + [
-        f"Promoted {each} to {channel}" for each in promoted
-    ]
-    lines += [f"Edited {place(edit.mark)}: {edit.old} → {edit.new}" for edit in edits] + [
+    lines = [f"Edited {place(edit.mark)}: {edit.old} → {edit.new}" for edit in edits] + [
         *map(change_line, changes)
     ]
-    console.note("\n".join([*lines, "Next: stackgen plan"]) if lines else "Nothing to update.")
+    console.note(
+        "\n".join([*lines, "Next: stackgen plan"]) if lines or arrived or promoted else "Nothing to update."
+    )

@@ -23,7 +23,10 @@ _OWN_FILES = re.compile(rf"{layout.SYNC_FILE}|{layout.ADDONS_FILE}|addons/[^/]+/
 _LISTS = re.compile(r"addons/[^/]+/(?:manifests/)?kustomization\.yaml|addons/[^/]+/values-names\.yaml")
 _NOISE = re.compile(rf"\n +(?:{layout.DIGEST}: |readyExpr: .dep.status.observedGeneration ==).*".encode())
 _PINNED = re.compile(r"-(?:[0-9a-f]{8}|[0-9a-f]{16})$")
-_DERIVED = re.compile(r'stackgen/(?:digest|version)"?\]?$|/requestedAt"\]$')  # they follow from other fields
+_DERIVED = re.compile(r'metadata\.annotations(?:\.stackgen/version|\["reconcile\.fluxcd\.io/requestedAt"\])')
+_NAMES_A_PIN = re.compile(
+    r"(?:metadata|spec\.(?:chartRef|sourceRef|chart\.spec\.sourceRef|valuesFrom\[\d+\]))\.name|spec\.chart\.spec\.chart"
+)
 _PRESENT = "{}"
 
 _Sides = list[dict[str, Any]]  # old and new, by subject
@@ -46,7 +49,7 @@ def cluster_changes(
         before, after = by_addon.get(name, [{}, {}])
         was, now = old["addons"].get(name), new["addons"].get(name)
         versions = (was and was.get("version")) or None, (now and now.get("version")) or None
-        fields = tuple(_fields(before, after))
+        fields = tuple(_fields(name, before, after))
         if name and not (was and now):
             changes.append(AddonChange(name, "add" if now else "remove", *versions, fields))
         elif fields or versions[0] != versions[1]:
@@ -132,7 +135,7 @@ def _subject(data: Any, *, pinned: bool) -> str:
     return str(Identity("", str(data.get("kind")), namespace, name))
 
 
-def _fields(before: dict[str, Any], after: dict[str, Any]) -> Iterator[FieldChange]:
+def _fields(addon: str, before: dict[str, Any], after: dict[str, Any]) -> Iterator[FieldChange]:
     for subject in sorted(before.keys() | after.keys()):
         old, new = before.get(subject), after.get(subject)
         if new is None and dig(old, "metadata", "annotations", layout.PRUNE) == "disabled":
@@ -145,18 +148,20 @@ def _fields(before: dict[str, Any], after: dict[str, Any]) -> Iterator[FieldChan
             # Such a file may be a Secret's, so its content is never shown.
             yield from [FieldChange(subject, "content", "old", "new")] if old != new else ()
         else:
-            yield from (change for change in field_changes(subject, old, new) if not _is_derived(change))
+            yield from (
+                change for change in field_changes(subject, old, new) if not _is_derived(change, addon)
+            )
 
 
-def _is_derived(change: FieldChange) -> bool:
-    if _DERIVED.search(change.field) or (
-        change.field == "spec.commonMetadata.annotations" and "null" in (change.old, change.new)
-    ):
+def _is_derived(change: FieldChange, addon: str) -> bool:
+    """Whether it is one of stackgen's own fields, and only follows from another change."""
+    emptied = change.field == "spec.commonMetadata.annotations" and "null" in (change.old, change.new)
+    if emptied or _DERIVED.fullmatch(change.field):
         return True
-    if change.old and change.new and change.field.endswith(("name", "spec.chart")):
-        old, new = change.old.strip('"'), change.new.strip('"')
-        return old != new and _PINNED.sub("-", old) == _PINNED.sub("-", new)
-    return False
+    if not change.old or not change.new or not _NAMES_A_PIN.fullmatch(change.field):
+        return False
+    stems = {_PINNED.sub("-", text.strip('"')).rpartition("/")[2] for text in (change.old, change.new)}
+    return stems in ({f"{addon}-"}, {"stackgen-"})
 
 
 def _mishandled(before: dict[str, Any], after: dict[str, Any], same_version: bool) -> Iterator[Flag]:

@@ -88,11 +88,15 @@ class Connection:
         for file in self._files:
             file.close()
 
-    def items(self, path: str) -> Iterator[dict[str, Any]]:
-        """Page by page. Raises ExpiredError if the list must be started again."""
+    def items(self, path: str, *, cached: bool = False) -> Iterator[dict[str, Any]]:
+        """Page by page. Raises ExpiredError if the list must be started again.
+
+        A `cached` list spares the server a read of etcd, and may be a moment old.
+        """
         token = None
+        first = [("resourceVersion", "1"), ("resourceVersionMatch", "NotOlderThan")] if cached else []
         while True:
-            page = self._get(path, [("limit", PAGE), *([("continue", token)] if token else [])])
+            page = self._get(path, [("limit", PAGE), *([("continue", token)] if token else first)])
             yield from page["items"] or ()
             if not (token := dig(page, "metadata", "continue")):
                 return

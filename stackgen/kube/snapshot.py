@@ -16,12 +16,14 @@ PATHS = {
     "Bucket": f"{_SOURCES}/buckets",
     "HelmChart": f"{_SOURCES}/helmcharts",
 }
+# These are always read, and never from a cache. The other sources only explain what these show.
+_DECISIVE = ("Kustomization", "HelmRelease", "GitRepository")
 
 
 def take_snapshot(connection: Connection) -> Snapshot:
     """Owners are listed before what they apply, so a child is never older than its owner's status."""
     snapshot = Snapshot()
-    wanted = {"Kustomization", "HelmRelease", "GitRepository"}
+    wanted = set(_DECISIVE)
     for kind, path in PATHS.items():
         for live in _list(connection, kind, path) if kind in wanted else ():
             snapshot.add(live)
@@ -34,7 +36,7 @@ def take_snapshot(connection: Connection) -> Snapshot:
 
 def _list(connection: Connection, kind: str, path: str, retries: int = 2) -> list[Live]:
     try:
-        return [Live(kind, item) for item in connection.items(path)]
+        return [Live(kind, item) for item in connection.items(path, cached=kind not in _DECISIVE)]
     except ReadError as error:
         if isinstance(error, ExpiredError) and retries:
             return _list(connection, kind, path, retries - 1)

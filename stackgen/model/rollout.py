@@ -18,8 +18,9 @@ DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
 def _check_duration(text: str) -> None:
-    if text != "0" and parse_duration(text) is None:
-        raise InputError(f"'{text}' is not a duration", hint="write it like 30m or 1h30m")
+    seconds = 0 if text == "0" else parse_duration(text)
+    if seconds is None or seconds > 90 * 86400:
+        raise InputError(f"'{text}' is not a duration of at most 90 days", hint="write it like 30m or 1h30m")
 
 
 def _check_amount(text: str) -> None:

@@ -10,7 +10,7 @@ from stackgen.manifests.collect import Collector
 from stackgen.model.addon import Addon, PartialObject
 from stackgen.model.files import beside
 from stackgen.model.fleet import Cluster, Fleet
-from stackgen.model.lock import Request
+from stackgen.model.lock import Lock, Request
 from stackgen.model.plan import AddonPlan, LocalChart, Object, Override
 from stackgen.model.tree import (
     ABSENT,
@@ -83,9 +83,9 @@ class AddonResolver:
         """The addon without its values. Most have no expressions here, so clusters share the result."""
         evaluator = scope.for_addon(merged)
         settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
-        frozen = [scope.stacks[merged.stack].lock] if merged.stack else []
+        frozen = scope.stacks[merged.stack].lock if merged.stack else Lock()
         requests = self.requests(merged, evaluator, sourcing.floating)
-        pinned = self._pins.apply(spec, requests, [*frozen, self._fleet.lock], sourcing.mirrors)
+        pinned = self._pins.apply(spec, requests, frozen, self._fleet.lock, sourcing.mirrors)
         addon = AddonPlan(
             merged.name,
             merged.stack,

@@ -35,7 +35,7 @@ def _channel(fleet: Fleet, name: str, choice: StackRef) -> Channel:
         hint = suggest(
             choice.channel or "",
             channels,
-            f"run `stackgen promote {name} VERSION --channel {choice.channel}`",
+            "restore it from git; or if it is new, `stackgen promote` a release to it",
         )
         raise InputError(f"{state_file(name)} has no channel '{choice.channel}'", choice.mark, hint)
     return channels[choice.channel]

@@ -22,7 +22,7 @@ from stackgen.resolve.layering import Layering, MergedAddon
 from stackgen.resolve.merge import merge
 from stackgen.resolve.operators import check_certificates
 from stackgen.resolve.order import Order, find_order
-from stackgen.resolve.pins import Sourcing
+from stackgen.resolve.pins import Sourcing, takes_fleet_pin
 from stackgen.resolve.schema import check_vars
 from stackgen.resolve.scope import Scope
 from stackgen.resolve.variables import Variables
@@ -126,7 +126,11 @@ class Resolver:
                     if scope.is_present(merged):
                         asked = self._addons.requests(merged, scope.for_addon(merged), sourcing.floating)
                         frozen = scope.stacks[merged.stack].lock.pins if merged.stack else ()
-                        found += [request for _, request in asked if request.key not in frozen]
+                        found += [
+                            request
+                            for _, request in asked
+                            if request.key not in frozen and takes_fleet_pin(request)
+                        ]
         return found, mirrored
 
     def own_requests(self, stack: Stack) -> list[Request]:

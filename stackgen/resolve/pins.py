@@ -12,6 +12,7 @@ from stackgen.errors import InputError, Problems
 from stackgen.model.addon import REFS, Addon, Chart, Remote, Source
 from stackgen.model.digest import checksum_of
 from stackgen.model.files import Files, files_below
+from stackgen.model.frozen import release_of
 from stackgen.model.lock import Lock, Pin, Request
 from stackgen.model.mirrors import Mirrors, find_images
 from stackgen.model.plan import AddonPlan
@@ -66,6 +67,11 @@ def requests_of(
             yield index, replace(request, vendor="bundle" if spec.format else "manifests", mark=mark)
 
 
+def takes_fleet_pin(request: Request) -> bool:
+    """What a release left unpinned stays so, or else `update` would change the release."""
+    return request.needs_pin or not (request.mark and release_of(request.mark.file))
+
+
 def _folder(path: str | None) -> str:
     return posixpath.normpath("/" + (path or "").lstrip("/"))[1:]
 
@@ -94,12 +100,19 @@ class Pins:
         self._intact: set[tuple[str, str | None]] = set()
 
     def apply(
-        self, spec: Addon, requests: list[tuple[str | int, Request]], locks: list[Lock], mirrors: Mirrors
+        self,
+        spec: Addon,
+        requests: list[tuple[str | int, Request]],
+        frozen: Lock,
+        lock: Lock,
+        mirrors: Mirrors,
     ) -> Pinned:
-        """The first of the `locks` that has a pin decides."""
+        """`frozen` is the release's own lock."""
         pinned, changes = Pinned(spec), dict[str, Any]()
         for key, request in requests:
-            pin = next((lock.pins[request.key] for lock in locks if request.key in lock.pins), None)
+            pin = frozen.pins.get(request.key) or (
+                lock.pins.get(request.key) if takes_fleet_pin(request) else None
+            )
             if request.needs_pin and not (
                 pin and (pin.vendor if request.vendor else pin.version or pin.commit)
             ):

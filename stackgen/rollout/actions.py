@@ -74,7 +74,7 @@ def resume(channel: Channel, now: datetime) -> Outcome:
 def rollback(channel: Channel) -> Outcome:
     if channel.phase == "rolled-back":
         return channel, []
-    if channel.finished == [channel.target]:
+    if channel.phase == "finished" and channel.finished == [channel.target]:
         raise InputError(
             f"{channel.target} is the only release that the channel has finished", hint="promote another"
         )

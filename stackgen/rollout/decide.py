@@ -29,6 +29,7 @@ class Evidence:
     checked: datetime | None = None  # the oldest of Flux's last checks
     detail: str = ""
     source: str = ""
+    last_failed: datetime | None = None  # by an earlier report on the same content
 
 
 def step(
@@ -40,6 +41,7 @@ def step(
     undo: bool,
 ) -> tuple[Channel, list[Event]]:
     """The next state, and what happened. With `undo`, too many failures roll back instead of halting."""
+    channel = reopened(channel, cohorts)
     if channel.phase != "running":
         return channel, []
     channel = channel.model_copy(
@@ -85,6 +87,8 @@ def _observe(
     if member.done:
         return
     if found and found.state == "ready":
+        if member.soaking and found.last_failed and found.last_failed > member.soaking:
+            member.soaking = None
         started = member.soaking is None
         member.failure, member.soaking = None, member.soaking or now
         checked_since = found.checked is not None and found.checked > member.soaking
@@ -137,17 +141,19 @@ def _move(channel: Channel, cohort: Cohort, now: datetime) -> list[Event]:
 
 
 def roll_back(channel: Channel, reason: str) -> tuple[Channel, list[Event]]:
-    """A cluster that joined after the rollout finished has no earlier release, and takes the channel's."""
     bad = channel.target
-    finished = [version for version in channel.finished if version != bad]
+    # On the way back to a release that has finished before, only this rollout's own moves are undone.
+    proven = channel.phase != "finished" and bad == channel.finished[-1]
+    finished = [version for version in channel.finished if proven or version != bad]
     clusters, events = {}, [Event("rolled-back", "", f"{bad}: {reason}")]
     for name, member in channel.clusters.items():
+        # One that joined later has no earlier release, and takes the channel's.
+        earlier = member.previous if member.previous and member.previous != bad else finished[-1]
         clusters[name] = Member(release=member.release)
-        if member.release == bad:
-            earlier = member.previous if member.previous and member.previous != bad else finished[-1]
+        if member.release == bad != earlier:
             clusters[name] = Member(release=earlier, returned=bad)
             events.append(Event("returned", name, f"{bad} -> {earlier}"))
-    held = [*channel.held, bad]
+    held = channel.held if proven else [*channel.held, bad]
     return Channel(
         target=finished[-1],
         phase="rolled-back",
@@ -156,3 +162,45 @@ def roll_back(channel: Channel, reason: str) -> tuple[Channel, list[Event]]:
         held=held,
         clusters=clusters,
     ), events
+
+
+def reopened(channel: Channel, cohorts: Sequence[Cohort]) -> Channel:
+    """A cluster that was skipped or retired, and no longer is, still gets the release in its wave."""
+    behind = any(
+        channel.clusters[name].release != channel.target for cohort in cohorts for name in cohort.clusters
+    )
+    if channel.phase != "finished" or not behind:
+        return channel
+    clusters = {
+        name: Member(release=m.release, done=m.release == channel.target)
+        for name, m in channel.clusters.items()
+    }
+    return channel.model_copy(update={"phase": "running", "clusters": clusters})
+
+
+def only_steps(before: Channel | None, after: Channel) -> bool:
+    """Whether another step would work all of the change out again: nobody acted, and nothing halted."""
+    if not before or (before.target, before.approved, before.held) != (
+        after.target,
+        after.approved,
+        after.held,
+    ):
+        return False
+    return before.phase == after.phase or {before.phase, after.phase} == {"running", "finished"}
+
+
+def unrecorded(before: Channel | None, after: Channel, recorded: Sequence[Event]) -> Iterator[Event]:
+    """What an earlier run wrote to the state, and never committed."""
+    known = {(event.kind, event.cluster) for event in recorded}
+    if (
+        (not before or before.target != after.target)
+        and after.phase != "rolled-back"
+        and ("promoted", "") not in known
+    ):
+        yield Event("promoted", "", f"{after.target}, by an earlier run")
+    for name, member in after.clusters.items():
+        was = before.clusters.get(name) if before else None
+        kind = "returned" if member.returned else "moved"
+        origin = member.returned or member.previous
+        if origin and (not was or was.release != member.release) and (kind, name) not in known:
+            yield Event(kind, name, f"{origin} -> {member.release}, by an earlier run")

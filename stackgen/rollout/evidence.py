@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection
 from datetime import datetime
 
+from stackgen.errors import redact
 from stackgen.model.report import ClusterReport
 from stackgen.rollout.decide import Evidence
 
 
 def weigh(report: ClusterReport, addons: Collection[str], time: datetime, source: str) -> Evidence:
     """`report` must be about the new digests. The whole cluster counts: a release can break others."""
-    detail = " ".join((report.message or report.state).split())[:300]
+    detail = " ".join(redact(report.message or report.state).split())[:300]
     if report.state == "failed":
         return Evidence("failed", time, detail=detail, source=source)
     if paused := [addon.name for addon in report.addons if addon.state == "paused" and addon.name in addons]:

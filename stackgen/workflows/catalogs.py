@@ -98,7 +98,12 @@ def update_catalogs(root: Path, channel: str | None, reporter: Reporter) -> tupl
         state = (
             fleet.states[arrival.stack].channels.get(channel or "") if arrival.stack in fleet.states else None
         )
-        if channel and stable and not (state and stable[-1] in (state.target, *state.held)):
+        stale = (
+            state
+            and stable
+            and (stable[-1] in state.held or by_age([stable[-1], state.target])[-1] == state.target)
+        )
+        if channel and stable and not stale:
             transact(
                 root,
                 "promote",

@@ -59,7 +59,7 @@ def _needed(fleet: Fleet, keep: int) -> Iterator[tuple[str, str | None]]:
                 (name, version)
                 for version in (
                     channel.target,
-                    *channel.finished[-2 if channel.phase == "finished" else -1 :],
+                    *channel.finished[-2:],
                 )
             )
             yield from (

@@ -64,7 +64,7 @@ def find_wanted(builder: Builder, reporter: Reporter) -> Wanted:
     builder.problems.raise_errors()
     for stack in () if builder.selection.narrows else builder.fleet.stacks.values():
         for request in builder.resolver.own_requests(stack):
-            if request.needs_pin:
+            if request.needs_pin or stack.name in builder.fleet.releases:
                 places.setdefault((request.key, request.mark, request.addon), request)
     wanted.everywhere = list(places.values())
     wanted.requests = {

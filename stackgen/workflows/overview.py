@@ -54,10 +54,10 @@ def overview(
 def with_rollouts(report: Report, root: Path) -> Report:
     """A problem with the rollouts must not take the clusters' health off the page."""
     try:
-        lines = [
-            f"{headline(status)} ({'; '.join('{}: {}, {}'.format(*wave_row(wave)) for wave in status['waves'])})"
-            for status in (statuses(root) if (root / "rollouts").is_dir() else ())
-        ]
+        lines = []
+        for status in statuses(root) if (root / "rollouts").is_dir() else ():
+            waves = "; ".join("{}: {}, {}".format(*wave_row(wave)) for wave in status["waves"])
+            lines.append(f"{headline(status)} ({waves})")
     except InputError as error:
         lines = [f"The rollouts can't be read: {error}"]
     return report.model_copy(update={"rollouts": lines})

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from stackgen.errors import InputError, Problems, suggest
+from stackgen.errors import InputError, Problems, some, suggest
 from stackgen.load.attachments import named_paths
 from stackgen.load.stacks import release_files
 from stackgen.manifests.kustomize import NAMES
@@ -47,7 +47,7 @@ def release(root: Path, name: str, version: str, reporter: Reporter) -> tuple[st
             )
             base = as_frozen(path, folder).removeprefix(f"{folder}/")
             tree |= {posixpath.normpath(f"{base}/{key}"): content for key, content in inner.items()}
-        tree[LOCK_FILE] = dump_lock(_pins(builder, stack))
+        tree[LOCK_FILE] = dump_lock(_pins(builder, stack, reporter))
         record = Record.model_validate(
             {"stack": name, "version": version, "checksum": checksum_of(tree), "outside": outside}
         )
@@ -63,7 +63,7 @@ def release(root: Path, name: str, version: str, reporter: Reporter) -> tuple[st
         return folder, not existing
 
 
-def _pins(builder: Builder, stack: Stack) -> Lock:
+def _pins(builder: Builder, stack: Stack, reporter: Reporter) -> Lock:
     """Those that the stack needs alone, and those that its expressions give on the clusters that run it."""
     fleet, problems = builder.fleet, Problems()
     requests = builder.resolver.own_requests(stack)
@@ -79,6 +79,8 @@ def _pins(builder: Builder, stack: Stack) -> Lock:
     for cluster in fleet.clusters.values():
         asked, _ = builder.resolver.requests(cluster, Problems())
         requests += [r for r in asked if r.mark and r.mark.file.startswith(f"stacks/{stack.name}/")]
+    if loose := sorted({request.addon for request in requests if request.key not in fleet.lock.pins}):
+        reporter.note(f"Not in stackgen.lock, so frozen by version or tag alone: {some(loose, 10)}.")
     return Lock(pins={r.key: fleet.lock.pins[r.key] for r in requests if r.key in fleet.lock.pins})
 
 

@@ -22,11 +22,13 @@ class Dated(NamedTuple):
     time: datetime
     report: ClusterReport
     source: str
+    failed: Dated | None = None  # the newest of the cluster's reports that says `failed`
 
 
 def read_reports(sources: Iterable[str], problems: Problems) -> dict[str, Dated]:
     """The newest report of each cluster. A silent agent, or one bad report among many, is a warning."""
     newest: dict[str, Dated] = {}
+    failed: dict[str, Dated] = {}
     for name, content, alone in _contents(list(sources), problems):
         try:
             report = _parse(content, name)
@@ -36,9 +38,10 @@ def read_reports(sources: Iterable[str], problems: Problems) -> dict[str, Dated]
             problems.warn(str(error), Mark(name), "it is left out")
             continue
         for cluster in report.clusters:
-            if cluster.name not in newest or newest[cluster.name].time < report.time:
-                newest[cluster.name] = Dated(report.time, cluster, name)
-    return newest
+            for kept in (newest, failed) if cluster.state == "failed" else (newest,):
+                if cluster.name not in kept or kept[cluster.name].time < report.time:
+                    kept[cluster.name] = Dated(report.time, cluster, name)
+    return {name: dated._replace(failed=failed.get(name)) for name, dated in newest.items()}
 
 
 def _contents(sources: list[str], problems: Problems) -> Iterator[tuple[str, bytes, bool]]:

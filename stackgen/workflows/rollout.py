@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stackgen.errors import InputError
+from stackgen.errors import InputError, OutsideError
 from stackgen.gitrepo import trailers
 from stackgen.gitrepo.checkout import Checkout, find_checkout, literal
 from stackgen.guard.consent import check_patterns
 from stackgen.guard.losses import Loss
 from stackgen.load.stacks import release_files
 from stackgen.model.rollout import RolloutState, state_file
-from stackgen.rollout.decide import Event
+from stackgen.rollout.decide import Event, only_steps, unrecorded
 from stackgen.store.lock import locked
 from stackgen.store.state import write_file
 from stackgen.workflows.build import Builder
@@ -30,7 +31,9 @@ from stackgen.workflows.publish import (
 from stackgen.workflows.render import Rendering
 from stackgen.workflows.subscribers import Subscribers, Subscription
 from stackgen.workflows.survey import read_memory
-from stackgen.yamlio.documents import dump_state
+from stackgen.yamlio.documents import dump_state, read_state
+
+_URGENT = ("rollout pause", "rollout rollback")
 
 Decision = list[tuple[Subscription, list[Event]]]
 """Each channel as it is to be, and what happened to it."""
@@ -81,16 +84,23 @@ class _Transaction:
     def attempt(self) -> Outcome:
         root, options = self._root, self._options
         builder = Builder(root, options.selection)
-        rendering, subscribers = Rendering(builder, options), Subscribers(builder)
+        rendering, subscribers = (
+            Rendering(builder, options),
+            Subscribers(builder, urgent=self._command in _URGENT),
+        )
         decision = self._decide(subscribers, rendering.output)
         states = builder.fleet.states
+        found = {
+            name: state.model_copy(update={"channels": dict(state.channels)})
+            for name, state in states.items()
+        }
         for subscription, _ in decision:
             states.setdefault(subscription.stack, RolloutState()).channels[subscription.name] = (
                 subscription.channel
             )
         files = {state_file(s.stack): dump_state(states[s.stack]) for s, _ in decision}
         checkout, prefix = self._inputs_checkout(rendering)
-        unsaved = _uncommitted(checkout, [prefix + path for path in files]) if checkout else set()
+        committed = {s.stack: _state_at(checkout, "HEAD", prefix + state_file(s.stack)) for s, _ in decision}
 
         names = self._due(decision, rendering)
         outcome = rendering.prepare(
@@ -105,13 +115,22 @@ class _Transaction:
         events = [(str(subscription), event) for subscription, happened in decision for event in happened]
         if checkout:
             ours = {prefix + path for path in (*files, *_release_paths(builder, decision))}
+            record = [
+                (str(s), event)
+                for s, happened in decision
+                for event in unrecorded(committed[s.stack].channels.get(s.name), s.channel, happened)
+            ] + events
             extra = Extra(
-                ours, trailers.subject(self._command, events), trailers.lines(checkout, self._command, events)
+                ours, trailers.subject(self._command, record), trailers.lines(checkout, self._command, record)
             )
             outcome.commit = commit_output(
                 checkout, rendering.output, outcome.changes, rendering.history, extra
             )
-            self._redone[outcome.commit] = {prefix + path for path in files} - unsaved
+            self._redone[outcome.commit] = {
+                prefix + state_file(name)
+                for name, state in committed.items()
+                if _only_steps(state, found.get(name, RolloutState()))
+            }
         statuses = [
             subscribers.status(subscribers.subscription(s.stack, s.name, s.channel)) for s, _ in decision
         ]
@@ -119,7 +138,19 @@ class _Transaction:
         return outcome
 
     def generated(self, checkout: Checkout, output: Path, commit: str, paths: list[str]) -> set[str]:
-        return written_by_stackgen(checkout, output, commit, paths) | self._redone.get(commit, set())
+        """State is never merged as text: it is worked out again, or else must not have changed on origin."""
+        again = written_by_stackgen(checkout, output, commit, paths) | self._redone.get(commit, set())
+        for path in (
+            p for p in paths if p.startswith(f"{checkout.relative(self._root)}rollouts/") and p not in again
+        ):
+            before = _state_at(checkout, f"{commit}^", path)
+            base = checkout.text("merge-base", commit, "FETCH_HEAD")
+            if _only_steps(before, _state_at(checkout, commit, path)):
+                again.add(path)
+            elif _state_at(checkout, base, path) != _state_at(checkout, "FETCH_HEAD", path):
+                hint = f"nothing was pushed; drop your commit {commit[:12]}, pull, and repeat what it did"
+                raise OutsideError(f"{path} has changed both here and on origin", hint=hint)
+        return again
 
     def _inputs_checkout(self, rendering: Rendering) -> tuple[Checkout | None, str]:
         if not rendering.checkout:
@@ -139,8 +170,10 @@ class _Transaction:
             prefix = checkout.relative(rendering.output)
             dirty = {path.removeprefix(prefix).partition("/")[0] for path in _uncommitted(checkout, [prefix])}
         due = set()
-        for subscription, _ in decision if self._command != "promote" else ():
+        for subscription, _ in decision if self._command in ("rollout step", "rollout rollback") else ():
             for name, member in subscription.channel.clusters.items():
+                if self._command == "rollout rollback" and not member.returned:
+                    continue
                 moved = name in dirty and (member.moved or member.returned)
                 if name in rendering.builder.fleet.clusters and (
                     moved or rendered_release(rendering.output, name, subscription.stack) != member.release
@@ -152,6 +185,17 @@ class _Transaction:
 def rendered_release(output: Path, cluster: str, stack: str) -> str | None:
     memory = read_memory(output, cluster)
     return memory.get("stacks", {}).get(stack, {}).get("release") if memory else None
+
+
+def _state_at(checkout: Checkout | None, revision: str, path: str) -> RolloutState:
+    for content in checkout.read_blobs([f"{revision}:{path}"]).values() if checkout else ():
+        with suppress(InputError):
+            return read_state(RolloutState, content, path, "")
+    return RolloutState()
+
+
+def _only_steps(before: RolloutState, after: RolloutState) -> bool:
+    return all(only_steps(before.channels.get(name), channel) for name, channel in after.channels.items())
 
 
 def _uncommitted(checkout: Checkout, paths: Iterable[str]) -> set[str]:

@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from stackgen.errors import InputError, Problems, suggest
+from stackgen.errors import InputError, Problems, RefusedError, suggest
 from stackgen.health.reported import reconsider
 from stackgen.model.fields import check_name
 from stackgen.model.memory import expected_from
 from stackgen.model.report import now
+from stackgen.model.rollout import state_file
 from stackgen.model.selection import Selection
 from stackgen.rollout import actions
 from stackgen.rollout.decide import Evidence, step
@@ -34,7 +35,17 @@ class Sources:
     request_timeout: float
     warnings: Problems = field(default_factory=Problems)
 
+    kept: dict[str, Dated] | None = None  # so that a second try at one step sees the same failure
+
     def read(self, clusters: list[str], output: Path) -> dict[str, Dated]:
+        self.kept = (self.kept or {}) | self._read(
+            [name for name in clusters if name not in (self.kept or ())], output
+        )
+        return self.kept
+
+    def _read(self, clusters: list[str], output: Path) -> dict[str, Dated]:
+        if self.kept is not None and not clusters:
+            return {}
         if self.reports:
             return read_reports(self.reports, self.warnings)
         if not clusters:
@@ -47,7 +58,7 @@ class Sources:
         return {cluster.name: Dated(report.time, cluster, "the cluster") for cluster in report.clusters}
 
 
-def stepping(stack: str | None, channel: str | None, sources: Sources) -> Decide:
+def stepping(stack: str | None, channel: str | None, sources: Sources, *, may_undo: bool = True) -> Decide:
     def decide(subscribers: Subscribers, output: Path) -> Decision:
         chosen = subscribers.select(stack, channel)
         running = (each.channel for each in chosen if each.channel.phase == "running")
@@ -58,7 +69,7 @@ def stepping(stack: str | None, channel: str | None, sources: Sources) -> Decide
             evidence = _evidence(
                 each, subscribers, {n: reports[n] for n in watched & reports.keys()}, output, sources.max_age
             )
-            undo = subscribers.fleet.rollout.policy(each.stack).on_failure == "rollback"
+            undo = may_undo and subscribers.fleet.rollout.policy(each.stack).on_failure == "rollback"
             after, events = step(each.channel, each.cohorts, evidence, now(), undo=undo)
             decision.append((replace(each, channel=after), events))
         return decision
@@ -79,16 +90,21 @@ def _evidence(
     for name, member in subscription.channel.clusters.items():
         memory = read_memory(output, name) if name in reports else None
         if memory and memory.get("stacks", {}).get(stack, {}).get("release") == member.release:
-            time, report, source = reports[name]
+            time, report, source, failed = reports[name]
             judged = reconsider(
                 name, expected_from(name, memory), report, (now() - time).total_seconds(), max_age
             )
             found[name] = weigh(judged, addons, time, source)
+            if (
+                failed
+                and reconsider(name, expected_from(name, memory), failed.report, 0, max_age).state == "failed"
+            ):
+                found[name] = replace(found[name], last_failed=failed.time)
     return found
 
 
 def promoting(stack: str, version: str, channel: str, *, again: bool) -> Decide:
-    def decide(subscribers: Subscribers, _output: Path) -> Decision:
+    def decide(subscribers: Subscribers, output: Path) -> Decision:
         check_name(channel)
         fleet = subscribers.fleet
         releases = fleet.releases.get(stack, {})
@@ -105,6 +121,19 @@ def promoting(stack: str, version: str, channel: str, *, again: bool) -> Decide:
             )
         Problems(releases[version].layer.problems).raise_errors()
         before = fleet.states[stack].channels.get(channel) if stack in fleet.states else None
+        memories = (
+            read_memory(output, name) for name in (fleet.clusters if not before and not again else ())
+        )
+        followed = {
+            m.get("stacks", {}).get(stack, {}).get("release")
+            for m in memories
+            if m and m.get("stacks", {}).get(stack, {}).get("channel") == channel
+        }
+        if followed - {version}:
+            raise RefusedError(
+                f"clusters follow {stack}/{channel}, but its state is gone, so they would all move at once",
+                hint=f"restore {state_file(stack)} from git, or pass --force",
+            )
         after, events = actions.promote(
             before and subscribers.subscription(stack, channel, before).channel, version, again=again
         )
@@ -115,6 +144,7 @@ def promoting(stack: str, version: str, channel: str, *, again: bool) -> Decide:
 
 def acting(verb: str, stack: str | None, channel: str | None, wave: str | None = None) -> Decide:
     """`pause` is for emergencies, and takes every running rollout. The others need to be told which one."""
+    seen: dict[str, str] = {}
 
     def decide(subscribers: Subscribers, _output: Path) -> Decision:
         chosen = subscribers.select(stack, channel)
@@ -133,6 +163,13 @@ def acting(verb: str, stack: str | None, channel: str | None, wave: str | None =
                 f"which rollout? There are {', '.join(map(str, chosen))}",
                 hint="name the stack, and pass --channel",
             )
+        targets = {str(each): each.channel.target for each in chosen}
+        if seen and seen != targets and verb != "pause":  # after a lost push race
+            raise RefusedError(
+                "someone else has changed the rollout meanwhile, so nothing was done",
+                hint="see `stackgen rollout status`",
+            )
+        seen.update(targets)
         act: dict[str, Callable[[Subscription], actions.Outcome]] = {
             "approve": lambda each: actions.approve(each.channel, each.cohorts, wave),
             "pause": lambda each: actions.pause(each.channel),

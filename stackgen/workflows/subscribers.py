@@ -34,7 +34,11 @@ class Subscription:
 
 
 class Subscribers:
-    def __init__(self, builder: Builder) -> None:
+    def __init__(self, builder: Builder, *, urgent: bool = False) -> None:
+        """In an `urgent` case, a mistake in some other cluster's inventory is only a warning."""
+        self._urgent = urgent
+        if urgent:
+            builder.problems[:] = [replace(problem, warning=True) for problem in builder.problems]
         self.fleet = fleet = builder.fleet
         Problems(problem for problem in builder.problems if problem.cluster).raise_errors()
         self._layering = Layering(fleet)
@@ -67,7 +71,9 @@ class Subscribers:
         target = fleet.releases.get(stack, {}).get(channel.target)
         if not target:
             raise InputError(f"stack '{stack}' has no release {channel.target}", hint="restore it from git")
-        members = {key: member for key, member in channel.clusters.items() if key in fleet.retired}
+        members = {
+            key: member for key, member in channel.clusters.items() if key in fleet.retired or self._urgent
+        }
         cohorts = {wave.name: Cohort(wave) for wave in waves}
         problems = Problems()
         for cluster in self._following.get((stack, name), ()):
@@ -77,7 +83,8 @@ class Subscribers:
                 release=release, done=settled
             )
             if not (wave := wave_of(waves, cluster.labels)):
-                problems.error(
+                report = problems.warn if self._urgent else problems.error
+                report(
                     f"cluster {cluster.name} follows {stack}/{name}, and is in no wave",
                     cluster.layer.mark,
                     "label it, or add a wave with no selector",

@@ -221,3 +221,10 @@ def test_a_bad_base(fleet, tmp_path):
     command = shallow.run("plan", "--base", "origin/main", code=2).stderr.split("`")[1]
     shallow.git(*command.split()[1:])
     shallow.run("plan", "--base", "origin/main", "--exit-code")
+
+
+def test_a_value_that_looks_like_a_pin_is_shown(project):
+    project.app("values: {hostname: app-20250101, other: 1}")
+    ship(project)
+    project.app("values: {hostname: app-20261224, other: 2}")
+    assert '"app-20250101" → "app-20261224"' in project.run("plan").stdout

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tests.bed.git import Checkout
 from tests.bed.webserver import FileServer
 from tests.project import Project, manifest
 
@@ -135,3 +136,27 @@ def test_a_stack_from_another_teams_repository(project, git_server, tmp_path, we
     theirs.git("push", url, "main")
     assert "has been edited" in project.run("update", code=2).stderr
     assert not (project.root / "releases/mesh/1.2.0").exists()
+
+
+@pytest.mark.parametrize("locked_first", [True, False])
+def test_update_never_changes_a_release(project, git_server, tmp_path, locked_first):
+    upstream = Checkout.init(tmp_path / "upstream", git_server.create("upstream"))
+
+    def move_tag(text):
+        (upstream.folder / "a.txt").write_text(text)
+        upstream.commit()
+        upstream.git("push", "--force", "origin", "HEAD:refs/tags/v1")
+
+    move_tag("one")
+    project.app(content=f"source: {{url: '{upstream.url}', tag: v1}}")
+    project.run("release", "base", "1.0.0")
+    project.cluster("stacks: {base: {version: 1.0.0}}")
+    if locked_first:
+        project.run("lock")
+    project.run("release", "base", "1.1.0")
+    project.cluster("stacks: {base: {version: 1.1.0}}")
+    before = addons(project)
+    assert (b"commit:" in before["dev/addons/app/release.yaml"]) == locked_first
+    move_tag("two")
+    project.run("update")
+    assert addons(project) == before

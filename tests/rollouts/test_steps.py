@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from stackgen.workflows import render
-from tests.project import CHART, git
+from tests.project import CHART, git, manifest
 
 
 def test_a_release_crosses_the_waves(fleet):
@@ -203,6 +203,7 @@ def test_a_step_that_dies_half_way_moves_no_cluster_twice(fleet, monkeypatch):
     assert fleet.step("--commit") == []  # the canary is ready, but on the old output
     assert fleet.on("2.0.0") == ["canary"]
     assert fleet.git("status", "--short") == ""
+    assert [event["event"] for event in fleet.json("rollout", "history")["events"]] == ["moved"]
 
 
 def test_racing_steps_and_the_history(fleet, git_server, tmp_path, monkeypatch):
@@ -237,3 +238,98 @@ def test_run_loops_until_it_stops(fleet):
         "rollout", "run", "--reports", fleet.reports, "--interval", "10ms", "--timeout", "200ms", code=1
     )
     assert "Waiting for canary to be ready" in said.stdout
+
+
+@pytest.mark.parametrize("finished", [["1.0.0"], ["1.0.0", "1.1.0"]])
+def test_a_failed_way_back_leaves_the_clusters_that_never_moved(fleet, finished):
+    fleet.waves(top="onFailure: rollback")
+    for version in finished[1:]:
+        fleet.ship(version)
+        assert [fleet.step() for _ in range(4)][-1][-1] == "finished"
+    fleet.ship("2.0.0")
+    fleet.step()
+    fleet.run("gc")
+    fleet.run("promote", "base", finished[-1], "--channel", "stable")
+    assert fleet.step() == ["canary moved"]
+    assert fleet.step(canary="failed", code=1)[-1] == "canary returned"
+    assert (fleet.on(finished[-1]), fleet.status()["held"]) == (["prod-1", "prod-2", "prod-3"], [])
+    assert (fleet.root / "releases/base/1.0.0").is_dir()
+
+
+def test_a_rollback_that_the_guard_refuses_still_halts(fleet):
+    fleet.waves(top="onFailure: rollback")
+    fleet.write("stacks/base/disk.yaml", manifest("PersistentVolumeClaim"))
+    fleet.ship("2.0.0", "    manifests: [disk.yaml]")
+    fleet.step()
+    fleet.report(canary="failed")
+    fleet.edit(fleet.reports, "it is failed", "https://bot:hunter2@example.com failed")
+    assert "halted instead" in fleet.run("rollout", "step", "--reports", fleet.reports, code=3).stderr
+    assert fleet.step(code=1) == []
+    assert b"hunter2" not in b"".join(fleet.tree("rollouts").values())
+
+
+def test_a_failure_between_two_steps_restarts_the_soak(fleet, tmp_path):
+    fleet.waves(canary="soak: 30m")
+    fleet.ship("2.0.0")
+    fleet.step()
+    fleet.step()
+    fleet.wait(20)
+    fleet.report(canary="failed")
+    earlier = fleet.reports.rename(tmp_path / "earlier.json")
+    fleet.wait(11)
+    assert fleet.step("--reports", earlier) == ["canary soaking"]
+
+
+def test_a_skipped_cluster_catches_up(fleet):
+    fleet.cluster("labels: {ring: prod}\nkubernetes: 1.30", name="prod-1")
+    fleet.ship("2.0.0", "kubernetes: '>=1.31'")
+    assert [fleet.step() for _ in range(4)][-1][-1] == "finished"
+    fleet.cluster("labels: {ring: prod}\nkubernetes: 1.31", name="prod-1")
+    assert fleet.step() == ["prod-1 moved"]
+    fleet.run("rollout", "rollback")
+    assert fleet.on("1.0.0") == ["prod-1"]
+
+
+def test_an_emergency_is_not_held_up_by_another_clusters_mistake(fleet):
+    fleet.ship("2.0.0")
+    fleet.step()
+    fleet.cluster(name="no-wave")
+    fleet.cluster("lables: {}", name="typo")
+    fleet.run("rollout", "pause")
+    fleet.run("rollout", "rollback")
+    assert fleet.on("2.0.0") == []
+
+
+def test_a_deleted_state_is_not_started_afresh(fleet):
+    fleet.ship("2.0.0")
+    (fleet.root / "rollouts/base.yaml").unlink()
+    assert "restore it from git" in fleet.refused()
+    fleet.run("promote", "base", "2.0.0", "--channel", "stable", code=3)
+
+
+@pytest.fixture
+def colleague(fleet, git_server, tmp_path):
+    """Another clone, while 2.0.0 is promoted and the canary has not moved."""
+    fleet.waves(prod="approval: true")
+    fleet.ship("2.0.0")
+    fleet.commit()
+    fleet.git("remote", "add", "origin", url := git_server.create("fleet"))
+    fleet.git("push", "origin", "main")
+    git(tmp_path, "clone", url, "colleague")
+    return type(fleet)(tmp_path / "colleague")
+
+
+@pytest.mark.parametrize("verb", ["approve", "rollback"])
+def test_people_act_only_on_the_release_that_they_saw(fleet, colleague, verb):
+    colleague.ship("3.0.0")
+    colleague.run("promote", "base", "3.0.0", "--channel", "stable", "--push")
+    fleet.run("rollout", verb, "--push", code=3)
+    assert fleet.git("rev-parse", "HEAD") == colleague.git("rev-parse", "HEAD")
+
+
+@pytest.mark.parametrize("earlier", [(), ("--commit",)])
+def test_an_unpushed_step_gives_way_to_a_pause(fleet, colleague, earlier):
+    assert fleet.step(*earlier) == ["canary moved"]
+    colleague.run("rollout", "pause", "--push")
+    fleet.step("--push", canary="progressing")
+    assert (fleet.status()["phase"], fleet.on("2.0.0")) == ("paused", [])
