@@ -14,6 +14,8 @@ _SECRET_QUERY = re.compile(r"([?&][\w-]*(?:token|key|secret|password|sig|signatu
 
 def redact(text: str) -> str:
     """Hide the credentials of every URL in `text`."""
+    if "@" not in text and "=" not in text:
+        return text
     return _SECRET_QUERY.sub(r"\1***", _USERINFO.sub("***@", text))
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import gc
 import signal
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from stackgen.agent import heap
 from stackgen.agent.publisher import Publisher
 from stackgen.agent.server import Server
 from stackgen.agent.state import Latest, log, without_knowledge
@@ -28,6 +28,7 @@ class AgentOptions:
 
 def run(probe: Callable[[], Report], options: AgentOptions) -> None:
     """The work is done in daemon threads, so a hanging cluster or git server can't delay the exit."""
+    heap.share_one_heap()
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
@@ -40,7 +41,7 @@ def run(probe: Callable[[], Report], options: AgentOptions) -> None:
             message = str(error) if isinstance(error, StackgenError) else type(error).__name__
             log("check-failed", message=message)
             latest.update(without_knowledge(latest.report, "CheckFailed", message))
-        gc.collect()  # a check's cycles hold sockets and whole inventories, and would pile up
+        heap.tidy()
 
     def repeat(step: Callable[[], None], seconds: float) -> None:
         step()

@@ -35,8 +35,9 @@ def command(
 
     Exits 0 only if every addon is ready or deliberately paused, else 1.
     """
-    import json
     import time
+
+    from pydantic_core import to_json
 
     from stackgen.cli.watch import show_report, watching
     from stackgen.views.junit import junit
@@ -51,6 +52,10 @@ def command(
     if form == "text":
         show_report(report)
     else:
-        click.echo(junit(report) if form == "junit" else json.dumps(report.to_json(), indent=2))
+        click.echo(
+            junit(report)
+            if form == "junit"
+            else to_json(report.to_json(), indent=2, ensure_ascii=True).decode()
+        )
     if not report.good:
         raise SystemExit(1)

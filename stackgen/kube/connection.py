@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import json
 import os
 import tempfile
 import time
@@ -16,6 +15,7 @@ import urllib3
 from kubernetes.client import ApiClient, Configuration
 from kubernetes.client.exceptions import ApiException
 from kubernetes.config.kube_config import KubeConfigLoader
+from pydantic_core import from_json
 
 from stackgen.kube.failure import ReadError, scrub
 from stackgen.kube.kubeconfig import Context
@@ -171,7 +171,7 @@ class Connection:
         except (urllib3.exceptions.HTTPError, ApiException, OSError, ValueError) as error:
             raise self._network_failure(error) from None
         try:
-            data = json.loads(body)
+            data = from_json(body)  # twice as fast as json.loads, and the keys are shared
         except ValueError:
             data = None
         if response.status != 200 or not isinstance(data, dict) or "items" not in data:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from stackgen.errors import redact
@@ -82,11 +83,15 @@ class Live:
         entries = dig(self.status.pop("inventory", None), "entries") or ()
         ids = (entry["id"].split("_") for entry in entries if ".toolkit.fluxcd.io_" in entry["id"])
         self.applied = [Key(parts[-1], parts[0], parts[1]) for parts in ids]  # Flux objects only
-        writes = (
+        self._written = [
             m.get("time") for m in metadata.get("managedFields", ()) if "f:spec" in m.get("fieldsV1", ())
-        )
-        self.spec_written = parse_time(max(filter(None, writes), default=None))
+        ]
         self._conditions = {entry["type"]: entry for entry in self.status.pop("conditions", None) or ()}
+        self._parsed: dict[str, Condition] = {}
+
+    @property
+    def spec_written(self) -> datetime | None:
+        return parse_time(max(filter(None, self._written), default=None))
 
     @property
     def observed(self) -> bool:
@@ -100,13 +105,13 @@ class Live:
     def digest(self) -> str | None:
         return dig(self.spec, "commonMetadata", "annotations", layout.DIGEST)  # type: ignore[no-any-return]
 
-    @property
+    @cached_property
     def owner(self) -> Key:
         return Key(
             "Kustomization", self.labels.get(_OWNER + "namespace", ""), self.labels.get(_OWNER + "name", "")
         )
 
-    @property
+    @cached_property
     def source(self) -> Key | None:
         spec = self.spec
         reference = spec.get("sourceRef") or spec.get("chartRef") or dig(spec, "chart", "spec", "sourceRef")
@@ -119,9 +124,13 @@ class Live:
     def condition(self, name: str) -> Condition:
         if not (entry := self._conditions.get(name)):
             return _UNSET
-        generation = entry.get("observedGeneration", self.status.get("observedGeneration"))
-        text = entry["status"], entry.get("reason", ""), redact(entry.get("message", ""))
-        return Condition(*text, generation == self.generation, parse_time(entry.get("lastTransitionTime")))
+        if name not in self._parsed:
+            current = (
+                entry.get("observedGeneration", self.status.get("observedGeneration")) == self.generation
+            )
+            text = entry["status"], entry.get("reason", ""), redact(entry.get("message", ""))
+            self._parsed[name] = Condition(*text, current, parse_time(entry.get("lastTransitionTime")))
+        return self._parsed[name]
 
     def _resolve(self, kind: str, reference: dict[str, Any]) -> Key:
         return Key(kind, reference.get("namespace") or self.key.namespace, reference["name"])

@@ -1,0 +1,22 @@
+"""Keep a long-running process's memory flat."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+
+_M_ARENA_MAX = -8
+_libc = ctypes.CDLL(None)
+
+
+def share_one_heap() -> None:
+    """glibc gives threads heaps of their own, and each stays as large as it ever was."""
+    if hasattr(_libc, "mallopt"):
+        _libc.mallopt(_M_ARENA_MAX, 1)
+
+
+def tidy() -> None:
+    """A check's cycles hold sockets and whole inventories, and would pile up."""
+    gc.collect()
+    if hasattr(_libc, "malloc_trim"):
+        _libc.malloc_trim(0)
