@@ -9,7 +9,7 @@ import pytest
 
 from stackgen import limits
 from tests.bed import files, samples
-from tests.project import manifest
+from tests.project import REPO, manifest
 
 POD = """spec:
   containers:
@@ -191,3 +191,24 @@ def test_mirrors_rewrite_sources_and_images(project, charts, helm, kustomize, mo
         {"name": "nginx", "newName": "r.example/hub/library/nginx"},
     ]
     assert b"r.example" not in b"".join(project.tree("rendered/open").values())
+
+
+@pytest.mark.parametrize("kind", ["git", "image"])
+def test_an_operator_bundle_from_upstream(project, request, kind):
+    bundle = {path: content.decode() for path, content in project.tree(REPO / "tests/olm/bundle").items()}
+    if kind == "git":
+        files.write((upstream := request.getfixturevalue("upstream")).folder / "bundle", bundle)
+        upstream.commit()
+        upstream.push()
+        source = f"url: '{upstream.url}', path: bundle, branch: main"
+    else:
+        url = request.getfixturevalue("registry").push_artifact("bundle", "v1", {**bundle, "etc/other": "x"})
+        source = f"url: '{url}', tag: v1"
+    project.cluster("provides: [cert-manager]")
+    project.app("format: registry-v1", content=f"source: {{{source}}}")
+    assert "run `stackgen lock`" in project.refused()
+    project.run("lock")
+    project.run("render")
+    assert {path.split("/")[1] for path in project.tree("vendor")} == {"manifests", "metadata"}
+    assert "Deployment" in {data["kind"] for data in project.documents("addons/app/manifests/bundle.yaml")}
+    assert "app/release.yaml" not in project.tree("rendered/dev/addons")
