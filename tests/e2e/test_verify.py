@@ -94,7 +94,11 @@ def test_a_healthy_fleet(
     chart_addon(site, "held", paused=True)
     fleet.addons["oci"] = oci_chart(site, registry)
     fleet.addons["indexed"] = repository_chart(site, helm_repository)
-    fleet.addons["fetched"] = {"namespace": site.namespace, "source": {"url": upstream.url, "branch": "main"}}
+    fleet.addons["fetched"] = {
+        "namespace": site.namespace,
+        "floating": True,
+        "source": {"url": upstream.url, "branch": "main"},
+    }
     site.push()
 
     cluster, addons = wait(site)
