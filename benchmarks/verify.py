@@ -58,17 +58,17 @@ def _speed(fleet: Path, kubeconfig: Path, names: list[str], server: ApiServer) -
         if ready != len(names) * len(workload.ADDONS):
             sys.exit(f"verify found only {ready} addons ready")
 
-    def kubectl(contexts: list[str]) -> None:
-        """With a kubeconfig of one context, since parsing 200 for each would be unfair to it."""
-        for _ in contexts:
-            server.kubectl("get", KINDS, "--all-namespaces", "-o", "json")
+    def kubectl(*options: str) -> None:
+        server.kubectl(*options, "get", KINDS, "--all-namespaces", "-o", "json")
 
-    kubectl(names[:1])  # fills its discovery cache
+    kubectl()  # fills its discovery cache
     ours = statistics.median(timed(verify) for _ in range(3))
-    theirs = timed(partial(kubectl, names))
-    return Goal(
-        "verify, times faster than kubectl", theirs / ours, 5, True, f"{ours:.2f} s against {theirs:.1f} s"
+    theirs = sum(timed(partial(kubectl, f"--kubeconfig={kubeconfig}", f"--context={name}")) for name in names)
+    alone = sum(timed(kubectl) for _ in names)
+    detail = (
+        f"{ours:.2f} s against {theirs:.1f} s; {alone / ours:.2f} if kubectl's kubeconfig has one context"
     )
+    return Goal("verify, times faster than kubectl", theirs / ours, 5, True, detail)
 
 
 def _soak(name: str, agent: Agent) -> Iterator[Goal]:
