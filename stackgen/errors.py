@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+Member = TypeVar("Member", str, tuple[str, str])
 
 _USERINFO = re.compile(r"(?<=://)(?!git@)[^\s/]*@")
 _SECRET_QUERY = re.compile(r"([?&][\w-]*(?:token|key|secret|password|sig|signature)=)[^\s&'\"]+", re.I)
@@ -138,3 +140,13 @@ def some(names: list[str], most: int = 3) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def closed_loop(cycle: list[Member]) -> list[Member]:
+    """From its least member round to it again, so that a cycle reads the same wherever it was entered."""
+    start = cycle.index(min(cycle))
+    return cycle[start:] + cycle[: start + 1]
+
+
+def mark_json(mark: Mark | None) -> dict[str, object]:
+    return mark._asdict() if mark else dict.fromkeys(Mark._fields)

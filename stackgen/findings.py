@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from stackgen.errors import Mark, Problem, redact
+from stackgen.errors import Mark, Problem, mark_json, redact
 
 _MOST_VARIANTS = 3
 
@@ -26,7 +26,7 @@ class Finding:
         return "warning" if self.warning else "error"
 
     def to_json(self) -> dict[str, Any]:
-        place = self.mark._asdict() if self.mark else dict.fromkeys(Mark._fields)
+        place = mark_json(self.mark)
         text = {"message": redact(self.message), "hint": redact(self.hint)}
         return {"severity": self.severity, **text, **place, "clusters": self.clusters, "addons": self.addons}
 

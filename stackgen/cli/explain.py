@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from stackgen.cli.options import cluster_names, examples, fleet_root, formats
+from stackgen.errors import mark_json
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -130,12 +131,8 @@ def _trace_lines(trace: Trace, indent: str) -> Iterator[str]:
         yield from _trace_lines(read, indent + "    ")
 
 
-def _place_json(mark: Mark | None) -> dict[str, Any]:
-    return mark._asdict() if mark else dict.fromkeys(("file", "line", "column"))
-
-
 def _reason_json(reason: Reason) -> dict[str, Any]:
-    return {"name": reason.name, "applies": reason.holds, "why": reason.why, **_place_json(reason.mark)}
+    return {"name": reason.name, "applies": reason.holds, "why": reason.why, **mark_json(reason.mark)}
 
 
 def _trace_json(trace: Trace) -> dict[str, Any]:
@@ -147,7 +144,7 @@ def _trace_json(trace: Trace) -> dict[str, Any]:
             "written": o.written,
             "action": o.action,
             "overridden": o.overridden,
-            **_place_json(o.mark),
+            **mark_json(o.mark),
         }
         for o in trace.origins
     ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from stackgen.flux.helm_release import build_release, own_values
 from stackgen.flux.kinds import flux_object, reference
 from stackgen.flux.sources import build_source
 from stackgen.model.addon import Source
-from stackgen.model.files import FileTree
+from stackgen.model.files import FileTree, inner_path
 from stackgen.model.layout import HEADER, RELEASE_FILE
 from stackgen.model.plan import AddonPlan, Bundle, ClusterPlan, Object
 from stackgen.model.releases import namespace_patches
@@ -100,7 +99,7 @@ def _nested(remote: Source, addon: AddonPlan, cluster: ClusterPlan) -> list[Obje
     source = build_source(remote, cluster.flux_namespace, addon, cluster)
     spec = {
         "sourceRef": reference(source, cluster.flux_namespace),
-        "path": "." + posixpath.normpath("/" + (remote.path or "").lstrip("/")),
+        "path": f"./{inner_path(remote.path)}",
         "patches": [*namespace_patches(addon.namespace), *addon.remote_patches] or None,
         "images": addon.remote_images or None,
         "prune": True,

@@ -11,7 +11,7 @@ from stackgen.load.layer import load_layer, tidy
 from stackgen.model.digest import checksum_of
 from stackgen.model.documents import StackDocument
 from stackgen.model.fields import check_name
-from stackgen.model.files import Files, FileTree, files_below
+from stackgen.model.files import Files, FileTree, read_folder
 from stackgen.model.fleet import Layer, Stack
 from stackgen.model.frozen import OUTSIDE, RECORD_FILE, Record, as_written, by_age, release_of
 from stackgen.model.lock import LOCK_FILE, Lock
@@ -88,8 +88,7 @@ def load_releases(files: WithReleases) -> dict[str, dict[str, Stack]]:
 
 
 def release_files(files: Files, folder: str) -> FileTree:
-    paths = (path for path in files_below(files, folder, hidden=True) if not path.endswith(LITTER))
-    return {path.removeprefix(f"{folder}/"): files.read(path) for path in paths}
+    return read_folder(files, folder, LITTER)
 
 
 def read_record(tree: FileTree, name: str, version: str) -> Record:

@@ -7,7 +7,7 @@ import posixpath
 from stackgen.errors import InputError, suggest
 from stackgen.manifests import kustomize
 from stackgen.manifests.collect import Collector
-from stackgen.model.files import FileTree, TreeFiles
+from stackgen.model.files import FileTree, TreeFiles, below
 from stackgen.model.lock import Request
 from stackgen.model.tree import dig
 from stackgen.yamlio.read import Dialect, read_map
@@ -27,8 +27,7 @@ def worth_keeping(tree: FileTree, request: Request) -> FileTree:
         return _read_by_build(
             {path: content for path, content in tree.items() if not path.endswith(".j2")}, folder
         )
-    prefix = f"{folder}/" if folder else ""
-    inner = {path.removeprefix(prefix): content for path, content in tree.items() if path.startswith(prefix)}
+    inner = below(tree, folder)
     if request.vendor == "bundle":
         return {
             path: content for path, content in inner.items() if path.startswith(("manifests/", "metadata/"))

@@ -49,6 +49,22 @@ def files_below(files: Files, folder: str, *, hidden: bool = False) -> list[str]
     return found
 
 
+def read_folder(files: Files, folder: str, skip: tuple[str, ...] = ()) -> FileTree:
+    """Every file, hidden ones too, by its path in the folder; less those whose names end in `skip`."""
+    paths = (path for path in files_below(files, folder, hidden=True) if not path.endswith(skip))
+    return {path.removeprefix(f"{folder}/"): files.read(path) for path in paths}
+
+
+def below(tree: FileTree, folder: str) -> FileTree:
+    prefix = f"{folder}/" if folder else ""
+    return {path.removeprefix(prefix): content for path, content in tree.items() if path.startswith(prefix)}
+
+
+def inner_path(path: str | None) -> str:
+    """A path in a source as Flux takes it: it can't leave the top, which is the empty path."""
+    return posixpath.normpath("/" + (path or "").lstrip("/"))[1:]
+
+
 class TreeFiles:
     """Files that are held in memory."""
 

@@ -94,6 +94,11 @@ def parse_memory(content: bytes, file: str) -> Memory | None:
     return memory if found and not any(map(_UNSAFE_PATH.search, memory["files"])) else None
 
 
+def rendered_choice(memory: Memory | None, stack: str) -> dict[str, str]:
+    """The `release` and `channel` of a stack in a cluster's output, as far as it has them."""
+    return memory.get("stacks", {}).get(stack, {}) if memory else {}
+
+
 def expected_from(cluster: str, memory: Memory) -> Expected:
     addons = (
         ExpectedAddon(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from graphlib import CycleError, TopologicalSorter
 
-from stackgen.errors import Problems, suggest
+from stackgen.errors import Problems, closed_loop, suggest
 from stackgen.model.fleet import Cluster
 from stackgen.model.plan import AddonPlan
 
@@ -41,9 +41,7 @@ def find_order(
     try:
         ordered = list(TopologicalSorter(edges).static_order())
     except CycleError as error:
-        cycle = error.args[1][:0:-1]
-        start = cycle.index(min(cycle))
-        cycle = [*cycle[start:], *cycle[: start + 1]]
+        cycle = closed_loop(error.args[1][:0:-1])
         mark = addons[cycle[0]].at(*edges[cycle[0]][cycle[1]])
         problems.error(
             f"dependency cycle: {' -> '.join(cycle)}", mark, "remove one dependsOn or after", cycle[0]

@@ -11,7 +11,7 @@ from typing import Any
 from stackgen.errors import InputError, Problems
 from stackgen.model.addon import REFS, Addon, Chart, Remote, Source
 from stackgen.model.digest import checksum_of
-from stackgen.model.files import Files, files_below
+from stackgen.model.files import Files, inner_path, read_folder
 from stackgen.model.frozen import release_of
 from stackgen.model.lock import Lock, Pin, Request
 from stackgen.model.mirrors import Mirrors, find_images
@@ -61,7 +61,7 @@ def requests_of(
         if entry.url:
             digest = f"sha256:{entry.sha256}" if entry.sha256 else ""
             request = Request(
-                "file", entry.url, digest and "digest", digest, path=_folder(entry.path), addon=name
+                "file", entry.url, digest and "digest", digest, path=inner_path(entry.path), addon=name
             )
             mark = locate(settings, "manifests", index)
             yield index, replace(request, vendor="bundle" if spec.format else "manifests", mark=mark)
@@ -70,10 +70,6 @@ def requests_of(
 def takes_fleet_pin(request: Request) -> bool:
     """What a release left unpinned stays so, or else `update` would change the release."""
     return request.needs_pin or not (request.mark and release_of(request.mark.file))
-
-
-def _folder(path: str | None) -> str:
-    return posixpath.normpath("/" + (path or "").lstrip("/"))[1:]
 
 
 def _request(remote: Chart | Source, spec: Addon) -> Request:
@@ -89,7 +85,7 @@ def _request(remote: Chart | Source, spec: Addon) -> Request:
         return replace(
             request,
             vendor="chart" if is_chart else "bundle" if spec.format else "manifests",
-            path=_folder(remote.path),
+            path=inner_path(remote.path),
         )
     return request
 
@@ -170,8 +166,7 @@ def is_intact(files: Files, pin: Pin) -> bool:
     folder = pin.vendor
     if not folder or not files.is_folder(folder):
         return False
-    paths = files_below(files, folder, hidden=True)
-    return checksum_of({path[len(folder) + 1 :]: files.read(path) for path in paths}) == pin.checksum
+    return checksum_of(read_folder(files, folder)) == pin.checksum
 
 
 def _exact(remote: Remote, pin: Pin, request: Request) -> Remote:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from stackgen.errors import InputError
+from stackgen.errors import InputError, closed_loop
 from stackgen.model.fields import to_flag
 from stackgen.model.fleet import Cluster, Stack
 from stackgen.model.tree import ABSENT, as_text, is_dynamic, kind_of, locate
@@ -70,10 +70,9 @@ class Scope:
         if not is_dynamic(node):
             return node
         if (addon.name, key) in self._deciding:
-            cycle = self._deciding[self._deciding.index((addon.name, key)) :]
-            start = cycle.index(first := min(cycle))
-            chain = " -> ".join(map(".".join, [*cycle[start:], *cycle[: start + 1]]))
-            mark = locate(self.addons[first[0]].settings, first[1])
+            cycle = closed_loop(self._deciding[self._deciding.index((addon.name, key)) :])
+            chain = " -> ".join(map(".".join, cycle))
+            mark = locate(self.addons[cycle[0][0]].settings, cycle[0][1])
             raise ContradictionError(f"settings depend on each other: {chain}", mark, "break the cycle")
         self._deciding.append((addon.name, key))
         try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import dropwhile
 from typing import Any
 
-from stackgen.errors import InputError, Mark, Problems
+from stackgen.errors import InputError, Mark, Problems, closed_loop
 from stackgen.model.tree import ABSENT, Map, TemplateKey, derive, dotted, is_dynamic, locate
 from stackgen.resolve.evaluate import ContradictionError, Evaluator
 
@@ -42,11 +42,10 @@ class Variables(Mapping[str, Any]):
         if is_dynamic(node):
             path = f"{self.path}.{dotted([key])}".replace(".[", "[")
             if path in self._reading:
-                cycle = list(dropwhile(path.__ne__, self._reading))
-                start = cycle.index(min(cycle))
-                chain = " -> ".join([*cycle[start:], *cycle[: start + 1]])
+                cycle = closed_loop(list(dropwhile(path.__ne__, self._reading)))
+                chain = " -> ".join(cycle)
                 raise ContradictionError(
-                    f"vars refer to each other: {chain}", self._reading[min(cycle)], "break the cycle"
+                    f"vars refer to each other: {chain}", self._reading[cycle[0]], "break the cycle"
                 )
             self._reading[path] = locate(self._tree, key)
             try:

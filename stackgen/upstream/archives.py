@@ -13,7 +13,7 @@ from typing import IO
 
 from stackgen import limits
 from stackgen.errors import InputError
-from stackgen.model.files import FileTree
+from stackgen.model.files import FileTree, below
 
 _MAGIC = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"PK\x03\x04")
 
@@ -65,11 +65,6 @@ def _members(content: bytes) -> Iterator[tuple[str, IO[bytes] | None]]:
     with tarfile.open(fileobj=io.BytesIO(content)) as archive:
         for member in archive:
             yield member.name, archive.extractfile(member) if member.isreg() else None
-
-
-def below(tree: FileTree, folder: str) -> FileTree:
-    prefix = f"{folder}/" if folder else ""
-    return {path.removeprefix(prefix): content for path, content in tree.items() if path.startswith(prefix)}
 
 
 def chart_in(content: bytes, source: str) -> FileTree:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from stackgen.errors import InputError, suggest
 from stackgen.load.stacks import folders_in, read_lock, read_record, release_files
 from stackgen.model.documents import Catalog
 from stackgen.model.fields import check_name
-from stackgen.model.files import Files, FileTree, TreeFiles, files_below
+from stackgen.model.files import Files, FileTree, TreeFiles, below, inner_path, read_folder
 from stackgen.model.fleet import Fleet
 from stackgen.model.frozen import by_age, check_release_name
 from stackgen.model.lock import LOCK_FILE, Request
@@ -18,7 +17,6 @@ from stackgen.model.selection import Selection
 from stackgen.resolve.pins import is_intact
 from stackgen.store.lock import locked
 from stackgen.store.state import write_folder
-from stackgen.upstream.archives import below
 from stackgen.upstream.cache import read_tree
 from stackgen.upstream.client import Upstream
 from stackgen.versions import parse_version
@@ -118,7 +116,7 @@ def update_catalogs(root: Path, channel: str | None, reporter: Reporter) -> tupl
 def _fetch(catalog: Catalog, upstream: Upstream) -> Files:
     request = Request("git", catalog.url, "branch", catalog.branch)
     tree = read_tree(upstream.content(request, upstream.resolve(request)))
-    return TreeFiles(below(tree, posixpath.normpath("/" + catalog.path.lstrip("/"))[1:]))
+    return TreeFiles(below(tree, inner_path(catalog.path)))
 
 
 def _asked_for(fleet: Fleet, stack: str) -> set[str | None]:
@@ -140,10 +138,7 @@ def _release(files: Files, catalog: Catalog, stack: str, version: str) -> dict[s
             if pin.vendor and not is_intact(files, pin):
                 raise InputError(f"{pin.vendor} is missing or edited")
             if pin.vendor:
-                folders[pin.vendor] = {
-                    p.removeprefix(f"{pin.vendor}/"): files.read(p)
-                    for p in files_below(files, pin.vendor, hidden=True)
-                }
+                folders[pin.vendor] = read_folder(files, pin.vendor)
     except InputError as error:
         problems = (
             replace(p, message=f"{catalog.url}: {p.message}", mark=None, hint="tell its owners")

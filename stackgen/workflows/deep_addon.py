@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,6 +14,7 @@ from stackgen.inside.inputs import OUTPUT, AddonInput
 from stackgen.inside.kustomization import FIELDS, RemoteBaseError
 from stackgen.inside.refusals import helm_refusal, scrubbed
 from stackgen.inside.values import Values, gather_values
+from stackgen.model.files import inner_path
 from stackgen.model.layout import RELEASE_FILE
 from stackgen.model.plan import Identity, Object, identify
 from stackgen.model.releases import is_kustomization, is_release, namespace_for, placement
@@ -211,7 +211,7 @@ def _placed(item: Item) -> Object:
 
 
 def _folder(path: object) -> str:
-    return posixpath.normpath("/" + str(path or "").lstrip("/"))[1:] or "."
+    return inner_path(str(path or "")) or "."
 
 
 def _defaults(content: Content, paths: list[str], *, optional: bool) -> list[str]:

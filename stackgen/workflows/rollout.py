@@ -14,6 +14,7 @@ from stackgen.gitrepo.checkout import Checkout, find_checkout, literal
 from stackgen.guard.consent import check_patterns
 from stackgen.guard.losses import Loss
 from stackgen.load.stacks import release_files
+from stackgen.model.memory import rendered_choice
 from stackgen.model.rollout import RolloutState, state_file
 from stackgen.rollout.decide import Event, only_steps, unrecorded
 from stackgen.store.lock import locked
@@ -174,17 +175,14 @@ class _Transaction:
             for name, member in subscription.channel.clusters.items():
                 if self._command == "rollout rollback" and not member.returned:
                     continue
-                moved = name in dirty and (member.moved or member.returned)
-                if name in rendering.builder.fleet.clusters and (
-                    moved or rendered_release(rendering.output, name, subscription.stack) != member.release
+                if name not in rendering.builder.fleet.clusters:
+                    continue
+                rendered = rendered_choice(read_memory(rendering.output, name), subscription.stack)
+                if rendered.get("release") != member.release or (
+                    name in dirty and (member.moved or member.returned)
                 ):
                     due.add(name)
         return sorted(due)
-
-
-def rendered_release(output: Path, cluster: str, stack: str) -> str | None:
-    memory = read_memory(output, cluster)
-    return memory.get("stacks", {}).get(stack, {}).get("release") if memory else None
 
 
 def _state_at(checkout: Checkout | None, revision: str, path: str) -> RolloutState:

@@ -9,7 +9,7 @@ from pathlib import Path
 from stackgen.errors import InputError, Problems, RefusedError, suggest
 from stackgen.health.reported import reconsider
 from stackgen.model.fields import check_name
-from stackgen.model.memory import expected_from
+from stackgen.model.memory import expected_from, rendered_choice
 from stackgen.model.report import now
 from stackgen.model.rollout import state_file
 from stackgen.model.selection import Selection
@@ -22,6 +22,8 @@ from stackgen.workflows.subscribers import Subscribers, Subscription
 from stackgen.workflows.survey import read_memory
 
 Decide = Callable[[Subscribers, Path], Decision]
+
+_APPLIES_TO = {"resume": ("paused", "halted"), "pause": ("running", "paused")}
 
 
 @dataclass
@@ -89,16 +91,12 @@ def _evidence(
     addons = subscribers.fleet.releases[stack][subscription.channel.target].layer.addons
     for name, member in subscription.channel.clusters.items():
         memory = read_memory(output, name) if name in reports else None
-        if memory and memory.get("stacks", {}).get(stack, {}).get("release") == member.release:
+        if memory and rendered_choice(memory, stack).get("release") == member.release:
             time, report, source, failed = reports[name]
-            judged = reconsider(
-                name, expected_from(name, memory), report, (now() - time).total_seconds(), max_age
-            )
+            expected = expected_from(name, memory)
+            judged = reconsider(name, expected, report, (now() - time).total_seconds(), max_age)
             found[name] = weigh(judged, addons, time, source)
-            if (
-                failed
-                and reconsider(name, expected_from(name, memory), failed.report, 0, max_age).state == "failed"
-            ):
+            if failed and reconsider(name, expected, failed.report, 0, max_age).state == "failed":
                 found[name] = replace(found[name], last_failed=failed.time)
     return found
 
@@ -121,14 +119,9 @@ def promoting(stack: str, version: str, channel: str, *, again: bool) -> Decide:
             )
         Problems(releases[version].layer.problems).raise_errors()
         before = fleet.states[stack].channels.get(channel) if stack in fleet.states else None
-        memories = (
-            read_memory(output, name) for name in (fleet.clusters if not before and not again else ())
-        )
-        followed = {
-            m.get("stacks", {}).get(stack, {}).get("release")
-            for m in memories
-            if m and m.get("stacks", {}).get(stack, {}).get("channel") == channel
-        }
+        unexplained = fleet.clusters if not before and not again else ()
+        choices = (rendered_choice(read_memory(output, name), stack) for name in unexplained)
+        followed = {choice.get("release") for choice in choices if choice.get("channel") == channel}
         if followed - {version}:
             raise RefusedError(
                 f"clusters follow {stack}/{channel}, but its state is gone, so they would all move at once",
@@ -148,13 +141,7 @@ def acting(verb: str, stack: str | None, channel: str | None, wave: str | None =
 
     def decide(subscribers: Subscribers, _output: Path) -> Decision:
         chosen = subscribers.select(stack, channel)
-        phases = (
-            ("paused", "halted")
-            if verb == "resume"
-            else ("running", "paused")
-            if verb == "pause"
-            else ("running", "paused", "halted")
-        )
+        phases = _APPLIES_TO.get(verb, ("running", "paused", "halted"))
         chosen = [each for each in chosen if each.channel.phase in phases] or chosen
         if not chosen:
             raise InputError("there are no channels", hint="start one with `stackgen promote`")
