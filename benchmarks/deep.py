@@ -12,7 +12,7 @@ from unittest.mock import patch
 from benchmarks.measure import Goal, stackgen, timed
 from tests.bed import files, tools
 from tests.bed.helm import HelmRepository
-from tests.inside.charts import chart
+from tests.features.deep.charts import chart
 
 CONFIGURATIONS = 30
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from benchmarks import workload
 from benchmarks.measure import Goal, stackgen, timed
+from stackgen.model.inputs.rollout import stamp
 from stackgen.model.report import now
-from stackgen.model.rollout import stamp
 
 
 def run(scratch: Path, clusters: int) -> Iterator[Goal]:

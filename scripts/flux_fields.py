@@ -1,6 +1,6 @@
-"""Derive stackgen/flux/fields.json from Flux's CRDs.
+"""Derive stackgen/compiler/flux/fields.json from Flux's CRDs.
 
-    python scripts/flux_fields.py 2.7=DIR 2.8=DIR 2.9=DIR > stackgen/flux/fields.json
+    python scripts/flux_fields.py 2.7=DIR 2.8=DIR 2.9=DIR > stackgen/compiler/flux/fields.json
 
 Each DIR holds the CRDs of that Flux release, as in its `install.yaml`.
 """
@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from stackgen.flux.kinds import API_VERSIONS
+from stackgen.compiler.flux.kinds import API_VERSIONS
 from stackgen.yamlio.read import read_all
 
 FACTS = ("type", "pattern", "minLength", "maxLength", "minimum", "maximum", "required")

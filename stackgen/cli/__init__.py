@@ -5,6 +5,8 @@ Commands import their workflows when they run, so that `--help` and completion s
 
 from __future__ import annotations
 
+import atexit
+import gc as garbage_collector
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +60,8 @@ class _Main(click.Group):
                 formatter.write_dl([(f"{c.name:{width}}", c.get_short_help_str(limit=200)) for c in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
+        from stackgen.base.errors import OutsideError, StackgenError
         from stackgen.cli.console import show_problems
-        from stackgen.errors import OutsideError, StackgenError
 
         try:
             return super().invoke(ctx)
@@ -104,6 +106,8 @@ def main(ctx: click.Context, directory: Path | None) -> None:
     Exit codes: 0 fine; 1 the answer is no; 2 bad input or usage; 3 refused by a guard; 4 git, a
     registry or the disk failed.
     """
+    garbage_collector.set_threshold(50_000, 20, 20)  # loading makes many small objects, and no garbage
+    atexit.register(garbage_collector.freeze)  # or Python frees a large fleet object by object
     ctx.obj = (directory or Path()).resolve()
 
 

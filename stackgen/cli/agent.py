@@ -90,8 +90,8 @@ def command(
     cluster against what its root applied. It serves /status, /metrics, /healthz, /readyz and the
     fleet page, and logs changes as JSON lines.
     """
-    from stackgen.agent.loop import AgentOptions, run
-    from stackgen.agent.probe import OwnCluster
+    from stackgen.features.verify.agent.loop import AgentOptions, run
+    from stackgen.features.verify.agent.probe import OwnCluster
     from stackgen.model.live import kustomization_key
 
     seconds = access["request_timeout"]
@@ -109,16 +109,16 @@ def command(
 
 
 def _fleet_probe(start: Path, selection: Selection, access: dict[str, Any]) -> Callable[[], Report] | None:
-    from stackgen.errors import InputError
-    from stackgen.load.disk import find_fleet
+    from stackgen.adapters.disk.files import find_fleet
+    from stackgen.base.errors import InputError
 
     try:
         root = find_fleet(start)
     except InputError:
         return None
-    from stackgen.kube.reader import Reader
-    from stackgen.workflows.overview import with_rollouts
-    from stackgen.workflows.verify import Verifier, VerifyOptions
+    from stackgen.adapters.kube.reader import Reader
+    from stackgen.features.report import with_rollouts
+    from stackgen.features.verify.verifier import Verifier, VerifyOptions
 
     options, reader = VerifyOptions(**access), Reader()
     Verifier(root, selection, options)  # fail now if it never can work

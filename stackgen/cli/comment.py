@@ -25,7 +25,7 @@ def command(file: Path, key: str, number: int | None, form: str) -> None:
     `plan -o markdown`; if it holds no plan, the comment says so.
     """
     from stackgen.cli.console import Console, show_json
-    from stackgen.workflows.comment import comment
+    from stackgen.features.ci.comment import comment
 
     done = comment(file, key, number)
     if form == "json":

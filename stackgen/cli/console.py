@@ -12,8 +12,8 @@ from typing import Any
 
 import click
 
-from stackgen.errors import Mark, Problem, count, redact, some
-from stackgen.findings import Finding, group_problems
+from stackgen.base.errors import Mark, Problem, count, redact, some
+from stackgen.base.findings import Finding, group_problems
 
 _MOST_PROBLEMS = 100
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from stackgen.base.errors import mark_json
 from stackgen.cli.options import cluster_names, examples, fleet_root, formats
-from stackgen.errors import mark_json
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from stackgen.errors import Mark
-    from stackgen.explain.origins import Trace
-    from stackgen.explain.presence import Reason
-    from stackgen.workflows.inspect import Inspection
+    from stackgen.base.errors import Mark
+    from stackgen.features.review.explain.origins import Trace
+    from stackgen.features.review.explain.presence import Reason
+    from stackgen.features.review.inspect import Inspection
 
 _LONGEST = 120
 
@@ -38,7 +38,7 @@ def command(cluster: str, addon: str | None, path: str | None, form: str) -> Non
     PATH starts with a key of the addon, such as `values` or `chart`, or with `vars`.
     """
     from stackgen.cli.console import printable, show_json
-    from stackgen.workflows.inspect import Inspection
+    from stackgen.features.review.inspect import Inspection
 
     inspection = Inspection.of(fleet_root(), cluster, addon)
     reasons = {} if path else _reasons(inspection, addon)
@@ -56,7 +56,7 @@ def command(cluster: str, addon: str | None, path: str | None, form: str) -> Non
 def _reasons(inspection: Inspection, addon: str | None) -> dict[str, list[Reason]]:
     from dataclasses import replace
 
-    from stackgen.explain import presence
+    from stackgen.features.review.explain import presence
 
     fleet, scope = inspection.fleet, inspection.scope
     if addon:
@@ -71,10 +71,10 @@ def _reasons(inspection: Inspection, addon: str | None) -> dict[str, list[Reason
 
 
 def _traces(inspection: Inspection, name: str, path: str | None) -> list[Trace]:
-    from stackgen.explain.origins import Tracer
-    from stackgen.explain.paths import parse_path
-    from stackgen.explain.presence import addon_reason
-    from stackgen.model.tree import ABSENT
+    from stackgen.base.paths import parse_path
+    from stackgen.base.tree import ABSENT
+    from stackgen.features.review.explain.origins import Tracer
+    from stackgen.features.review.explain.presence import addon_reason
 
     if not path and name not in inspection.scope.addons:
         return []
@@ -114,8 +114,8 @@ def _reason_lines(title: str, reasons: list[Reason]) -> Iterator[str]:
 
 
 def _trace_lines(trace: Trace, indent: str) -> Iterator[str]:
-    from stackgen.explain.origins import written
-    from stackgen.model.tree import ABSENT
+    from stackgen.base.tree import ABSENT
+    from stackgen.features.review.explain.origins import written
 
     def short(text: str) -> str:
         return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
@@ -139,7 +139,7 @@ def _reason_json(reason: Reason) -> dict[str, Any]:
 
 
 def _trace_json(trace: Trace) -> dict[str, Any]:
-    from stackgen.model.tree import ABSENT
+    from stackgen.base.tree import ABSENT
 
     origins = [
         {

@@ -23,7 +23,7 @@ def command(dry_run: bool, keep: int, form: str) -> None:
     Whatever a cluster, a channel, a pin or a rollback needs is kept.
     """
     from stackgen.cli.console import Console, printable, show_json
-    from stackgen.workflows.gc import collect_garbage
+    from stackgen.features.pins.gc import collect_garbage
 
     console = Console()
     folders = collect_garbage(fleet_root(), keep, dry_run, console)

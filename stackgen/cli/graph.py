@@ -25,8 +25,8 @@ def command(cluster: str | None, selection: Selection, form: str) -> None:
     In Mermaid and DOT, `after` is a dashed arrow.
     """
     from stackgen.cli.console import printable, show_json
-    from stackgen.views import graph
-    from stackgen.workflows.inspect import Inspection
+    from stackgen.cli.views import graph
+    from stackgen.features.review.inspect import Inspection
 
     inspection = Inspection.of(fleet_root(), cluster) if cluster else Inspection(fleet_root(), selection)
     built, name = inspection.build(), inspection.cluster.name

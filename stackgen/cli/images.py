@@ -28,12 +28,12 @@ def command(selection: Selection, form: str) -> None:
     """
     import json
 
+    from stackgen.base.errors import some
+    from stackgen.base.findings import group_problems
     from stackgen.cli.console import Console, printable, show_json, show_problems
     from stackgen.cli.tables import show_table
-    from stackgen.errors import some
-    from stackgen.findings import group_problems
-    from stackgen.views.images import cyclonedx, images_json
-    from stackgen.workflows.images import images
+    from stackgen.cli.views.images import cyclonedx, images_json
+    from stackgen.features.deep.images import images
 
     uses, gaps = images(fleet_root(), selection, Console())
     show_problems(gaps)

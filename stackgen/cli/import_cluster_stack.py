@@ -24,9 +24,9 @@ def command(directory: Path, name: str | None, form: str) -> None:
 
     Lists what it could not carry over. Needs helm, and never overwrites a file.
     """
+    from stackgen.base.errors import count
     from stackgen.cli.console import Console, printable, show_json
-    from stackgen.errors import count
-    from stackgen.workflows.import_cluster_stack import import_cluster_stack
+    from stackgen.features.importers.cluster_stack.importer import import_cluster_stack
 
     stack, files, omissions = import_cluster_stack(fleet_root(), directory.resolve(), name)
     if form == "json":

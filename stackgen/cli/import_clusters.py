@@ -10,8 +10,8 @@ import click
 from stackgen.cli.options import connects, examples, fleet_root, formats, selects_clusters
 
 if TYPE_CHECKING:
+    from stackgen.features.importers.clusters.importer import Imported
     from stackgen.model.selection import Selection
-    from stackgen.workflows.import_clusters import Imported
 
 
 @click.command(
@@ -53,7 +53,7 @@ def command(selection: Selection, form: str, **options: Any) -> None:
     Credentials are left out, and no cluster is dropped without --prune.
     """
     from stackgen.cli.console import Console, printable, show_json
-    from stackgen.workflows.import_clusters import ImportOptions, import_clusters
+    from stackgen.features.importers.clusters.importer import ImportOptions, import_clusters
 
     console = Console()
     imported = import_clusters(fleet_root(), selection, ImportOptions(**options), console.note)
@@ -77,7 +77,7 @@ def command(selection: Selection, form: str, **options: Any) -> None:
 
 
 def _summary(imported: Imported, dry_run: bool) -> list[str]:
-    from stackgen.errors import some
+    from stackgen.base.errors import some
 
     lines, records = [], imported.update.records.values()
     if withheld := sorted({path for record in records for path in record.withheld}):

@@ -11,8 +11,8 @@ import click
 from stackgen.cli.options import examples, formats
 
 if TYPE_CHECKING:
-    from stackgen.adopt.old import Skip
-    from stackgen.workflows.import_flux import ClusterResult, Result
+    from stackgen.features.importers.flux.importer import ClusterResult, Result
+    from stackgen.features.importers.flux.old import Skip
 
 
 @click.command(
@@ -66,8 +66,8 @@ def command(
     Needs kustomize.
     """
     from stackgen.cli.console import printable, show_json, show_problems
-    from stackgen.workflows.flux_repository import Request
-    from stackgen.workflows.import_flux import check_flux, import_flux
+    from stackgen.features.importers.flux.importer import check_flux, import_flux
+    from stackgen.features.importers.flux.repository import Request
 
     if check and (stack or url or branch):
         raise click.UsageError("--check writes nothing, so it takes no --stack, --url or --branch")
@@ -98,8 +98,8 @@ def _line(skip: Skip) -> str:
 
 
 def _as_text(name: str, result: ClusterResult, check: bool) -> Iterator[str]:
-    from stackgen.adopt.rules import RULES
-    from stackgen.errors import count, some
+    from stackgen.base.errors import count, some
+    from stackgen.features.importers.flux.rules import RULES
 
     choice, comparison = result.choice, result.comparison
     done = f"{count(len(choice.taken), 'Kustomization')} {'compared' if check else 'imported'}"
@@ -123,7 +123,7 @@ def _as_text(name: str, result: ClusterResult, check: bool) -> Iterator[str]:
 
 
 def _verdict(result: Result, equal: bool) -> str:
-    from stackgen.errors import some
+    from stackgen.base.errors import some
 
     if not equal:
         return "The fleet does not apply what the repository does."
@@ -134,7 +134,7 @@ def _verdict(result: Result, equal: bool) -> str:
 
 
 def _next_steps(result: Result) -> str:
-    from stackgen.errors import count, some
+    from stackgen.base.errors import count, some
 
     if not result.written:
         return "Nothing was imported."
@@ -149,8 +149,8 @@ def _next_steps(result: Result) -> str:
 
 
 def _as_json(name: str, result: ClusterResult) -> dict[str, Any]:
-    from stackgen.adopt.rules import RULES
-    from stackgen.errors import mark_json
+    from stackgen.base.errors import mark_json
+    from stackgen.features.importers.flux.rules import RULES
 
     def remarks(skips: list[Skip]) -> list[dict[str, object]]:
         return [{"subject": each.subject, "reason": each.reason, **mark_json(each.mark)} for each in skips]

@@ -53,8 +53,8 @@ def command(
     import os
     import shlex
 
-    from stackgen.workflows.init import init
-    from stackgen.workflows.pipelines import CiOptions
+    from stackgen.features.ci.init import init
+    from stackgen.features.ci.pipelines import CiOptions
 
     if not ci and (install or inputs_branch):
         raise click.UsageError("--install and --inputs-branch go with --ci")

@@ -9,8 +9,8 @@ import click
 from stackgen.cli.options import examples, fleet_root, formats, selects_clusters
 
 if TYPE_CHECKING:
+    from stackgen.features.review.listing import Listing
     from stackgen.model.selection import Selection
-    from stackgen.workflows.listing import Listing
 
 Table = tuple[list[str], list[list[str]]]
 _MOST_COLUMNS = 8
@@ -24,7 +24,7 @@ def command(what: str, selection: Selection, form: str) -> None:
     """List clusters, stacks, addons, or a matrix of versions that shows skew."""
     from stackgen.cli.console import Console, show_json
     from stackgen.cli.tables import show_table
-    from stackgen.workflows.listing import Listing
+    from stackgen.features.review.listing import Listing
 
     listing = Listing(fleet_root(), selection, Console())
     if form == "json":
@@ -78,8 +78,8 @@ def _addons(listing: Listing) -> Table:
 
 def _versions(listing: Listing) -> Table:
     """A column for each cluster while they fit; else a row for each version."""
-    from stackgen.diff.grouping import Labels
-    from stackgen.views.plan import where_text
+    from stackgen.cli.views.plan import where_text
+    from stackgen.output.diff.grouping import Labels
 
     names = [cluster["name"] for cluster in listing.clusters]
     labels = Labels({cluster["name"]: cluster["labels"] for cluster in listing.clusters})

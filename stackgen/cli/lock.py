@@ -9,9 +9,9 @@ import click
 from stackgen.cli.options import examples, fleet_root, formats, selects_clusters
 
 if TYPE_CHECKING:
+    from stackgen.features.pins.lock import LockChange
     from stackgen.model.lock import Pin
     from stackgen.model.selection import Selection
-    from stackgen.workflows.lock import LockChange
 
 _DONE = {"add": "Pinned", "remove": "Dropped", "move": "Moved", "restore": "Restored"}
 _DUE = {
@@ -32,7 +32,7 @@ def command(selection: Selection, check: bool, form: str) -> None:
     Keeps the pins that it has, and fetches into vendor/ what Flux can't fetch itself.
     """
     from stackgen.cli.console import Console, show_json
-    from stackgen.workflows.lock import check_lock, lock
+    from stackgen.features.pins.lock import check_lock, lock
 
     console = Console()
     changes = (check_lock if check else lock)(fleet_root(), selection, console)

@@ -27,7 +27,7 @@ class Duration(click.ParamType[float]):
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        from stackgen.durations import parse_duration
+        from stackgen.base.durations import parse_duration
 
         seconds = parse_duration(f"{value}s" if str(value).replace(".", "", 1).isdigit() else value)
         if not seconds:
@@ -77,7 +77,7 @@ def reads_reports(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def fleet_root() -> Path:
-    from stackgen.load.disk import find_fleet
+    from stackgen.adapters.disk.files import find_fleet
 
     context = click.get_current_context()
     root = context.meta["root"] = find_fleet(context.obj)
@@ -86,9 +86,9 @@ def fleet_root() -> Path:
 
 def cluster_names(ctx: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
     """For shell completion, which must stay quiet whatever is wrong."""
-    from stackgen.errors import Problems, StackgenError
-    from stackgen.load.disk import DiskFiles, find_fleet
-    from stackgen.load.inventory import read_inventory
+    from stackgen.adapters.disk.files import DiskFiles, find_fleet
+    from stackgen.base.errors import Problems, StackgenError
+    from stackgen.compiler.load.inventory import read_inventory
 
     try:
         root = find_fleet(Path(ctx.find_root().params.get("directory") or ".").resolve())
@@ -120,8 +120,8 @@ def selects_clusters(command: Callable[..., Any]) -> Callable[..., Any]:
     )
     @functools.wraps(command)
     def narrowed(globs: tuple[str, ...], selectors: tuple[str, ...], **others: Any) -> Any:
+        from stackgen.base.selector import parse_selector
         from stackgen.model.selection import Selection
-        from stackgen.model.selector import parse_selector
 
         if any(not selector.strip() for selector in selectors):
             raise click.BadParameter("it is empty, which would select every cluster", param_hint="-l")

@@ -29,8 +29,8 @@ def command(selection: Selection, exit_code: bool, form: str) -> None:
     """List what is newer upstream, in range and out of it."""
     from stackgen.cli.console import Console, show_json
     from stackgen.cli.tables import show_table
-    from stackgen.workflows.catalogs import newer_releases
-    from stackgen.workflows.update import outdated
+    from stackgen.features.pins.catalogs import newer_releases
+    from stackgen.features.pins.update import outdated
 
     console = Console()
     arrivals = newer_releases(fleet_root())

@@ -56,11 +56,11 @@ def command(
 
     Writes nothing. Give the digest that it prints to `render --expect`, and only this change is written.
     """
+    from stackgen.base.errors import RefusedError
     from stackgen.cli.console import Console, printable, show_json, show_problems
-    from stackgen.errors import RefusedError
-    from stackgen.views.markdown import plan_markdown
-    from stackgen.views.plan import plan_json, plan_lines
-    from stackgen.workflows.plan import plan
+    from stackgen.cli.views.markdown import plan_markdown
+    from stackgen.cli.views.plan import plan_json, plan_lines
+    from stackgen.features.review.plan import plan
 
     result, warnings = plan(fleet_root(), selection, base, output, Console(), deep=deep)
     show_problems(warnings)

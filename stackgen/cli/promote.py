@@ -21,6 +21,6 @@ def command(stack: str, version: str, channel: str, force: bool, form: str, **fl
 
     No cluster moves until `stackgen rollout step` runs.
     """
-    from stackgen.workflows.stepping import promoting
+    from stackgen.features.rollout.stepping import promoting
 
     show_result(ship("promote", promoting(stack, version, channel, again=force), flags), form)

@@ -17,7 +17,7 @@ def command(stack: str, version: str, form: str) -> None:
     A release never changes. No cluster gets it until it chooses the version or a channel does.
     """
     from stackgen.cli.console import Console, show_json
-    from stackgen.workflows.release import release
+    from stackgen.features.pins.release import release
 
     console = Console()
     folder, created = release(fleet_root(), stack, version, console)

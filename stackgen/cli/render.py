@@ -11,8 +11,8 @@ from stackgen.cli.options import examples, fleet_root, formats, selects_clusters
 
 if TYPE_CHECKING:
     from stackgen.model.selection import Selection
-    from stackgen.workflows.publish import Outcome
-    from stackgen.workflows.survey import Change
+    from stackgen.output.changeset import Change
+    from stackgen.output.delivery.publish import Outcome
 
 _MOST_STALE = 30
 
@@ -55,8 +55,8 @@ def command(selection: Selection, form: str, **flags: Any) -> None:
     something is refused unless it was asked for.
     """
     from stackgen.cli.console import Console, show_json, show_problems
-    from stackgen.workflows.publish import RenderOptions
-    from stackgen.workflows.render import render
+    from stackgen.output.delivery.publish import RenderOptions
+    from stackgen.output.render import render
 
     options = RenderOptions(selection, **flags)
     if options.check and (options.commit or options.push):
@@ -103,8 +103,8 @@ def _as_json(change: Change) -> dict[str, Any]:
 
 
 def _stale_lines(outcome: Outcome, stale: list[Change]) -> list[str]:
-    from stackgen.errors import count, some
-    from stackgen.guard.consent import describe
+    from stackgen.base.errors import count, some
+    from stackgen.output.guard.consent import describe
 
     if not stale:
         return [f"The output is up to date for {count(len(outcome.changes), 'cluster')}."]
@@ -119,8 +119,8 @@ def _stale_lines(outcome: Outcome, stale: list[Change]) -> list[str]:
 
 
 def _done_lines(outcome: Outcome, committing: bool) -> list[str]:
-    from stackgen.errors import count, some
-    from stackgen.guard.consent import describe
+    from stackgen.base.errors import count, some
+    from stackgen.output.guard.consent import describe
 
     lines = describe(loss for change in outcome.changes for loss in change.losses)
     by_status = {

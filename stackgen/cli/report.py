@@ -41,12 +41,12 @@ def command(
     """
     import json
 
+    from stackgen.base.errors import Problems
     from stackgen.cli.console import show_problems
-    from stackgen.errors import Problems
-    from stackgen.views.page import fleet_page
-    from stackgen.views.verdicts import summary
-    from stackgen.workflows.overview import overview
-    from stackgen.workflows.verify import VerifyOptions
+    from stackgen.features.report import overview
+    from stackgen.features.verify.page import fleet_page
+    from stackgen.features.verify.verdicts import summary
+    from stackgen.features.verify.verifier import VerifyOptions
 
     problems = Problems()
     report = overview(start, selection, reports, max_age, VerifyOptions(**access), problems)

@@ -11,7 +11,7 @@ from stackgen.cli.options import Duration, connects, examples, fleet_root, forma
 from stackgen.cli.shipping import STOPPED, event_lines, ship, ships, show_result, status_lines
 
 if TYPE_CHECKING:
-    from stackgen.workflows.rollout import Result
+    from stackgen.features.rollout.edits import Result
 
 
 @click.group("rollout", epilog=examples("stackgen rollout status", "stackgen rollout step --push"))
@@ -25,8 +25,8 @@ def _picks(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _step(stack: str | None, channel: str | None, flags: dict[str, Any]) -> Result:
-    from stackgen.errors import Problem, RefusedError
-    from stackgen.workflows.stepping import Sources, stepping
+    from stackgen.base.errors import Problem, RefusedError
+    from stackgen.features.rollout.stepping import Sources, stepping
 
     flags = dict(flags)
     sources = Sources(fleet_root(), *map(flags.pop, ("reports", "max_age", "kubeconfig", "request_timeout")))
@@ -105,9 +105,9 @@ def run(
 
 def _follow_origin(result: Result) -> None:
     """So that an approval or a pause made elsewhere is seen."""
-    from stackgen.gitrepo.checkout import find_checkout
-    from stackgen.gitrepo.push import fast_forward
-    from stackgen.workflows.turn import turn
+    from stackgen.adapters.git.checkout import find_checkout
+    from stackgen.adapters.git.push import fast_forward
+    from stackgen.adapters.locking import turn
 
     if checkout := find_checkout(result.outcome.output):
         with turn(fleet_root(), result.outcome.output, note=lambda _: None):
@@ -120,7 +120,7 @@ def _follow_origin(result: Result) -> None:
 def status(stack: str | None, channel: str | None, form: str) -> None:
     """Show waves, versions, what each rollout waits for, and its earliest finish."""
     from stackgen.cli.console import printable, show_json
-    from stackgen.workflows.subscribers import statuses
+    from stackgen.features.rollout.subscribers import statuses
 
     found = statuses(fleet_root(), stack, channel)
     if form == "json":
@@ -135,7 +135,7 @@ def status(stack: str | None, channel: str | None, form: str) -> None:
 @ships
 def approve(stack: str | None, channel: str | None, wave: str | None, form: str, **flags: Any) -> None:
     """Let a wave start, in this rollout only."""
-    from stackgen.workflows.stepping import acting
+    from stackgen.features.rollout.stepping import acting
 
     show_result(ship("rollout approve", acting("approve", stack, channel, wave), flags), form)
 
@@ -145,7 +145,7 @@ def _simple(verb: str, summary: str) -> None:
     @_picks
     @ships
     def act(stack: str | None, channel: str | None, form: str, **flags: Any) -> None:
-        from stackgen.workflows.stepping import acting
+        from stackgen.features.rollout.stepping import acting
 
         show_result(ship(f"rollout {verb}", acting(verb, stack, channel), flags), form)
 
@@ -165,7 +165,7 @@ def history(stack: str | None, channel: str | None, globs: tuple[str, ...], form
     """Show who or what moved which cluster, and on what evidence."""
     from stackgen.cli.console import show_json
     from stackgen.cli.tables import show_table
-    from stackgen.workflows.subscribers import past_events
+    from stackgen.features.rollout.subscribers import past_events
 
     events = past_events(fleet_root(), stack, channel, globs)
     if form == "json":

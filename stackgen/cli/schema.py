@@ -19,8 +19,8 @@ def command(name: str, write: bool) -> None:
 
     `fleet`, the default, is stackgen.yaml.
     """
-    from stackgen.model.schemas import json_schema
-    from stackgen.workflows.init import schema_files, write_files
+    from stackgen.features.ci.init import schema_files, write_files
+    from stackgen.model.inputs.schemas import json_schema
 
     if not write:
         click.echo(json_schema(name), nl=False)

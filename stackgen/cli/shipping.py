@@ -11,8 +11,8 @@ import click
 from stackgen.cli.options import fleet_root, formats
 
 if TYPE_CHECKING:
-    from stackgen.workflows.rollout import Result
-    from stackgen.workflows.stepping import Decide
+    from stackgen.features.rollout.edits import Result
+    from stackgen.features.rollout.stepping import Decide
 
 _MOST_EVENTS = 40
 STOPPED = ("halted", "rolled-back")
@@ -38,15 +38,15 @@ def ships(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def ship(name: str, decide: Decide, flags: dict[str, Any]) -> Result:
     from stackgen.cli.console import Console
-    from stackgen.workflows.publish import RenderOptions
-    from stackgen.workflows.rollout import transact
+    from stackgen.features.rollout.edits import transact
+    from stackgen.output.delivery.publish import RenderOptions
 
     return transact(fleet_root(), name, decide, RenderOptions(**flags), Console())
 
 
 def event_lines(result: Result) -> Iterator[str]:
-    from stackgen.errors import some
-    from stackgen.guard.consent import describe
+    from stackgen.base.errors import some
+    from stackgen.output.guard.consent import describe
 
     for name, (kind, cluster, detail) in result.events[:_MOST_EVENTS]:
         yield f"{name}: {cluster + ' ' if cluster else ''}{kind}: {detail}"
@@ -62,8 +62,8 @@ def event_lines(result: Result) -> Iterator[str]:
 
 
 def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
-    from stackgen.errors import some
-    from stackgen.rollout.status import headline, wave_row
+    from stackgen.base.errors import some
+    from stackgen.features.rollout.status import headline, wave_row
 
     for status in statuses:
         yield headline(status)

@@ -27,11 +27,11 @@ def command(
     addons: tuple[str, ...], selection: Selection, latest: bool, channel: str | None, form: str
 ) -> None:
     """Move pins to the newest that the inputs allow, and bring in the catalogs' new releases."""
+    from stackgen.base.errors import Problems
     from stackgen.cli.console import Console, place, show_json, show_problems
     from stackgen.cli.lock import change_json, change_line
-    from stackgen.errors import Problems
-    from stackgen.workflows.catalogs import update_catalogs
-    from stackgen.workflows.update import update
+    from stackgen.features.pins.catalogs import update_catalogs
+    from stackgen.features.pins.update import update
 
     if channel and addons:
         raise click.UsageError("--promote is for catalogs, so it takes no ADDON")

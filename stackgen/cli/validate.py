@@ -60,12 +60,12 @@ def command(
     """
     import os
 
+    from stackgen.adapters.disk.files import DiskFiles
+    from stackgen.base.errors import Problems, count
+    from stackgen.base.findings import group_problems
     from stackgen.cli.console import Console, show_json, show_problems
-    from stackgen.errors import Problems, count
-    from stackgen.findings import group_problems
-    from stackgen.load.disk import DiskFiles
-    from stackgen.views.annotations import annotation
-    from stackgen.workflows.validate import Depth, validate
+    from stackgen.cli.views.annotations import annotation
+    from stackgen.features.review.validate import Depth, validate
 
     if fail_on and not reports:
         raise click.UsageError("--fail-on needs --scan-report")

@@ -21,9 +21,9 @@ def command(cluster: str, addon: str, form: str) -> None:
     """
     import json
 
-    from stackgen.errors import InputError
-    from stackgen.model.releases import namespace_for, release_name
-    from stackgen.workflows.inspect import Inspection
+    from stackgen.base.errors import InputError
+    from stackgen.features.review.inspect import Inspection
+    from stackgen.model.flux_names import namespace_for, release_name
     from stackgen.yamlio.emit import emit
 
     inspection = Inspection.of(fleet_root(), cluster, addon)

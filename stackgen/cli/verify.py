@@ -39,9 +39,9 @@ def command(
 
     from pydantic_core import to_json
 
+    from stackgen.cli.views.junit import junit
     from stackgen.cli.watch import show_report, watching
-    from stackgen.views.junit import junit
-    from stackgen.workflows.verify import Verifier, VerifyOptions
+    from stackgen.features.verify.verifier import Verifier, VerifyOptions
 
     verifier = Verifier(fleet_root(), selection, VerifyOptions(**access))
     with watching(narrate=wait) as watcher:

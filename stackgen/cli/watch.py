@@ -15,9 +15,9 @@ from rich.text import Text
 
 from stackgen.cli.console import printable
 from stackgen.cli.tables import show_table, table
+from stackgen.features.verify.verdicts import SYMBOLS, explanations, summary, tally, worst_first
+from stackgen.features.verify.verifier import Watcher
 from stackgen.model.report import ClusterReport, Report
-from stackgen.views.verdicts import SYMBOLS, explanations, summary, tally, worst_first
-from stackgen.workflows.verify import Watcher
 
 _COLOURS = {"ready": "green", "paused": "blue", "progressing": "yellow"}
 _MOST_CAUSES = 50

@@ -5,8 +5,8 @@ from __future__ import annotations
 import posixpath
 from typing import Protocol
 
-from stackgen.errors import InputError, Mark
-from stackgen.model.frozen import as_frozen, as_written, release_of
+from stackgen.base.errors import InputError, Mark
+from stackgen.model.stack_release import as_frozen, as_written, release_of
 
 FileTree = dict[str, bytes]
 """Content by POSIX path."""

@@ -6,15 +6,15 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from stackgen.errors import Mark, Problem
-from stackgen.model.documents import Catalog
+from stackgen.base.errors import Mark, Problem
+from stackgen.base.selector import Selector
+from stackgen.base.tree import ABSENT, Dynamic, Map, Template
 from stackgen.model.files import Files
+from stackgen.model.inputs.documents import Catalog
+from stackgen.model.inputs.removals import Consent
+from stackgen.model.inputs.rollout import RolloutSettings, RolloutState
 from stackgen.model.layout import folder_of
 from stackgen.model.lock import Lock
-from stackgen.model.removals import Consent
-from stackgen.model.rollout import RolloutSettings, RolloutState
-from stackgen.model.selector import Selector
-from stackgen.model.tree import ABSENT, Dynamic, Map, Template
 
 
 class ValuesFile(Dynamic):

@@ -7,9 +7,9 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from stackgen.errors import redact
+from stackgen.base.errors import redact
+from stackgen.base.tree import dig
 from stackgen.model import layout
-from stackgen.model.tree import dig
 
 _OWNER = "kustomize.toolkit.fluxcd.io/"
 

@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from stackgen.errors import InputError, Mark
-from stackgen.model.fields import Input, Text, checked
-from stackgen.versions import is_exact
+from stackgen.base.errors import InputError, Mark
+from stackgen.base.versions import is_exact
+from stackgen.model.inputs.fields import Input, Text, checked
 
 LOCK_FILE = "stackgen.lock"
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from stackgen.base.tree import dig
 from stackgen.model.files import FileTree
 from stackgen.model.layout import VERSION
 from stackgen.model.plan import AddonPlan, Object, Resource
-from stackgen.model.tree import dig
 
 T = TypeVar("T")
 

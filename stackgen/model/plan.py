@@ -6,12 +6,12 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from stackgen.errors import Mark
-from stackgen.model.addon import Addon, Source
+from stackgen.base.errors import Mark
+from stackgen.base.tree import Map, Step, locate
 from stackgen.model.files import FileTree
 from stackgen.model.fleet import Cluster, Repository, StackRef
+from stackgen.model.inputs.addon import Addon, Source
 from stackgen.model.mirrors import Mirrors
-from stackgen.model.tree import Map, Step, locate
 
 T = TypeVar("T")
 

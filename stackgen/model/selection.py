@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from stackgen.model.selector import Selector
+from stackgen.base.selector import Selector
 
 
 @dataclass(frozen=True)

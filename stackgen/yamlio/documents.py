@@ -7,13 +7,13 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from stackgen.errors import InputError
-from stackgen.model.documents import API_VERSION
-from stackgen.model.formats import check_format, refuse_newer
+from stackgen.base.errors import InputError
+from stackgen.base.tree import locate
+from stackgen.model.inputs.documents import API_VERSION
+from stackgen.model.inputs.formats import check_format, refuse_newer
+from stackgen.model.inputs.validation import validate
 from stackgen.model.layout import HEADER
 from stackgen.model.lock import Lock
-from stackgen.model.tree import locate
-from stackgen.model.validation import validate
 from stackgen.yamlio.emit import emit
 from stackgen.yamlio.read import Dialect, read_map
 from stackgen.yamlio.text import decode

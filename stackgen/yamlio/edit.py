@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 
-from stackgen.errors import Mark
+from stackgen.base.errors import Mark
 
 _ENCODINGS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),

@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from stackgen import limits
-from stackgen.errors import InputError, LimitError
-from stackgen.model.tree import Map, NumberKey, Seq, locate, walk
+from stackgen.base import limits
+from stackgen.base.errors import InputError, LimitError
+from stackgen.base.tree import Map, NumberKey, Seq, locate, walk
 from stackgen.yamlio.tally import too_deep
 
 _PLAIN = re.compile(r"(?:[A-Za-z/]|\./)(?:[\w./@+=-]|:(?=[\w/])| (?=[\w/]))*", re.A)

@@ -12,7 +12,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scanner import Scanner
 from ruamel.yaml.tokens import TagToken
 
-from stackgen.errors import InputError, Mark
+from stackgen.base.errors import InputError, Mark
 
 T = TypeVar("T")
 

@@ -10,19 +10,9 @@ from typing import Any
 
 from ruamel.yaml import events
 
-from stackgen import limits
-from stackgen.errors import InputError, LimitError, Mark, Problem, Problems
-from stackgen.model.tree import (
-    UNSET,
-    Append,
-    Map,
-    NumberKey,
-    Seq,
-    Template,
-    TemplateKey,
-    is_dynamic,
-    sequence,
-)
+from stackgen.base import limits
+from stackgen.base.errors import InputError, LimitError, Mark, Problem, Problems
+from stackgen.base.tree import UNSET, Append, Map, NumberKey, Seq, Template, TemplateKey, is_dynamic, sequence
 from stackgen.yamlio.events import parse_events
 from stackgen.yamlio.scalars import OLD_BOOLEANS, resolve_plain
 from stackgen.yamlio.tally import Tally, too_deep, too_many_values

@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from stackgen.model.tree import SpeltFloat, SpeltInt
+from stackgen.base.tree import SpeltFloat, SpeltInt
 
 
 def _cases(value: Any, *words: str) -> dict[str, Any]:

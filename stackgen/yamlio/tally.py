@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from stackgen import limits
-from stackgen.errors import LimitError, Mark
+from stackgen.base import limits
+from stackgen.base.errors import LimitError, Mark
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from stackgen.errors import InputError, Mark
+from stackgen.base.errors import InputError, Mark
 
 
 def decode(data: bytes, file: str) -> str:

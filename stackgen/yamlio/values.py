@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from stackgen.errors import InputError, Mark, Problems
+from stackgen.base.errors import InputError, Mark, Problems
+from stackgen.base.tree import Map, SpeltFloat, SpeltInt, dig, dotted, locate, walk
 from stackgen.model.files import Files
-from stackgen.model.tree import Map, SpeltFloat, SpeltInt, dig, dotted, locate, walk
 from stackgen.yamlio.emit import emit_value
 from stackgen.yamlio.read import Bare, Dialect, read_all
 from stackgen.yamlio.scalars import OLD_BOOLEANS

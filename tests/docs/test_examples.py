@@ -2,8 +2,8 @@
 
 import pytest
 
-from stackgen.model.documents import ClusterDocument, FleetDocument, GroupDocument, StackDocument
-from stackgen.model.validation import check_layer
+from stackgen.model.inputs.documents import ClusterDocument, FleetDocument, GroupDocument, StackDocument
+from stackgen.model.inputs.validation import check_layer
 from stackgen.yamlio.read import Dialect, read_all
 from tests.docs import pages
 from tests.docs.bootstrap import recommended_flags

@@ -7,7 +7,7 @@ import click
 import pytest
 
 from stackgen.cli import main
-from stackgen.model.schemas import FILES, json_schema
+from stackgen.model.inputs.schemas import FILES, json_schema
 from tests.docs import pages
 from tests.project import REPO
 

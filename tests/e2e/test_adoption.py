@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.adopt.repos import flux, from_repository, kustomization, release, source
 from tests.bed import files, gates, helm, samples, waiting
 from tests.bed.cluster import Object
 from tests.bed.fleet import Fleet
 from tests.bed.helm import HelmRepository
 from tests.bed.registry import Registry
 from tests.bed.site import Site, condition
+from tests.features.importers.flux.repos import flux, from_repository, kustomization, release, source
 
 pytestmark = pytest.mark.e2e
 

@@ -13,7 +13,7 @@ from tests.bed.agent import Agent
 from tests.bed.apiserver import ApiServer
 from tests.bed.controllers import Controllers, held
 from tests.bed.fleet import Fleet
-from tests.olm.kiln import Kiln
+from tests.compiler.resolve.olm.kiln import Kiln
 
 pytestmark = pytest.mark.e2e
 

@@ -5,7 +5,7 @@ import pytest
 from tests.bed import files, git, samples
 from tests.bed.fleet import Fleet
 from tests.bed.site import Site
-from tests.workloads.pods import PROXY, SETTINGS, TOLERATION, environment, pod_spec, workload
+from tests.compiler.manifests.pods import PROXY, SETTINGS, TOLERATION, environment, pod_spec, workload
 
 pytestmark = pytest.mark.e2e
 

@@ -2,14 +2,14 @@ import importlib
 
 import pytest
 
+from stackgen.features.rollout import stepping, subscribers
 from stackgen.model import report
-from stackgen.workflows import stepping, subscribers
 from tests.faults.world import World
 
 
 @pytest.fixture
 def world(project, tmp_path, monkeypatch):
-    for name in ("git", "stackgen.workflows.lock"):  # once, and not again in each child
+    for name in ("git", "stackgen.features.pins.lock"):  # once, and not again in each child
         importlib.import_module(name)
     monkeypatch.setenv("STACKGEN_CACHE", str(tmp_path / "world/cache"))
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from stackgen.inventories.snapshot import dump_snapshot
+from stackgen.compiler.load.formats.snapshot import dump_snapshot
 from tests.faults.child import kill_at
 from tests.faults.world import under_way
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from stackgen.upstream.cache import cached_tree, read_tree
+from stackgen.adapters.remote.cache import cached_tree, read_tree
 from tests.faults import child
 from tests.faults.child import KILLED, Child, Fault, kill_at
 from tests.faults.world import ANYTHING, STACK, change, grow, reverted, under_way

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from stackgen.guard.damage import lacks_addons, may_lack_more
+from stackgen.output.state.damage import lacks_addons, may_lack_more
 from tests.faults.world import STACK
 from tests.project import FLEETS, manifest
 

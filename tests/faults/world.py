@@ -6,8 +6,8 @@ import random
 import shutil
 from collections import Counter
 
+from stackgen.model.inputs.rollout import stamp
 from stackgen.model.layout import split_path
-from stackgen.model.rollout import stamp
 from tests.faults import child
 from tests.project import Project, git, manifest
 

@@ -3,7 +3,7 @@
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-from stackgen.errors import InputError
+from stackgen.base.errors import InputError
 
 _STRAYS = "\0\t\r\x0b\x1c\x85\xa0\u2028\ufeffé٣²😀%&:@~`"
 

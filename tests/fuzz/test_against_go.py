@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stackgen.durations import parse_duration
-from stackgen.model.selector import parse_selector
-from stackgen.versions import parse_range, parse_version
+from stackgen.base.durations import parse_duration
+from stackgen.base.selector import parse_selector
+from stackgen.base.versions import parse_range, parse_version
 from stackgen.yamlio.read import read_all
 from stackgen.yamlio.scalars import resolve_plain
 from tests.fuzz.strategies import DURATIONS, RANGES, SCALARS, SELECTORS, attempt, fewer

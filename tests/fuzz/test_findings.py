@@ -2,13 +2,13 @@
 
 import pytest
 
-from stackgen.errors import InputError, Mark, Problems
-from stackgen.explain.paths import follow, parse_path
-from stackgen.inventories.table import read_table
-from stackgen.model.tree import ABSENT, Template, dotted
-from stackgen.templating.delimiters import split
-from stackgen.templating.expressions import evaluate_template
-from stackgen.versions import parse_range, parse_version
+from stackgen.base.errors import InputError, Mark, Problems
+from stackgen.base.paths import follow, parse_path
+from stackgen.base.tree import ABSENT, Template, dotted
+from stackgen.base.versions import parse_range, parse_version
+from stackgen.compiler.load.formats.table import read_table
+from stackgen.compiler.templating.delimiters import split
+from stackgen.compiler.templating.expressions import evaluate_template
 from stackgen.yamlio.scalars import resolve_plain
 
 

@@ -7,17 +7,17 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stackgen.durations import format_duration, parse_duration
-from stackgen.errors import Mark, Problems
-from stackgen.explain.paths import follow, parse_path
-from stackgen.inventories.table import read_table
-from stackgen.model.patterns import fits, whole_match
-from stackgen.model.selector import parse_selector
-from stackgen.model.tree import Template, dotted
-from stackgen.templating.delimiters import Expression, split
-from stackgen.templating.expressions import evaluate_template
-from stackgen.templating.whole_file import render_documents
-from stackgen.versions import parse_range, parse_version
+from stackgen.base.durations import format_duration, parse_duration
+from stackgen.base.errors import Mark, Problems
+from stackgen.base.paths import follow, parse_path
+from stackgen.base.patterns import fits, whole_match
+from stackgen.base.selector import parse_selector
+from stackgen.base.tree import Template, dotted
+from stackgen.base.versions import parse_range, parse_version
+from stackgen.compiler.load.formats.table import read_table
+from stackgen.compiler.templating.delimiters import Expression, split
+from stackgen.compiler.templating.expressions import evaluate_template
+from stackgen.compiler.templating.whole_file import render_documents
 from stackgen.yamlio.emit import emit
 from stackgen.yamlio.read import Dialect, read_all, read_documents
 from stackgen.yamlio.scalars import resolve_plain

@@ -1,0 +1,1 @@
+"""The edges: git, clusters, registries, the disk and processes."""

@@ -1,0 +1,94 @@
+"""Commits that are put together from parts of another, thousands at a time, with no working copy."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from stackgen.adapters.git.checkout import Checkout
+
+_FOLDER = "040000"
+_SCRATCH = "refs/stackgen/scratch"  # fast-import wants a name; it ends up empty, so it is never written
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+    @property
+    def is_folder(self) -> bool:
+        return self.mode == _FOLDER
+
+
+Content = dict[str, Entry]
+"""Files and whole folders, by path. None lies inside another."""
+
+
+class Draft(NamedTuple):
+    parent: str | None
+    content: Content
+    message: str
+
+
+def list_tree(checkout: Checkout, commit: str, prefix: str) -> dict[str, Entry]:
+    """Every file and folder under `prefix`, by its path from there."""
+    entries = {}
+    for line in checkout.fields("--literal-pathspecs", "ls-tree", "-r", "-t", "-z", commit, prefix or "."):
+        header, _, path = line.partition("\t")
+        if path.startswith(prefix):
+            entries[path.removeprefix(prefix)] = Entry(*header.split()[::2])
+    return entries
+
+
+def tree_id(content: Mapping[str, Entry], like: str) -> str:
+    """What git would call this tree, in the hash of the id `like`. So a comparison writes nothing."""
+    entries: dict[str, Entry] = {}
+    folders: dict[str, Content] = {}
+    for path, entry in content.items():
+        name, _, rest = path.partition("/")
+        if rest:
+            folders.setdefault(name, {})[rest] = entry
+        else:
+            entries[name] = entry
+    entries |= {name: Entry(_FOLDER, tree_id(inside, like)) for name, inside in folders.items()}
+    ordered = sorted(entries.items(), key=lambda item: os.fsencode(item[0] + "/" * item[1].is_folder))
+    body = b"".join(
+        os.fsencode(f"{x.mode.lstrip('0')} {name}\0") + bytes.fromhex(x.id) for name, x in ordered
+    )
+    algorithm = "sha1" if len(like) == 40 else "sha256"
+    return hashlib.new(algorithm, b"tree %d\0%b" % (len(body), body), usedforsecurity=False).hexdigest()
+
+
+def write_commits(checkout: Checkout, drafts: Sequence[Draft]) -> list[str]:
+    """Their ids. One process writes them all, unless git is set to sign commits."""
+    if not drafts:
+        return []
+    author, committer = (
+        os.fsdecode(checkout.run("var", f"GIT_{role}_IDENT", env=checkout.identity)).strip()
+        for role in ("AUTHOR", "COMMITTER")
+    )
+    lines = []
+    for mark, draft in enumerate(drafts, 1):
+        lines += [f"commit {_SCRATCH}", f"mark :{mark}", f"author {author}", f"committer {committer}"]
+        lines += [f"data {len(os.fsencode(draft.message))}", draft.message]
+        lines += [f"from {draft.parent}"] if draft.parent else []
+        lines += ["deleteall", *(f"M {x.mode} {x.id} {_quoted(path)}" for path, x in draft.content.items())]
+        lines += ["", f"get-mark :{mark}", f"reset {_SCRATCH}", ""]
+    stream = os.fsencode("\n".join([*lines, "done", ""]))
+    commits = checkout.run("fast-import", "--quiet", "--done", stdin=stream).decode().split()
+    if checkout.attempt("config", "--type=bool", "commit.gpgSign").output.strip() == b"true":
+        return [_signed(checkout, commit, draft) for commit, draft in zip(commits, drafts, strict=True)]
+    return commits
+
+
+def _signed(checkout: Checkout, commit: str, draft: Draft) -> str:
+    """A GitRepository with `verify` takes no other."""
+    parent = ("-p", draft.parent) if draft.parent else ()
+    arguments = ("commit-tree", "-S", *parent, f"{commit}^{{tree}}")
+    return checkout.run(*arguments, stdin=os.fsencode(draft.message), env=checkout.identity).decode().strip()
+
+
+def _quoted(path: str) -> str:
+    return '"' + path.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n") + '"'

@@ -1,0 +1,45 @@
+"""The Flux objects of one cluster."""
+
+from __future__ import annotations
+
+from stackgen.adapters.kube.connection import Connection, ExpiredError
+from stackgen.adapters.kube.failure import ReadError
+from stackgen.model.live import Live, Snapshot
+
+_SOURCES = "/apis/source.toolkit.fluxcd.io/v1"
+PATHS = {
+    "Kustomization": "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations",
+    "HelmRelease": "/apis/helm.toolkit.fluxcd.io/v2/helmreleases",
+    "GitRepository": f"{_SOURCES}/gitrepositories",
+    "OCIRepository": f"{_SOURCES}/ocirepositories",
+    "HelmRepository": f"{_SOURCES}/helmrepositories",
+    "Bucket": f"{_SOURCES}/buckets",
+    "HelmChart": f"{_SOURCES}/helmcharts",
+}
+# These are always read, and never from a cache. The other sources only explain what these show.
+_DECISIVE = ("Kustomization", "HelmRelease", "GitRepository")
+
+
+def take_snapshot(connection: Connection) -> Snapshot:
+    """Owners are listed before what they apply, so a child is never older than its owner's status."""
+    snapshot = Snapshot()
+    wanted = set(_DECISIVE)
+    for kind, path in PATHS.items():
+        for live in _list(connection, kind, path) if kind in wanted else ():
+            snapshot.add(live)
+            wanted.update(key.kind for key in (live.source, *live.applied) if key)
+            if "chart" in live.spec:
+                wanted.add("HelmChart")
+        snapshot.kinds |= {kind} & wanted
+    return snapshot
+
+
+def _list(connection: Connection, kind: str, path: str, retries: int = 2) -> list[Live]:
+    try:
+        return [Live(kind, item) for item in connection.items(path, cached=kind not in _DECISIVE)]
+    except ReadError as error:
+        if isinstance(error, ExpiredError) and retries:
+            return _list(connection, kind, path, retries - 1)
+        if error.verdict.reason == "FluxNotInstalled" and kind != "Kustomization":
+            return []  # helm-controller is optional
+        raise

@@ -1,0 +1,78 @@
+"""A Helm repository with an `index.yaml`."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from typing import Any
+
+import httpx
+
+from stackgen.adapters.remote.archives import chart_in
+from stackgen.adapters.remote.credentials import repository_login
+from stackgen.adapters.remote.web import Web, same_origin
+from stackgen.base.errors import InputError, OutsideError, suggest
+from stackgen.base.tree import as_text, dig
+from stackgen.model.files import FileTree
+from stackgen.yamlio.read import read_all
+from stackgen.yamlio.text import decode
+
+
+class HelmRepository:
+    def __init__(self, web: Web, url: str) -> None:
+        self._web = web
+        self._url = url
+        self._base = httpx.URL(url.rstrip("/") + "/")
+        self._index = self._get("index.yaml", f"the index of {url}")
+        self._charts: dict[str, dict[str, Any]] = {}
+
+    def versions(self, name: str) -> dict[str, Any]:
+        """The index's entries for a chart, by version."""
+        if name not in self._charts:
+            self._charts[name] = {as_text(dig(entry, "version")): entry for entry in self._entries(name)}
+        return self._charts[name]
+
+    def digest(self, name: str, version: str) -> str:
+        listed = as_text(self.versions(name)[version].get("digest") or "").removeprefix("sha256:")
+        return f"sha256:{listed or hashlib.sha256(self._archive(name, version)).hexdigest()}"
+
+    def files(self, name: str, version: str, digest: str | None) -> FileTree:
+        content = self._archive(name, version)
+        if digest and digest != f"sha256:{hashlib.sha256(content).hexdigest()}":
+            raise OutsideError(
+                f"{name} {version} from {self._url} does not have the digest {digest}",
+                hint="it was published again; see `stackgen update`",
+            )
+        return chart_in(content, f"{name} {version}")
+
+    def _archive(self, name: str, version: str) -> bytes:
+        urls = dig(self.versions(name).get(version), "urls")
+        if not urls or str(urls[0]).startswith("oci://"):
+            raise OutsideError(
+                f"{self._url} has no download for {name} {version}",
+                hint="if it has moved to a registry, use its oci:// URL",
+            )
+        return self._get(str(urls[0]), f"{name} {version}")
+
+    def _entries(self, name: str) -> list[Any]:
+        """An index can be tens of megabytes, so the chart's own part is cut out where possible."""
+        try:
+            text = decode(self._index, "index.yaml")
+            part = re.search(rf"^  {re.escape(name)}:\n(?:(?:  [ -].*)?\n)+", text + "\n", re.M)
+            whole = not part or re.search(r"[:-] \*\w+$", part[0], re.M)
+            entries = dig(
+                [*read_all(text if whole or not part else f"entries:\n{part[0]}", "index.yaml"), None][0],
+                "entries",
+            )
+        except InputError:
+            entries = None
+        if not isinstance(entries, dict):
+            raise OutsideError(f"{self._url} is not a Helm repository", hint="it must serve an index.yaml")
+        if not isinstance(entries.get(name), list):
+            raise OutsideError(f"{self._url} has no chart '{name}'", hint=suggest(name, entries))
+        return [entry for entry in entries[name] if isinstance(entry, dict)]
+
+    def _get(self, target: str, what: str) -> bytes:
+        url = self._base.join(target)
+        login = repository_login(self._url) if same_origin(url, self._base) else None
+        return self._web.get(url, authorization=login.header if login else None).require(what).body

@@ -1,0 +1,154 @@
+"""One repository of an OCI registry."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import posixpath
+import re
+from typing import Any
+
+import httpx
+
+from stackgen.adapters.remote.archives import chart_in, unpack
+from stackgen.adapters.remote.credentials import TOKEN_USER, Login, registry_login
+from stackgen.adapters.remote.web import Answer, Web, same_origin
+from stackgen.base.errors import InputError, OutsideError
+from stackgen.base.tree import dig
+from stackgen.model.files import FileTree
+
+_MANIFESTS = ", ".join(
+    (
+        "application/vnd.oci.image.manifest.v1+json",
+        "application/vnd.oci.image.index.v1+json",
+        "application/vnd.docker.distribution.manifest.v2+json",
+        "application/vnd.docker.distribution.manifest.list.v2+json",
+    )
+)
+_CHART = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+_MOST_PAGES = 1000
+
+
+class Registry:
+    def __init__(self, web: Web, url: str, *, insecure: bool) -> None:
+        self._web = web
+        self._url = url
+        self._host, _, self._name = url.removeprefix("oci://").strip("/").partition("/")
+        host, name = self._host, self._name
+        if host in ("docker.io", "index.docker.io"):
+            host, self._name = "registry-1.docker.io", name if "/" in name else f"library/{name}"
+        self._base = f"https://{host}/v2/{self._name}/"
+        self._may_be_plain = insecure or bool(
+            re.fullmatch(r"(?:localhost|127\.[\d.]+|\[::1\])(?::\d+)?", host)
+        )
+        self._authorization: str | None = None
+
+    def tags(self) -> list[str]:
+        answer, tags = self._get("tags/list"), list[str]()
+        for _ in range(_MOST_PAGES):
+            tags += map(str, dig(self._json(answer.require(f"the tags of {self._url}")), "tags") or ())
+            if not answer.next_page:
+                return tags
+            answer = self._get(answer.next_page)
+        raise OutsideError(f"the tags of {self._url} never end", hint="use an exact version")
+
+    def digest(self, tag: str) -> str | None:
+        """None if there is no such tag."""
+        answer = self._get(f"manifests/{tag}", _MANIFESTS)
+        if answer.status == 404:
+            return None
+        if not dig(self._json(answer.require(f"{self._url}:{tag}")), "schemaVersion"):
+            raise OutsideError(f"{self._url}:{tag} is not an OCI manifest", hint="check the URL")
+        return f"sha256:{hashlib.sha256(answer.body).hexdigest()}"
+
+    def files(self, digest: str, *, image: bool = False) -> FileTree:
+        """A chart's files, an artifact's first layer as Flux takes it, or all of an `image`'s layers."""
+        manifest = self._json(self._verified(f"manifests/{digest}", digest, _MANIFESTS))
+        if variants := dig(manifest, "manifests"):
+            return self.files(str(dig(variants[0], "digest")), image=image)
+        layers = dig(manifest, "layers") or ()
+        charts = [layer for layer in layers if dig(layer, "mediaType") == _CHART]
+        if not layers:
+            raise InputError(f"{self._url} has no layers", hint="check the tag")
+        tree: FileTree = {}
+        for layer in charts[:1] or (layers if image else layers[:1]):
+            content = self._verified(f"blobs/{dig(layer, 'digest')}", str(dig(layer, "digest"))).body
+            if charts:
+                return chart_in(content, self._url)
+            added = unpack(content, self._url, layer=True)
+            for folder, name in map(posixpath.split, added):
+                if name.startswith(".wh."):
+                    gone = folder if name == ".wh..wh..opq" else posixpath.join(folder, name[4:])
+                    tree = {
+                        p: c
+                        for p, c in tree.items()
+                        if p != gone and not p.startswith(f"{gone}/".lstrip("/"))
+                    }
+            tree |= {
+                path: data for path, data in added.items() if not posixpath.basename(path).startswith(".wh.")
+            }
+        return tree
+
+    def _verified(self, path: str, digest: str, accept: str = "*/*") -> Answer:
+        algorithm, _, expected = digest.partition(":")
+        if algorithm not in ("sha256", "sha512") or not expected.isalnum():
+            raise OutsideError(f"{self._url} names the bad digest '{digest}'", hint="check the artifact")
+        answer = self._get(path, accept).require(f"{self._url}@{digest}")
+        if hashlib.new(algorithm, answer.body).hexdigest() != expected:
+            raise OutsideError(
+                f"what {self._host} sent does not have the digest {digest}", hint="don't trust it"
+            )
+        return answer
+
+    def _json(self, answer: Answer) -> Any:
+        try:
+            return json.loads(answer.body)
+        except (ValueError, RecursionError):
+            raise OutsideError(
+                f"{self._host} does not answer like an OCI registry", hint="check the URL"
+            ) from None
+
+    def _get(self, target: str | httpx.URL, accept: str = "*/*") -> Answer:
+        def ask() -> Answer:
+            url = httpx.URL(self._base).join(target)
+            ours = same_origin(url, httpx.URL(self._base))
+            return self._web.get(url, authorization=self._authorization if ours else None, accept=accept)
+
+        secure = self._base.startswith("https:")
+        try:
+            answer = ask()
+        except OutsideError as error:
+            if not self._may_be_plain or not secure or "CERTIFICATE" in str(error):
+                raise
+            self._base = "http:" + self._base.partition(":")[2]
+            answer = ask()
+        if answer.status == 401 and same_origin(answer.url, httpx.URL(self._base)):
+            self._authorization = self._meet(
+                answer.headers.get("www-authenticate", ""), registry_login(self._host)
+            )
+            answer = ask()
+        return answer
+
+    def _meet(self, challenge: str, login: Login | None) -> str | None:
+        if not challenge.lower().startswith("bearer"):
+            return login.header if login else None
+        asked = {
+            key.lower(): quoted or bare
+            for key, quoted, bare in re.findall(r'\b(\w++)=(?:"([^"]*)"|([^\s,]*))', challenge)
+        }
+        realm = asked.get("realm", "")
+        if not realm.startswith(("https://", self._base.partition("//")[0] + "//")):
+            raise OutsideError(
+                f"{self._host} asks for a login over plain HTTP", hint="check the registry's setup"
+            )
+        query = {"service": asked.get("service", ""), "scope": f"repository:{self._name}:pull"}
+        if login and login.user == TOKEN_USER:
+            grant = {"grant_type": "refresh_token", "refresh_token": login.secret, "client_id": "stackgen"}
+            answer = self._web.get(realm, form=query | grant)
+        else:
+            answer = self._web.get(
+                httpx.URL(realm).copy_merge_params(query), authorization=login.header if login else None
+            )
+        granted = self._json(answer.require(f"a token for {self._url}"))
+        token = str(dig(granted, "token") or dig(granted, "access_token") or "")
+        return f"Bearer {token}" if token.isascii() and token.isprintable() else None

@@ -1,0 +1,134 @@
+"""HTTP with retries and a size limit, that gives credentials only to the host that they are for."""
+
+from __future__ import annotations
+
+import ssl
+import threading
+import time
+from dataclasses import dataclass
+
+import httpx
+
+from stackgen import __version__
+from stackgen.adapters.remote.credentials import private_authorities
+from stackgen.base import limits
+from stackgen.base.errors import OutsideError
+
+_TRIES = 5
+_LONGEST_WAIT = 60
+_MOST_REDIRECTS = 10
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    url: httpx.URL
+    headers: httpx.Headers
+    body: bytes
+    next_page: httpx.URL | None
+
+    def require(self, what: str) -> Answer:
+        if self.status == 200:
+            return self
+        hints = {
+            401: "log in with docker or helm; stackgen reads their configuration",
+            403: "check that it exists, and that your login may read it",
+            404: "check the URL, name and version",
+            429: "it is limiting requests; log in, or try later",
+        }
+        raise OutsideError(
+            f"can't get {what}: {self.url.netloc.decode()} answered {self.status}",
+            hint=hints.get(self.status, "try again"),
+        )
+
+
+def same_origin(one: httpx.URL, other: httpx.URL) -> bool:
+    return (one.scheme, one.netloc) == (other.scheme, other.netloc)
+
+
+class Web:
+    """Proxies come from the environment."""
+
+    def __init__(self) -> None:
+        self._clients: dict[str, httpx.Client] = {}
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        for client in self._clients.values():
+            client.close()
+
+    def get(
+        self,
+        url: str | httpx.URL,
+        *,
+        authorization: str | None = None,
+        accept: str = "*/*",
+        form: dict[str, str] | None = None,
+    ) -> Answer:
+        """With a `form` it is a POST, which follows no redirect."""
+        try:
+            first = current = httpx.URL(url)
+            for _ in range(_MOST_REDIRECTS):
+                headers = {"Accept": accept}
+                if authorization and same_origin(current, first):
+                    headers["Authorization"] = authorization
+                answer = self._patiently(current, headers, form)
+                if form or answer.status not in (301, 302, 303, 307, 308) or "location" not in answer.headers:
+                    return answer
+                if (current := current.join(answer.headers["location"])).scheme != "https" == first.scheme:
+                    raise OutsideError(
+                        f"{first.host} redirects from HTTPS to plain HTTP", hint="use the final URL"
+                    )
+        except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError) as error:
+            hint = (
+                "for a private CA, set SSL_CERT_FILE"
+                if "CERTIFICATE" in str(error)
+                else "check the network and any proxy"
+            )
+            raise OutsideError(
+                f"can't reach {str(url).partition('?')[0]}: {error or type(error).__name__}", hint=hint
+            ) from None
+        raise OutsideError(f"{first.host} redirects without end", hint="check the URL")
+
+    def _patiently(self, url: httpx.URL, headers: dict[str, str], form: dict[str, str] | None) -> Answer:
+        for attempt in range(_TRIES - 1):
+            answer = self._once(url, headers, form)
+            asked = answer.headers.get("retry-after", "")
+            wait = int(asked) if asked.isdecimal() else 0.25 * 2**attempt
+            if answer.status not in (429, 502, 503, 504) or wait > _LONGEST_WAIT:
+                return answer
+            time.sleep(wait)
+        return self._once(url, headers, form)
+
+    def _once(self, url: httpx.URL, headers: dict[str, str], form: dict[str, str] | None) -> Answer:
+        with self._client(url).stream("POST" if form else "GET", url, headers=headers, data=form) as response:
+            body = bytearray()
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > limits.DOWNLOAD_BYTES:
+                    raise OutsideError(
+                        f"{url.host} sent more than {limits.DOWNLOAD_BYTES >> 20} MiB",
+                        hint="use a smaller file",
+                    )
+            following = response.links.get("next", {}).get("url")
+            return Answer(
+                response.status_code,
+                url,
+                response.headers,
+                bytes(body),
+                url.join(following) if following else None,
+            )
+
+    def _client(self, url: httpx.URL) -> httpx.Client:
+        """One for each host, so that a private CA vouches for that host alone."""
+        host = url.netloc.decode()
+        with self._lock:
+            if host not in self._clients:
+                trust = httpx.create_ssl_context()
+                trust.load_default_certs()
+                for file in private_authorities(host):
+                    trust.load_verify_locations(file)
+                self._clients[host] = httpx.Client(
+                    verify=trust, timeout=30, headers={"User-Agent": f"stackgen/{__version__}"}
+                )
+            return self._clients[host]

@@ -1,0 +1,1 @@
+"""Errors, limits and small languages that know nothing of fleets."""

@@ -1,0 +1,217 @@
+"""A plan as text and as JSON."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import Any
+
+from stackgen.base.errors import count, mark_json, some
+from stackgen.output.diff.changes import ChangeGroup, FieldChange, FleetPlan, Notice, Where
+
+Quote = Callable[[str], str]
+"""Marks text that came from users."""
+
+_MOST_FIELDS = 30
+_MOST_DIFF_LINES = 12
+_LONGEST_VALUE = 100
+_OPAQUE = ("old", "new")
+_INSIDE = {
+    "rbac": "RBAC permissions gained",
+    "permissions": "Cloud permissions",
+    "crd": "Unsafe CRD changes",
+    "immutable": "Immutable fields",
+    "unchecked": "Not compared",
+    "image": "Images",
+}
+
+
+def where_text(where: Where, quote: Quote = str) -> str:
+    names = where.clusters
+    if where.selector == "all":
+        return f"all {len(names)} clusters"
+    if where.selector:
+        return f"{len(names)} clusters ({quote(where.selector)})"
+    return quote(some(names)) if len(names) <= 3 else f"{len(names)} clusters ({quote(some(names))})"
+
+
+def notice_text(notice: Notice, quote: Quote = str) -> tuple[str, str]:
+    given, spent = notice.standing.given, notice.standing.spent
+    note = ""
+    if given:
+        note = f" (allowed by {quote(given.place)}: {quote(given.reason)})"
+    elif notice.needs_consent and notice.kind == "waves":
+        note = f" (needs {quote('--skip-waves')})"
+    elif notice.needs_consent and notice.standing.forgotten:
+        note = f" (needs {quote('--allow-removal')})"
+    elif notice.needs_consent:
+        stale = f"; the entry at {quote(spent.place)} is spent" if spent else ""
+        note = f" (needs {quote('--allow-removal')} or {quote('allowRemoval')}{stale})"
+    return notice.summary.replace("{where}", where_text(notice.where, quote)), quote(notice.detail) + note
+
+
+def inside_sections(plan: FleetPlan, quote: Quote = str) -> Iterator[tuple[str, str, list[str]]]:
+    """A title, which is empty after a section's first entry; an addon and its clusters; and the findings."""
+    for kind, notices in groupby(plan.inside or (), lambda notice: notice.kind):
+        title = _INSIDE[kind]
+        for _, alike in groupby(notices, lambda notice: (notice.addon, notice.where.clusters)):
+            listed = list(alike)
+            lines = [quote(notice.detail) for notice in listed[:_MOST_FIELDS]]
+            if len(listed) > len(lines):
+                lines.append(f"and {len(listed) - len(lines)} more; -o json has them all")
+            yield title, notice_text(listed[0], quote)[0], lines
+            title = ""
+
+
+def headline(group: ChangeGroup, quote: Quote = str) -> str:
+    change = group.change
+    old, new = (quote(version) if version else "" for version in (change.old_version, change.new_version))
+    if not change.addon:
+        what = {
+            "add": "new in the fleet",
+            "remove": "gone from the fleet",
+            "change": "the cluster's own files",
+        }[change.action]
+    elif change.action != "change":
+        what = f"{change.action} {change.addon} {new or old}".strip()
+    else:
+        what = f"{change.addon} {old or 'none'} → {new or 'none'}" if old != new else change.addon
+    return f"{where_text(group.where, quote)}: {what}{'  ← unlike the others' if group.odd else ''}"
+
+
+def field_lines(group: ChangeGroup) -> Iterator[str]:
+    """Each starts with `+`, `-`, `~` or a space."""
+    subject = None
+    for index, change in enumerate(group.change.fields[:_MOST_FIELDS]):
+        note = f"  (differs by cluster; this is {group.where.clusters[0]})" if index in group.varying else ""
+        sign = "+" if change.old is None else "-" if change.new is None else "~"
+        if not change.field:
+            listed = change.new or change.old
+            yield f"{sign} {change.subject}" + (
+                f": {_short(listed or 'none', 600)}{note}" if listed != "{}" else ""
+            )
+        elif (change.old, change.new) == _OPAQUE:
+            yield f"~ {change.subject}"
+        else:
+            if change.subject != subject:
+                yield f"  {change.subject}"
+            first, *rest = _values(change)
+            yield f"{sign}   {change.field}:{first}{note}"
+            yield from rest
+        subject = change.subject
+    if len(group.change.fields) > _MOST_FIELDS:
+        yield f"  and {count(len(group.change.fields) - _MOST_FIELDS, 'more field')}; -o json has them all"
+    if group.untouched:
+        yield f"! not on {some(group.untouched, 5)}, where it stays as it is"
+
+
+def _values(change: FieldChange) -> list[str]:
+    given = [text for text in (change.old, change.new) if text is not None]
+    if len(given) == 1 or max(map(len, given)) <= _LONGEST_VALUE:
+        return [" " + " → ".join(_short(text) for text in given)]
+    old, new = (_as_lines(json.loads(text)) for text in given)
+    if len(old) == len(new) == 1:  # show the part that differs
+        start = max(0, next((i for i, (a, b) in enumerate(zip(*given, strict=False)) if a != b), 0) - 20)
+        return [" " + " → ".join(("…" if start else "") + _short(text[start:]) for text in given)]
+    diff = [line for line in list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:] if line[0] != "@"]
+    lines = [f"{line[0]}       {_short(line[1:])}" for line in diff[:_MOST_DIFF_LINES]]
+    return [
+        "",
+        *lines,
+        *([f"        and {len(diff) - len(lines)} more lines"] if len(diff) > len(lines) else []),
+    ]
+
+
+def _as_lines(value: Any) -> list[str]:
+    if isinstance(value, list):
+        return [json.dumps(item, ensure_ascii=False) for item in value]
+    return value.splitlines() if isinstance(value, str) else [json.dumps(value, ensure_ascii=False)]
+
+
+def _short(text: str, longest: int = _LONGEST_VALUE) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def summary(plan: FleetPlan) -> str:
+    if not plan.changed:
+        return f"No changes in {count(plan.total, 'cluster')}."
+    return f"{len(plan.changed)} of {count(plan.total, 'cluster')} would change."
+
+
+def plan_lines(plan: FleetPlan) -> Iterator[tuple[str, str]]:
+    """Each line with its role: heading, danger, warning, or the first character of a field's line."""
+    for title, role, notices in (
+        ("Destructive", "danger", plan.destructive),
+        ("Look twice", "warning", plan.flags),
+    ):
+        yield from [("heading", title)] if notices else ()
+        for first, second in map(notice_text, notices):
+            yield from ((role, f"  {first}"), ("", f"    {second}"))
+        yield from [("", "")] if notices else ()
+    for number, (title, first, lines) in enumerate(inside_sections(plan)):
+        yield from [("", "")] if title and number else ()
+        yield from [("heading", title)] if title else ()
+        yield from (("warning", f"  {first}"), *(("", f"    {line}") for line in lines))
+    yield from [("", "")] if plan.inside else ()
+    yield from [("heading", "Changes")] if plan.groups else ()
+    for group in plan.groups:
+        yield "warning" if group.odd else "heading", f"  {headline(group)}"
+        yield from ((line[0], f"    {line}") for line in field_lines(group))
+    yield from [("", "")] if plan.groups else ()
+    yield "", f"{summary(plan)} Digest: {plan.digest}"
+
+
+def plan_json(plan: FleetPlan) -> dict[str, Any]:
+    def where(place: Where) -> dict[str, Any]:
+        return {"clusters": place.clusters, "selector": place.selector or None}
+
+    def notice(each: Notice) -> dict[str, Any]:
+        return {
+            "addon": each.addon,
+            "summary": notice_text(each)[0],
+            "message": each.detail,
+            **where(each.where),
+        }
+
+    def destructive(each: Notice) -> dict[str, Any]:
+        given = each.standing.given
+        consent = given and {"target": given.target, "reason": given.reason, **mark_json(given.mark)}
+        return {**notice(each), "needsConsent": each.needs_consent, "consent": consent}
+
+    def value(text: str | None) -> Any:
+        return text if text is None or text in _OPAQUE else json.loads(text)
+
+    def field(group: ChangeGroup, index: int, change: FieldChange) -> dict[str, Any]:
+        action = "add" if change.old is None else "remove" if change.new is None else "change"
+        values = {"old": value(change.old), "new": value(change.new)} if change.field else {}
+        return {
+            "object": change.subject,
+            "field": change.field or None,
+            "action": action,
+            **values,
+            "varies": index in group.varying,
+        }
+
+    return {
+        "base": plan.base or None,
+        "digest": plan.digest,
+        "changed": plan.changed,
+        "destructive": [*map(destructive, plan.destructive)],
+        "warnings": [{"kind": each.kind, **notice(each)} for each in plan.flags],
+        **({} if plan.inside is None else {"inside": [{"kind": x.kind, **notice(x)} for x in plan.inside]}),
+        "changes": [
+            {
+                "addon": group.change.addon or None,
+                "action": group.change.action,
+                "oldVersion": group.change.old_version,
+                "newVersion": group.change.new_version,
+                **where(group.where),
+                "odd": group.odd,
+                "untouched": group.untouched,
+                "fields": [field(group, index, change) for index, change in enumerate(group.change.fields)],
+            }
+            for group in plan.groups
+        ],
+    }

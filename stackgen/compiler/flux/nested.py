@@ -1,0 +1,79 @@
+"""The Kustomizations that an addon's own applies: for a `source`, and for manifests that go to a spoke."""
+
+from __future__ import annotations
+
+from stackgen.compiler.flux.context import Site
+from stackgen.compiler.flux.finish import finish, with_defaults, with_last_patches, with_spec
+from stackgen.compiler.flux.kinds import flux_object, reference, secret
+from stackgen.compiler.flux.paths import in_repository, remote_manifests
+from stackgen.compiler.flux.schema import conform
+from stackgen.compiler.flux.sources import build_source
+from stackgen.model.files import inner_path
+from stackgen.model.flux_names import namespace_patches
+from stackgen.model.inputs.addon import Source
+from stackgen.model.plan import AddonPlan, Object
+
+_WAITING = {"prune": True, "wait": True, "interval": "10m", "retryInterval": "1m", "timeout": "5m"}
+
+
+def build_for_source(remote: Source, addon: AddonPlan, site: Site) -> list[Object]:
+    cluster, namespace = site.cluster, site.namespace
+    source = build_source(remote, namespace, addon, site)
+    spec = {
+        "sourceRef": reference(source, namespace),
+        "path": f"./{inner_path(remote.path)}",
+        "patches": [*namespace_patches(addon.namespace), *addon.remote_patches] or None,
+        "images": addon.remote_images or None,
+        **site.access(namespace, addon, remote=site.is_remote(addon)),
+        **_WAITING,
+    }
+    nested = flux_object(
+        "Kustomization", site.name(f"{addon.name}-source"), namespace, spec, labels=site.labels
+    )
+    nested = with_defaults("sourceKustomization", nested, addon, cluster)
+    nested = finish("sourceKustomization", nested, addon, cluster)
+    nested = with_last_patches(nested, addon.remote_workload_patches)
+    if nested["spec"]["sourceRef"] == spec["sourceRef"]:
+        nested["spec"]["sourceRef"] = reference(source, nested["metadata"]["namespace"])
+    if addon.spec.paused:
+        nested["spec"]["suspend"] = True
+    return [source, nested]
+
+
+def has_remote_manifests(addon: AddonPlan, site: Site) -> bool:
+    """Whether the addon's Kustomization stays on the hub, for a release or source, while manifests go on."""
+    return addon.has_manifests and site.is_remote(addon) and bool(addon.spec.chart or addon.spec.source)
+
+
+def build_for_manifests(addon: AddonPlan, site: Site) -> Object:
+    """It takes `flux.kustomization` too, which is written with the manifests in mind."""
+    namespace = site.namespace
+    own = {
+        "sourceRef": reference(site.sync[0], namespace),
+        "path": in_repository(site.cluster, f"addons/{addon.name}/{remote_manifests(addon)}"),
+    }
+    spec = {
+        **own,
+        "patches": addon.patches or None,
+        "images": addon.images or None,
+        "decryption": decryption(addon, site),
+        **site.access(namespace, addon, remote=True),
+        **_WAITING,
+    }
+    built = flux_object(
+        "Kustomization", site.name(f"{addon.name}-manifests"), namespace, spec, labels=site.labels
+    )
+    merged = with_spec(addon.override("kustomization", addon.defaults("kustomization", built)), **own)
+    nested = conform({**merged, "metadata": built["metadata"]}, site.cluster.flux_version, addon.mark)
+    nested = with_last_patches(nested, addon.workload_patches)
+    nested["spec"].pop("dependsOn", None)
+    if addon.spec.paused:
+        nested["spec"]["suspend"] = True
+    return nested
+
+
+def decryption(addon: AddonPlan, site: Site) -> Object | None:
+    if not addon.bundle or not addon.bundle.encrypted:
+        return None
+    name = site.cluster.decryption_secret
+    return {"provider": "sops", **({"secretRef": secret(name)} if name else {})}

@@ -1,0 +1,76 @@
+"""The source of an addon's chart or manifests."""
+
+from __future__ import annotations
+
+from stackgen.base.tree import dig
+from stackgen.base.versions import is_exact
+from stackgen.compiler.flux.context import Site
+from stackgen.compiler.flux.finish import finish, with_defaults
+from stackgen.compiler.flux.kinds import flux_object, secret
+from stackgen.model.digest import digest_of
+from stackgen.model.inputs.addon import Chart, Remote, Source
+from stackgen.model.plan import AddonPlan, Object
+from stackgen.yamlio.emit import emit
+
+CHART_LAYER = {"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "operation": "copy"}
+
+
+def build_source(remote: Chart | Source, namespace: str, addon: AddonPlan, site: Site) -> Object:
+    cluster, prefix = site.cluster, site.name(addon.name)
+    kind, spec = _chart_source(remote) if isinstance(remote, Chart) else _manifest_source(remote)
+    key = "chart" if isinstance(remote, Chart) else "source"
+    spec |= {
+        "interval": "10m",
+        "secretRef": secret(remote.secret_ref),
+        "verify": dig(addon.settings, key, "verify"),
+    }
+    name = _name(prefix, spec)
+    # Without this, a new chart version is not found until the index is next fetched.
+    refetch = {"reconcile.fluxcd.io/requestedAt": version_of(remote)} if kind == "HelmRepository" else {}
+    built = flux_object(kind, name, namespace, spec, labels=site.labels, annotations=refetch)
+    built = finish("source", with_defaults("source", built, addon, cluster), addon, cluster)
+    if built["metadata"]["name"] == name:
+        built["metadata"] = {**built["metadata"], "name": _name(prefix, built["spec"])}
+    return built
+
+
+def _name(addon: str, spec: Object) -> str:
+    """A new pin makes a new name, so whatever uses the source gets a new generation with it."""
+    if "ref" not in spec:
+        return addon
+    return f"{addon}-{digest_of(emit({'ref': spec['ref'], 'url': spec['url']}))[:8]}"
+
+
+def _chart_source(chart: Chart) -> tuple[str, Object]:
+    if chart.path:
+        return "GitRepository", {"url": chart.url, "ref": _ref(chart)}
+    if not str(chart.url).startswith("oci://"):
+        return "HelmRepository", {"url": chart.url}
+    ref = _ref(chart)
+    if chart.version and is_exact(chart.version):
+        ref["tag"] = chart.version.replace("+", "_")
+    elif chart.version:
+        ref["semver"] = chart.version
+    return "OCIRepository", {"url": chart.url, "ref": ref, "layerSelector": CHART_LAYER}
+
+
+def _manifest_source(source: Source) -> tuple[str, Object]:
+    if source.bucket:
+        place = {"bucketName": source.bucket, "endpoint": source.endpoint, "region": source.region}
+        return "Bucket", {**place, "provider": source.provider}
+    kind = "OCIRepository" if str(source.url).startswith("oci://") else "GitRepository"
+    return kind, {"url": source.url, "ref": _ref(source), "provider": source.provider}
+
+
+def _ref(remote: Remote) -> Object:
+    given = {"tag": remote.tag, "branch": remote.branch, "commit": remote.commit, "digest": remote.digest}
+    return {key: value for key, value in given.items() if value}
+
+
+def version_of(remote: Chart | Source) -> str | None:
+    """What people call this pin."""
+    version = remote.version if isinstance(remote, Chart) else None
+    pin = remote.commit or (remote.digest or "").partition(":")[2]
+    if remote.branch and pin:
+        return f"{remote.branch}+{pin[:12]}"
+    return version or remote.tag or remote.branch or pin[:12] or None

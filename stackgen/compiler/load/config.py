@@ -1,0 +1,72 @@
+"""What `stackgen.yaml` says beside its layer."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import dataclass
+
+from stackgen.base.errors import InputError
+from stackgen.base.tree import Map, as_text, locate
+from stackgen.model.fleet import Repository
+from stackgen.model.inputs import documents
+from stackgen.model.inputs.removals import AllowRemoval, Consent
+from stackgen.model.inputs.rollout import RolloutSettings
+from stackgen.model.inputs.validation import validate
+from stackgen.model.layout import BRANCHES
+
+INPUT_FOLDERS = ("inventory", "stacks", "releases", "rollouts", "vendor", ".git")
+
+
+@dataclass
+class Config:
+    repository: Repository
+    output: str
+    rollout: RolloutSettings
+    consents: list[Consent]
+    catalogs: dict[str, documents.Catalog]
+
+
+def load_config(config: Map) -> Config:
+    repository, output = _destination(config)
+    consents = [
+        Consent.of(validate(AllowRemoval, entry), locate(config, "allowRemoval", index))
+        for index, entry in enumerate(config.get("allowRemoval") or ())
+    ]
+    catalogs = {name: validate(documents.Catalog, each) for name, each in config.get("catalogs", {}).items()}
+    return Config(repository, output, _rollouts(config), consents, catalogs)
+
+
+def _destination(config: Map) -> tuple[Repository, str]:
+    given = validate(documents.Repository, config["repository"])
+    output = posixpath.normpath(as_text(config.get("output", "rendered")))
+    top, mark = output.split("/")[0], locate(config, "output")
+    if top in (".", *INPUT_FOLDERS) or "\0" in output:
+        raise InputError(f"the output can't go in '{output}'", mark, "give it a folder of its own")
+    if given.path is None and top in ("", ".."):
+        hint = "set repository.path to its folder in the repository that Flux pulls"
+        raise InputError("the output is outside the fleet's folder", mark, hint)
+    path = output if given.path is None else posixpath.normpath(given.path)
+    if given.branch_per_cluster and given.branch.partition("/")[0] == BRANCHES:
+        raise InputError(
+            f"the branch '{given.branch}' is in the way of the clusters' branches, '{BRANCHES}/<cluster>'",
+            locate(config, "repository", "branch"),
+            "keep the output on a branch with another name",
+        )
+    mark = locate(config, "repository", "path")
+    return Repository(given.url, given.branch, given.secret_ref, path, mark, given.branch_per_cluster), output
+
+
+def _rollouts(config: Map) -> RolloutSettings:
+    settings = validate(RolloutSettings, config.get("rollout") or {})
+    for path, policy in (
+        ((), settings),
+        *((("stacks", name), each) for name, each in settings.stacks.items()),
+    ):
+        names = [wave.name for wave in policy.waves]
+        for index in (index for index, name in enumerate(names) if name in names[:index]):
+            raise InputError(
+                f"two waves are named '{names[index]}'",
+                locate(config, "rollout", *path, "waves", index),
+                "rename one",
+            )
+    return settings

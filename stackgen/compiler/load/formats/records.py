@@ -1,0 +1,206 @@
+"""Live objects, cut down to the fields that may be committed and that hold still between imports."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from stackgen.base.errors import InputError
+from stackgen.base.tree import ABSENT, dig
+from stackgen.compiler.load.formats import kinds
+from stackgen.compiler.load.formats.credentials import screened
+from stackgen.compiler.load.formats.placed import items_at
+from stackgen.model.inputs.fields import check_name
+
+Object = dict[str, Any]
+
+SOURCES = (*kinds.KINDS, "argocd", "kubeconfig")
+"""The richest first: it is the one that is kept where several know a cluster."""
+
+ARGO_LABEL = "argocd.argoproj.io/secret-type"
+REFERENCES = ("controlPlaneRef", "infrastructureRef")
+_FIELDS = {
+    "capi": (
+        "spec.clusterNetwork.pods.cidrBlocks",
+        "spec.clusterNetwork.services.cidrBlocks",
+        "spec.clusterNetwork.serviceDomain",
+        "spec.controlPlaneEndpoint.host",
+        "spec.controlPlaneEndpoint.port",
+        *(
+            f"spec.{reference}.{key}"
+            for reference in REFERENCES
+            for key in ("apiVersion", "apiGroup", "kind", "name", "namespace")
+        ),
+        *(f"spec.topology.{key}" for key in ("version", "class", "classNamespace")),
+        *(f"spec.topology.classRef.{key}" for key in ("name", "namespace")),
+        "status.controlPlaneReady",
+        "status.initialization.controlPlaneInitialized",
+    ),
+    "ocm": ("status.version.kubernetes",),
+    "clusterprofile": ("status.version.kubernetes", "spec.displayName", "spec.clusterManager.name"),
+}
+_SECRET_LABEL = re.compile("(?:token|password|api-?key)$", re.I)
+
+
+@dataclass
+class Record:
+    """One cluster in a snapshot."""
+
+    data: Object
+    related: dict[kinds.Identity, Object] = field(default_factory=dict)
+    withheld: list[str] = field(default_factory=list)  # what may be a credential
+    unasked: list[str] = field(default_factory=list)  # topology variables
+
+    @property
+    def name(self) -> str:
+        return kinds.identity(self.data).name
+
+    @property
+    def source(self) -> str:
+        marked = self.annotation(kinds.SOURCE)
+        return marked if marked in SOURCES else kinds.source_of(self.data) or ""
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return dig(self.data, "metadata", "labels") or {}
+
+    def annotation(self, key: str) -> Any:
+        return dig(self.data, "metadata", "annotations", key)
+
+    def put(self, value: Any, *path: str) -> None:
+        """What isn't known is left out."""
+        if value not in (None, False, "", [], {}):
+            node = self.data
+            for step in path[:-1]:
+                node = node.setdefault(step, {})
+            node[path[-1]] = value
+
+
+def from_object(
+    live: Object, related: Mapping[kinds.Identity, Object], takes_variable: Callable[[str], bool]
+) -> Record:
+    source = kinds.source_of(live)
+    assert source
+    record = Record(_head(live))
+    _copy_labels(live, record)
+    for path in (
+        *(path.split(".") for path in _FIELDS[source]),
+        *(("metadata", "annotations", key) for key in (kinds.HUB, kinds.CONTEXT)),
+    ):
+        record.put(dig(live, *path), *path)
+    if source == "capi":
+        variables = items_at(live, "spec", "topology", "variables")
+        record.unasked = [name for each in variables if not takes_variable(name := each["name"])]
+        asked = [each for each in variables if each["name"] not in record.unasked]
+        record.put(_pairs(asked, "variables", record), "spec", "topology", "variables")
+        _copy_related(live, related, record)
+    elif source == "ocm":
+        urls = (_address(dig(each, "url")) for each in items_at(live, "spec", "managedClusterClientConfigs"))
+        record.put([{"url": url} for url in urls if url], "spec", "managedClusterClientConfigs")
+        record.put(
+            _pairs(items_at(live, "status", "clusterClaims"), "claims", record), "status", "clusterClaims"
+        )
+    else:
+        providers = items_at(live, "status", "accessProviders") or items_at(
+            live, "status", "credentialProviders"
+        )
+        _put_servers({each["name"]: dig(each, "cluster", "server") for each in providers}, record)
+        record.put(
+            _pairs(items_at(live, "status", "properties"), "properties", record), "status", "properties"
+        )
+    return record
+
+
+def from_argo_secret(secret: Object) -> Record:
+    """`config` holds the credentials, and an annotation may hold a copy of it. Neither is read."""
+
+    def text(key: str) -> str:
+        return base64.b64decode(dig(secret, "data", key) or "").decode(errors="replace").strip()
+
+    name = text("name")
+    record = _profile(name if name and "://" not in name else secret["metadata"]["name"], "argocd")
+    record.put(secret["metadata"]["namespace"], "metadata", "namespace")
+    _copy_labels(secret, record)
+    _put_servers({"argocd": text("server")}, record)
+    record.put(record.labels.get("argocd.argoproj.io/kubernetes-version"), "status", "version", "kubernetes")
+    properties = [{"name": key, "value": text(key)} for key in ("namespaces", "project") if text(key)]
+    record.put(_pairs(properties, "properties", record), "status", "properties")
+    return record
+
+
+def from_context(name: str, server: Any) -> Record:
+    record = _profile(name, "kubeconfig")
+    record.put(name != record.name and name, "metadata", "annotations", kinds.CONTEXT)
+    _put_servers({"kubeconfig": server}, record)
+    return record
+
+
+def cluster_name(text: str) -> str:
+    """A valid name for what tools call `admin@prod` or `arn:aws:eks:…:cluster/prod`."""
+    if text.startswith("arn:"):
+        text = text.rpartition("/")[2]
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", text)[-63:].strip("-_.")
+    try:
+        return check_name(name)
+    except InputError:
+        raise InputError(f"'{text}' gives no cluster name", hint="rename it, with Latin letters") from None
+
+
+def _profile(name: str, source: str) -> Record:
+    """Sources that have no kind of their own are written as ClusterProfiles."""
+    kind = kinds.KINDS["clusterprofile"]
+    return Record(
+        {
+            "apiVersion": f"{kind.group}/{kind.versions[0]}",
+            "kind": kind.kind,
+            "metadata": {"name": cluster_name(name), "annotations": {kinds.SOURCE: source}},
+            "spec": {"clusterManager": {"name": source}},
+        }
+    )
+
+
+def _head(live: Object) -> Object:
+    metadata = {key: value for key in ("name", "namespace") if (value := dig(live, "metadata", key))}
+    return {"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata}
+
+
+def _copy_labels(live: Object, record: Record) -> None:
+    for key, value in (dig(live, "metadata", "labels") or {}).items():
+        if _SECRET_LABEL.search(key) and value not in ("true", "false", "enabled", "disabled"):
+            record.withheld.append(f"labels.{key}")
+        elif key != ARGO_LABEL:
+            record.data["metadata"].setdefault("labels", {})[key] = value
+
+
+def _copy_related(live: Object, related: Mapping[kinds.Identity, Object], record: Record) -> None:
+    for reference in REFERENCES:
+        identity = kinds.referred_to(live, reference)
+        if identity and (other := related.get(identity)):
+            if reference == "infrastructureRef":
+                spec = screened(other.get("spec") or {}, ("infrastructure", "spec"), record.withheld)
+            else:
+                spec = {"version": version} if (version := dig(other, "spec", "version")) else {}
+            # Some providers have one object in both roles.
+            before = dig(record.related.get(identity), "spec") or {}
+            record.related[identity] = {**_head(other), "spec": before | spec}
+
+
+def _pairs(entries: list[Any], title: str, record: Record) -> list[Object]:
+    """Only `name` and `value`: a property also has the time at which it was last seen."""
+    values = {each["name"]: each.get("value", ABSENT) for each in entries}
+    kept = screened(values, (title,), record.withheld)
+    return [{"name": name, "value": kept[name]} for name in sorted(kept)]
+
+
+def _put_servers(servers: dict[str, Any], record: Record) -> None:
+    known = {name: url for name, server in servers.items() if (url := _address(server))}
+    providers = [{"name": name, "cluster": {"server": url}} for name, url in known.items()]
+    record.put(providers, "status", "accessProviders")
+
+
+def _address(url: Any) -> str:
+    """Without a user, a password or a query."""
+    return re.sub(r"^(\w+://)?(?:.*@)?([^?#]*).*", r"\1\2", str(url or ""), count=1, flags=re.S)

@@ -1,0 +1,215 @@
+"""The clusters and groups under `inventory/`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+
+from stackgen.base.errors import InputError, Mark, Problem, Problems, suggest
+from stackgen.base.selector import Requirement, Selector, labels_of, parse_selector
+from stackgen.base.tree import ABSENT, UNSET, Append, Map, as_text, dig, locate
+from stackgen.compiler.load.formats.kinds import source_of
+from stackgen.compiler.load.formats.objects import Related, check_kind, cluster_parts
+from stackgen.compiler.load.formats.placed import overlaid
+from stackgen.compiler.load.inventory_files import TOP_LEVEL, InventoryFiles, Owner
+from stackgen.compiler.load.layer import load_layer, tidy
+from stackgen.model.files import Files
+from stackgen.model.fleet import Cluster, Group, StackRef
+from stackgen.model.inputs.documents import ClusterDocument, GroupDocument, LabelSelector
+from stackgen.model.inputs.validation import validate
+from stackgen.yamlio.read import Document
+
+_WORD = re.compile(r"[\w.-]+")
+
+
+@dataclass
+class Entry:
+    """A document whose kind and name are known. `data` is None if the rest can't be parsed."""
+
+    name: str
+    mark: Mark
+    data: Map | None
+    problems: list[Problem]
+    parts: list[Map] = field(default_factory=list)  # what `data` was joined from, each from one file
+    imported: Mark | None = None  # where another format describes it
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return labels_of(self.data)
+
+
+@dataclass
+class Inventory:
+    clusters: dict[str, Entry] = field(default_factory=dict)
+    groups: dict[str, Entry] = field(default_factory=dict)
+
+
+def read_inventory(
+    files: Files,
+    problems: Problems,
+    layers: Sequence[Map] = (),
+    only: Sequence[str] = (),
+    owner: Owner | None = None,
+) -> Inventory:
+    """`problems` gets those that can't be put down to one cluster or group.
+
+    With `only`, just those clusters, their spokes and the groups are sure to be there, and whole.
+    """
+    sources = InventoryFiles(files, problems, only)
+    while True:
+        inventory = _inventory(*sources.sort(layers, owner or _nobody, found := Problems()), found)
+        # Of a spoke's two documents, only one need name the hub.
+        spokes = {
+            name.lower() for name, entry in inventory.clusters.items() if dig(entry.data, "hub") in only
+        }
+        if not (spokes and sources.take_up(partial(_mentions, spokes))):
+            problems.add(found)
+            return inventory
+
+
+def _nobody(path: str) -> None:
+    """Without policies, no folder is a tenant's."""
+
+
+def _mentions(names: set[str], text: str) -> bool:
+    return not names.isdisjoint(_WORD.findall(text.lower()))
+
+
+def _inventory(
+    ours: list[Document], objects: list[Document], rows: list[Document], problems: Problems
+) -> Inventory:
+    imported = [replace(_entry(row)[1], imported=row.mark) for row in rows]
+    related = Related(document.data for document in objects)
+    for document in objects:
+        with problems.catching():
+            if not source_of(document.data):
+                check_kind(document.data)
+                continue
+            *others, last = parts = cluster_parts(document.data, related)
+            mark = locate(last, "name") or document.mark
+            data = reduce(overlaid, parts) if others else last
+            imported.append(Entry(last["name"], mark, data, [*document.problems], parts, mark))
+    written: dict[str, list[Entry]] = {"Cluster": [], "Group": []}
+    for document in ours:
+        with problems.catching():
+            kind, entry = _entry(document)
+            written[kind].append(entry)
+    clusters = _by_name("cluster", imported, problems)
+    for name, entry in _by_name("cluster", written["Cluster"], problems).items():
+        clusters[name] = _joined(clusters[name], entry) if name in clusters else entry
+    if imported:
+        clusters = _by_name("cluster", clusters.values(), problems)  # the two sorts may differ by case
+    return Inventory(clusters, _by_name("group", written["Group"], problems))
+
+
+def _by_name(kind: str, entries: Iterable[Entry], problems: Problems) -> dict[str, Entry]:
+    folded: dict[str, Entry] = {}
+    for entry in entries:
+        first = folded.setdefault(entry.name.lower(), entry)
+        if first is entry:
+            continue
+        how, cure = f"differs from '{first.name}' only by case", "rename one"
+        if first.name == entry.name:
+            how = "is imported twice" if entry.imported else "is defined twice"
+            cure = "keep one, and add to it with a `kind: Cluster` of stackgen's" if entry.imported else cure
+        clash = Problem(
+            f"{kind} '{entry.name}' {how}", entry.mark, f"the other one is at {first.mark}; {cure}"
+        )
+        if kind == "cluster" and first.name == entry.name:
+            first.problems, first.parts = [*first.problems, clash], [*first.parts, *entry.parts]
+        else:
+            problems.append(clash)
+    return {entry.name: entry for entry in folded.values()}
+
+
+def _joined(imported: Entry, written: Entry) -> Entry:
+    data = overlaid(imported.data, written.data) if imported.data and written.data else None
+    problems, parts = imported.problems + written.problems, imported.parts + written.parts
+    return Entry(written.name, written.mark, data, problems, parts, imported.imported)
+
+
+def _entry(document: Document) -> tuple[str, Entry]:
+    data = document.data
+    if document.broken is not None:
+        found = TOP_LEVEL.findall(document.broken)
+        if len(found) == 2 and dict(found).get("kind") == "Cluster" and "name" in dict(found):
+            return "Cluster", Entry(dict(found)["name"], document.mark, None, document.problems)
+        raise InputError.of(document.problems)
+    kind = data.get("kind") if isinstance(data, Map) else None
+    if kind not in ("Cluster", "Group"):
+        hint = "start it with 'kind: Cluster' or 'kind: Group', or name the file in an addon"
+        if isinstance(kind, str):
+            raise InputError(
+                f"unknown kind '{kind}'", locate(data, "kind"), suggest(kind, ("Cluster", "Group"), hint)
+            )
+        raise InputError("this document has no kind", document.mark, hint)
+    if any(p.message in ("duplicate key 'kind'", "duplicate key 'name'") for p in document.problems):
+        hint = "put a '---' line between documents"
+        raise InputError.of(replace(problem, hint=hint) for problem in document.problems[:1])
+    name = data.get("name")
+    if not isinstance(name, str | int | float):
+        raise InputError(
+            f"this {kind.lower()} has no name", locate(data, "name"), "add 'name:' with plain text"
+        )
+    data = tidy(data)
+    return kind, Entry(as_text(name), locate(data, "name") or document.mark, data, document.problems, [data])
+
+
+def load_cluster(entry: Entry, files: Files) -> Cluster:
+    if entry.data is None:
+        raise InputError.of(entry.problems)
+    data = entry.data
+    layer = load_layer("cluster", entry.name, data, ClusterDocument, files)
+    layer.problems = problems = Problems(entry.problems + layer.problems)
+    if problems.spoils_all:
+        problems.raise_errors()
+    if len(entry.parts) > 1 and layer.stacks is not UNSET and (listed := entry.parts[0].get("stacks")):
+        # A row's list and a document's map are two shapes, which only meet as a layer.
+        row = {name: StackRef(inherits=True, mark=listed.mark) for name in listed}
+        layer.stacks = row | ({} if layer.stacks is ABSENT else layer.stacks)
+    provides = data.get("provides", ())
+    text = {key: as_text(data[key]) for key in ("kubernetes", "context", "hub") if data.get(key) is not None}
+    return Cluster(
+        layer,
+        data,
+        entry.labels,
+        kubernetes=text.get("kubernetes"),
+        provides=tuple(map(as_text, provides.items if isinstance(provides, Append) else provides)),  # type: ignore[arg-type]
+        context=text.get("context", entry.name),
+        hub=text.get("hub"),
+    )
+
+
+def load_group(entry: Entry, files: Files) -> Group:
+    """A group whose selector is broken matches everything, so that its problems reach every cluster."""
+    data = entry.data or Map()
+    layer = load_layer("group", entry.name, data, GroupDocument, files)
+    problems = Problems(entry.problems + layer.problems)
+    selector = Selector()
+    try:
+        selector = _selector(data)
+    except InputError as error:
+        found = error.at(locate(data, "selector")).problems
+        problems.add(p for p in found if all(p.mark != known.mark for known in problems))
+    layer.problems = problems
+    priority = data.get("priority", 0)
+    return Group(layer, selector, priority if isinstance(priority, int) else 0)
+
+
+def _selector(group: Map) -> Selector:
+    node = group.get("selector", "")
+    if node is None:
+        raise InputError("the selector is empty", hint="remove the key to match every cluster")
+    if isinstance(node, str):
+        return parse_selector(node)
+    typed = validate(LabelSelector, node)
+    requirements = [Requirement(key, "In", (value,)) for key, value in typed.match_labels.items()]
+    for index, term in enumerate(typed.match_expressions):
+        if bool(term.values) != (term.operator in ("In", "NotIn")):
+            need = "takes no values" if term.values else "needs values"
+            hint = "In and NotIn take values; Exists and DoesNotExist don't"
+            raise InputError(f"{term.operator} {need}", locate(node, "matchExpressions", index), hint)
+        requirements.append(Requirement(term.key, term.operator, tuple(term.values)))
+    return Selector(tuple(requirements))

@@ -1,0 +1,86 @@
+"""Hold a loaded inventory to the fleet's policies."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from stackgen.base.errors import Problems
+from stackgen.base.tree import Map, dig
+from stackgen.compiler.load.inventory import Inventory
+from stackgen.compiler.load.layer import defines
+from stackgen.compiler.load.policy.check import Checker, Described, given_labels, governing
+from stackgen.compiler.load.policy.content import Provided
+from stackgen.compiler.load.policy.expressions import steering
+from stackgen.compiler.load.policy.paths import Fences
+from stackgen.compiler.load.policy.rules import Policies
+from stackgen.model.files import Files
+from stackgen.model.fleet import Cluster, Group, Hub
+from stackgen.model.selection import Selection
+
+
+class Governor:
+    def __init__(self, config: Map, files: Files) -> None:
+        self._policies = Policies(config, files)
+        self._fences = Fences(self._policies, files)
+        self.owner = self._policies.folder_of
+        self.files = self._fences.for_rendering()
+
+    def check(
+        self,
+        shared: Sequence[Map],
+        inventory: Inventory,
+        groups: Sequence[Group],
+        loaded: Mapping[str, Cluster],
+        hubs: Mapping[str, Hub],
+        selection: Selection,
+    ) -> Problems:
+        """`shared` are stackgen.yaml and the stacks."""
+        loaded = {
+            **{name: spoke for hub in hubs.values() for name, spoke in hub.spokes.items()},
+            **{name: hub.cluster for name, hub in hubs.items()},
+            **loaded,
+        }
+        bearing = self._bearing(inventory, selection)
+        described = [
+            Described(name, entry.labels, entry.parts, loaded[name].layer if name in loaded else None)
+            for name, entry in sorted(inventory.clusters.items())
+            if name in bearing or name in loaded
+        ]
+        written = [(group, data) for group in groups if (data := inventory.groups[group.layer.name].data)]
+        checker = Checker(self._policies, self._provided(shared, inventory), self._fences)
+        problems = checker.check(
+            shared, written, [c for c in described if c.name in bearing], not selection.narrows
+        )
+        # A spoke is compared with its neighbours, so their files must pass the fence too.
+        checker.check((), written, [c for c in described if c.name not in bearing], whole=False)
+        self._policies.check_folders(problems)
+        return Problems(p for p in problems if not (p.warning and selection.narrows))
+
+    def _bearing(self, inventory: Inventory, selection: Selection) -> set[str]:
+        """The selected clusters, with their hubs and spokes. A tenant's label hides none from a selector."""
+        entries = inventory.clusters
+        selected = {
+            name
+            for name, entry in entries.items()
+            if selection.includes(name, entry.labels)
+            or selection.includes(name, given_labels(entry.parts, self._policies) or entry.labels)
+        }
+        hub_of = {
+            name: hub for name, entry in entries.items() if isinstance(hub := dig(entry.data, "hub"), str)
+        }
+        return selected.union(*({spoke, hub} for spoke, hub in hub_of.items() if selected & {spoke, hub}))
+
+    def _provided(self, shared: Sequence[Map], inventory: Inventory) -> Provided:
+        entries = (*inventory.groups.values(), *inventory.clusters.values())
+        parts = (part for entry in entries for part in entry.parts if not governing(part, self._policies))
+        documents = [*shared, *parts]
+        provided = Provided(set(), set(), steering(documents))
+        for document in documents:
+            is_stack = "kind" not in document and "repository" not in document
+            addons = document.get("addons")
+            for name, node in addons.items() if isinstance(addons, Map) else ():
+                if is_stack or defines(node):
+                    provided.addons.add(name)
+                if dig(node, "each") is not None:
+                    provided.families.add(name)
+        return provided

@@ -1,0 +1,59 @@
+"""Every stack, addon and release that the inputs name must exist."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from stackgen.base.errors import Problems, suggest
+from stackgen.base.tree import Map, dig
+from stackgen.compiler.load.layer import defines
+from stackgen.model.fleet import Layer, Stack
+from stackgen.model.inputs.removals import Consent
+
+
+def check_references(
+    layers: Iterable[Layer], stacks: Sequence[Stack], documents: Sequence[Map | None], *, complete: bool
+) -> None:
+    """Adds to each layer's problems. Unless all was read `complete`, an addon may be defined in the rest."""
+    in_stacks = [_addons(stack.document) for stack in stacks]
+    above = [*map(_addons, documents)]
+    known = {name for addons in in_stacks for name in addons}
+    known |= {name for addons in above for name, node in addons.items() if defines(node)}
+    families = {
+        name for addons in (*in_stacks, *above) for name, x in addons.items() if dig(x, "each") is not None
+    }
+    complete &= not any(stack.layer.problems and not stack.document for stack in stacks)
+    names = {stack.name for stack in stacks}
+    for layer in layers:
+        _check_layer(layer, names, known if complete else None, families)
+
+
+def warn_of_unknown_releases(
+    consents: Iterable[Consent], releases: Mapping[str, Collection[str]], problems: Problems
+) -> None:
+    for consent in consents:
+        stack, _, version = consent.release.partition("/")
+        if consent.release and version not in releases.get(stack, ()):
+            hint = "correct it, or delete the entry if its rollout is over"
+            problems.warn(f"there is no release {consent.release}", consent.mark, hint)
+
+
+def _addons(document: Map | None) -> Map:
+    addons = dig(document, "addons")
+    return addons if isinstance(addons, Map) else Map()
+
+
+def _check_layer(layer: Layer, stacks: set[str], addons: set[str] | None, families: set[str]) -> None:
+    """Which instances the `families` have is known only once a cluster's expressions are."""
+    problems = Problems(layer.problems)
+    for name, entry in layer.stacks.items() if isinstance(layer.stacks, dict) else ():
+        if name not in stacks:
+            hint = suggest(
+                name, stacks, f"create stacks/{name}/stack.yaml; if it is in a catalog, run `stackgen update`"
+            )
+            problems.error(f"there is no stack '{name}'", getattr(entry, "mark", layer.mark), hint)
+    for name, addon in layer.addons.items():
+        if addons is not None and name not in addons and not any(name.startswith(f"{x}-") for x in families):
+            hint = suggest(name, addons, "give it a chart, a source or manifests, or remove these settings")
+            problems.error(f"nothing defines an addon '{name}'", addon.mark, hint, name)
+    layer.problems = problems

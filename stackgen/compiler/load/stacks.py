@@ -1,0 +1,134 @@
+"""Stacks: their working copies and their releases."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+
+from stackgen.base.errors import InputError, Mark, Problems
+from stackgen.base.tree import Map, as_text, locate
+from stackgen.compiler.load.inventory_files import SUFFIXES
+from stackgen.compiler.load.layer import load_layer, tidy
+from stackgen.model.digest import checksum_of
+from stackgen.model.files import Files, FileTree, read_folder
+from stackgen.model.fleet import Layer, Stack
+from stackgen.model.inputs.documents import StackDocument
+from stackgen.model.inputs.fields import check_name
+from stackgen.model.inputs.formats import refuse_newer
+from stackgen.model.lock import LOCK_FILE, Lock
+from stackgen.model.stack_release import OUTSIDE, RECORD_FILE, Record, as_written, by_age, release_of
+from stackgen.yamlio.documents import read_state
+from stackgen.yamlio.read import Dialect, read_map
+from stackgen.yamlio.text import decode
+
+LITTER = (".DS_Store", "Thumbs.db", ".gitignore", ".gitattributes", ".swp", "~")
+
+
+class WithReleases:
+    """The repository's files. What a release names elsewhere, but did not freeze, is the live file."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self.frozen: dict[str, set[str]] = {}
+
+    def is_file(self, path: str) -> bool:
+        return self._files.is_file(self._real(path))
+
+    def is_folder(self, path: str) -> bool:
+        return self._files.is_folder(self._real(path))
+
+    def names(self, folder: str) -> list[str]:
+        return self._files.names(self._real(folder))
+
+    def read(self, path: str) -> bytes:
+        return self._files.read(self._real(path))
+
+    def absolute(self, path: str) -> str:
+        return self._files.absolute(as_written(path))
+
+    def real(self, path: str) -> str:
+        return self._files.real(self._real(path))
+
+    def _real(self, path: str) -> str:
+        if f"/{OUTSIDE}/" not in path or (roots := self.frozen.get(release_of(path) or "")) is None:
+            return path
+        written = above = as_written(path)
+        while above and above.removesuffix(".j2") not in roots:
+            above = posixpath.dirname(above)
+        return path if above else written
+
+
+def read_document(files: Files, folder: str, stem: str) -> Map | None:
+    paths = [path for suffix in SUFFIXES if files.is_file(path := posixpath.join(folder, stem + suffix))]
+    if len(paths) > 1:
+        raise InputError(f"both {paths[0]} and {paths[1]} exist", Mark(paths[1]), "keep one")
+    if not paths:
+        return None
+    document = tidy(read_map(decode(files.read(paths[0]), paths[0]), paths[0], Dialect.INPUT))
+    refuse_newer(document.get("apiVersion"), locate(document, "apiVersion"))
+    return document
+
+
+def read_lock(files: Files, path: str) -> Lock:
+    repair = "restore it from git; after a merge conflict, keep either side and run `stackgen lock`"
+    return read_state(Lock, files.read(path), path, repair) if files.is_file(path) else Lock()
+
+
+def folders_in(files: Files, parent: str) -> Iterator[str]:
+    for name in files.names(parent) if files.is_folder(parent) else ():
+        if not name.startswith(".") and not files.is_file(f"{parent}/{name}"):
+            yield name
+
+
+def load_stacks(files: WithReleases) -> dict[str, Stack]:
+    found = (_load(files, name, None) for name in folders_in(files, "stacks"))
+    return {stack.name: stack for stack in found if stack}
+
+
+def load_releases(files: WithReleases) -> dict[str, dict[str, Stack]]:
+    """By stack and version, oldest first."""
+    releases: dict[str, dict[str, Stack]] = {}
+    for name in folders_in(files, "releases"):
+        for version in by_age(list(folders_in(files, f"releases/{name}"))):
+            if stack := _load(files, name, version):
+                releases.setdefault(name, {})[version] = stack
+    return releases
+
+
+def release_files(files: Files, folder: str) -> FileTree:
+    return read_folder(files, folder, LITTER)
+
+
+def read_record(tree: FileTree, name: str, version: str) -> Record:
+    """Raises unless the files are those that were released."""
+    path = f"releases/{name}/{version}/{RECORD_FILE}"
+    repair = "a release never changes: restore it from git, and release the change as a new version"
+    record = read_state(Record, tree.get(RECORD_FILE, b""), path, repair)
+    content = {key: value for key, value in tree.items() if key != RECORD_FILE}
+    if (record.stack, record.version, record.checksum) != (name, version, checksum_of(content)):
+        raise InputError(f"release {version} of '{name}' has been edited", Mark(path), repair)
+    return record
+
+
+def _load(files: WithReleases, name: str, version: str | None) -> Stack | None:
+    folder = f"releases/{name}/{version}" if version else f"stacks/{name}"
+    mark, lock = Mark(f"{folder}/stack.yaml"), Lock()
+    try:
+        if version and (tree := release_files(files, folder)):
+            files.frozen[folder] = {
+                path.removesuffix(".j2") for path in read_record(tree, name, version).outside
+            }
+            lock = read_lock(files, f"{folder}/{LOCK_FILE}")
+        document = read_document(files, folder, "stack")
+        if document is None:
+            return None
+        check_name(name)
+    except InputError as error:
+        return Stack(Layer("stack", name, mark, problems=error.at(mark).problems), Map(), version=version)
+    stack = Stack(
+        load_layer("stack", name, document, StackDocument, files), document, version=version, lock=lock
+    )
+    if not Problems(stack.layer.problems).spoils_all:
+        stack.description = as_text(document.get("description", ""))
+        stack.kubernetes = None if document.get("kubernetes") is None else as_text(document["kubernetes"])
+    return stack

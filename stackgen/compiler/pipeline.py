@@ -1,0 +1,103 @@
+"""The pure half of every command: inputs to rendered clusters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from stackgen.base.errors import InputError, LimitError, Problem, Problems, past_limit, suggest
+from stackgen.compiler.flux.cluster import render_cluster
+from stackgen.compiler.flux.neighbours import HubClaims, Neighbours, claims_on_hub
+from stackgen.compiler.load.fleet import load_fleet
+from stackgen.compiler.resolve.cluster import Resolver
+from stackgen.model.files import Files
+from stackgen.model.fleet import Cluster, Fleet
+from stackgen.model.layout import cluster_in
+from stackgen.model.lock import Lock
+from stackgen.model.output import RenderedCluster
+from stackgen.model.plan import ClusterPlan
+from stackgen.model.selection import Selection
+
+
+@dataclass
+class Built:
+    plan: ClusterPlan
+    rendered: RenderedCluster
+
+
+class Builder:
+    """Compiles the clusters of a loaded fleet, one at a time. `problems` starts with what loading found."""
+
+    def __init__(self, files: Files, fleet: Fleet, selection: Selection, problems: Problems) -> None:
+        self.files = files
+        self.fleet = fleet
+        self.selection = selection
+        self.problems = problems
+        self.resolver = Resolver(fleet)
+        self._neighbours = Neighbours(fleet.hubs, self._claims)
+        self._gave_up = False
+
+    @classmethod
+    def load(cls, files: Files, selection: Selection, lock: Lock | None = None) -> Builder:
+        """Read the inputs that the selected clusters need. `lock` stands in for `stackgen.lock`."""
+        fleet = load_fleet(files, selection, problems := Problems())
+        fleet.lock = lock or fleet.lock
+        return cls(files, fleet, selection, problems)
+
+    def build(self, name: str) -> tuple[Built | None, list[Problem]]:
+        """One cluster, unless it has errors, and its problems."""
+        if self._gave_up:  # each could take seconds to reach the same limit
+            message = "not checked, since another cluster is past a limit"
+            return None, [Problem(message, None, "fix that cluster first", cluster=name)]
+        problems, built, cluster = Problems(), None, self.fleet.clusters[name]
+        with problems.catching():
+            try:
+                plan = self.resolver.plan(cluster, problems)
+                built = Built(plan, render_cluster(plan, problems))
+                self._neighbours.check(plan, built.rendered, problems)
+            except RecursionError:
+                hint = "fewer groups or values files must use expressions or !append on one key"
+                raise LimitError("too many layers build on each other", cluster.layer.mark, hint) from None
+        self._gave_up = past_limit(problems)
+        return None if problems.failed else built, [replace(p, cluster=name) for p in dict.fromkeys(problems)]
+
+    def _claims(self, cluster: Cluster) -> HubClaims:
+        """Another cluster's errors are its own."""
+        with suppress(InputError):
+            plan = self.resolver.plan(cluster, Problems())
+            return claims_on_hub(plan, render_cluster(plan, Problems()))
+        return {}
+
+    @property
+    def may_remove(self) -> bool:
+        """A cluster that left the inventory has no labels, so only its name can select it."""
+        globs = self.selection.globs
+        return not self.selection.selector.requirements and not (
+            globs and self.fleet.cluster_names.issuperset(globs)
+        )
+
+    def left_behind(self, folders: Iterable[str]) -> list[str]:
+        """The folders of the selected clusters that left the inventory, or changed their hub."""
+        fleet, may_remove = self.fleet, self.may_remove
+
+        def is_left(folder: str) -> bool:
+            name = cluster_in(folder)
+            if name in fleet.clusters:
+                return fleet.clusters[name].folder != folder
+            return may_remove and name not in fleet.cluster_names and self.selection.includes(name, None)
+
+        return sorted(filter(is_left, set(folders)))
+
+    def require_match(self, removed: list[str] | None = None) -> None:
+        """A selection that matches nothing is more likely a typo than a wish to do nothing."""
+        names = [*self.fleet.cluster_names, *map(cluster_in, removed or ())]
+        for glob in self.selection.globs:
+            if not any(Selection((glob,)).includes(name, None) for name in names):
+                raise InputError(f"no cluster matches '{glob}'", hint=suggest(glob, names))
+        if self.selection.narrows and not (self.fleet.clusters or removed or self.problems.failed):
+            if self.fleet.retired:
+                raise InputError("only retired clusters match", hint="remove `retired` to work on them again")
+            raise InputError(
+                f"no cluster matches '{self.selection.selector}'", hint="check the clusters' labels"
+            )

@@ -1,0 +1,241 @@
+"""One merged addon to its plan."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import Any
+
+from stackgen.base.errors import InputError, Problems
+from stackgen.base.tree import (
+    ABSENT,
+    UNSET,
+    Dynamic,
+    Map,
+    Seq,
+    TemplateKey,
+    derive,
+    is_dynamic,
+    kind_of,
+    locate,
+    sequence,
+    walk,
+)
+from stackgen.base.versions import kubernetes_in_range
+from stackgen.compiler.manifests.collect import Collector
+from stackgen.compiler.resolve.evaluate import Evaluator
+from stackgen.compiler.resolve.layering import MergedAddon
+from stackgen.compiler.resolve.local_chart import load_chart
+from stackgen.compiler.resolve.manifests import ManifestReader
+from stackgen.compiler.resolve.merge import Deferred, merge
+from stackgen.compiler.resolve.operators import operator_bundle
+from stackgen.compiler.resolve.origins import check_origins, warn_of_short_commit
+from stackgen.compiler.resolve.patches import attach_patches
+from stackgen.compiler.resolve.pins import Pinned, Pins, Sourcing, mirror_images, requests_of
+from stackgen.compiler.resolve.scope import Scope, condition
+from stackgen.compiler.resolve.spokes import protect_clusters
+from stackgen.compiler.resolve.workloads import attach_workloads
+from stackgen.model.files import beside
+from stackgen.model.fleet import Cluster, Fleet
+from stackgen.model.inputs.addon import Addon, PartialObject
+from stackgen.model.inputs.validation import validate
+from stackgen.model.lock import Lock, Request
+from stackgen.model.plan import AddonPlan, LocalChart, Object, Override
+
+
+class AddonResolver:
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._defaults = [] if fleet.defaults is ABSENT else [fleet.defaults]
+        self._manifests = ManifestReader(fleet.files)
+        self._pins = Pins(fleet.files)
+        self._charts: dict[str, LocalChart] = {}
+
+    def plan(self, merged: MergedAddon, scope: Scope, sourcing: Sourcing, problems: Problems) -> AddonPlan:
+        found = Problems()
+        values = merged.values
+        if is_dynamic(values) or not isinstance(values, dict):
+            try:
+                values = _values(merged, scope.for_addon(merged), found)
+            except InputError as error:
+                values = ABSENT
+                found.add(error.problems)
+        try:
+            shape, warnings = merged.memo.get(sourcing.key) or self._shape(merged, scope, sourcing)
+            check_kubernetes(scope.cluster, shape.spec.kubernetes, f"'{merged.name}'", shape.settings)
+        except InputError as error:
+            raise InputError.of([*found, *error.at(merged.mark).problems]) from None
+        if not shape.spec.chart and values not in (ABSENT, {}):
+            found.error(
+                "values need a chart", locate(values) or merged.mark, "add `chart`, or remove the values"
+            )
+        if found or warnings:
+            found.add(warnings)
+            found.raise_errors()
+            problems.add(found, merged.name)
+        plan = object.__new__(AddonPlan)  # a copy, without the cost of __init__
+        plan.__dict__.update(shape.__dict__, values=values, instance_of=merged.instance_of)
+        return plan
+
+    def requests(
+        self, merged: MergedAddon, evaluator: Evaluator, floating: bool
+    ) -> list[tuple[str | int, Request]]:
+        settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
+        return list(requests_of(merged.name, spec, settings, self._defaults + merged.flux, floating))
+
+    def _shape(self, merged: MergedAddon, scope: Scope, sourcing: Sourcing) -> tuple[AddonPlan, Problems]:
+        """The addon without its values. Most have no expressions here, so clusters share the result."""
+        evaluator = scope.for_addon(merged)
+        settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
+        frozen = scope.stacks[merged.stack].lock if merged.stack else Lock()
+        requests = self.requests(merged, evaluator, sourcing.floating)
+        pinned = self._pins.apply(spec, requests, frozen, self._fleet.lock, sourcing.mirrors)
+        on_hub = scope.spoke if spec.target == "hub" else None
+        addon = AddonPlan(
+            merged.name,
+            merged.stack,
+            merged.mark,
+            pinned.spec,
+            settings,
+            spec.namespace or (on_hub.namespace if on_hub else merged.name if spec.chart else None),
+            ABSENT,
+            overrider(self._defaults, evaluator),
+            overrider(merged.flux, evaluator),
+        )
+        addon.vendored = spec.source if pinned.source else None
+        problems = Problems()
+        warn_of_short_commit(spec, settings, problems)
+        templated = self._attach_content(addon, pinned, evaluator, problems)
+        if on_hub:
+            protect_clusters(addon)
+        pods = (sourcing.hub or Sourcing()) if on_hub else sourcing
+        release = scope.stacks[merged.stack] if merged.stack and spec.target == "management" else None
+        name = f"{release.id}-{addon.name}" if release else addon.name
+        mirror_images(addon, name, pods.mirrors, self._fleet.lock, problems)
+        attach_workloads(addon, pods.workloads, problems)
+        problems.raise_errors()
+        if (
+            "spec" in merged.memo
+            and not templated
+            and not on_hub
+            and all(map(_same_everywhere, self._defaults + merged.flux))
+        ):
+            addon.memo = None if addon.local_chart else {}  # such a chart's path holds the cluster's name
+            merged.memo[sourcing.key] = addon, problems
+        return addon, problems
+
+    def _attach_content(
+        self, addon: AddonPlan, pinned: Pinned, evaluator: Evaluator, problems: Problems
+    ) -> bool:
+        """Returns whether a template was involved."""
+        chart, files = addon.spec.chart, self._fleet.files
+        if chart and not chart.url and not chart.source_ref:
+            mark = addon.at("chart", "path")
+            addon.local_chart = load_chart(
+                files, pinned.chart or beside(mark, chart.path or ""), mark, self._charts
+            )
+        paths = [(pinned.source, addon.at("source"))] if pinned.source else []
+        for index, entry in enumerate(addon.spec.manifests):
+            mark = addon.at("manifests", index)
+            with problems.catching():
+                paths.append((pinned.downloads.get(index) or beside(mark, entry.path or ""), mark))
+        if addon.spec.format:
+            addon.bundle = operator_bundle(files, paths, addon)
+        elif paths:
+            try:
+                addon.bundle = self._manifests.bundle(paths, addon, evaluator, problems)
+            except InputError as error:
+                raise InputError.of([*problems, *error.problems]) from None
+        patches = Collector(files, evaluator.names)
+        attach_patches(addon, patches, problems)
+        return patches.templated or bool(addon.bundle and addon.bundle.templated)
+
+
+def _same_everywhere(overrides: Any) -> bool:
+    """Whether `flux` overrides can be applied without knowing the cluster or the values."""
+    return not any(
+        (isinstance(node, Dynamic) and node is not UNSET)
+        or path[:3] == ("helmRelease", "spec", "values")
+        or (path and type(path[-1]) is TemplateKey)
+        for path, node in walk(overrides)
+    )
+
+
+def _values(merged: MergedAddon, evaluator: Evaluator, problems: Problems) -> Any:
+    evaluator.warnings = problems
+    try:
+        values = evaluator.evaluate(merged.values)
+    finally:
+        evaluator.warnings = None
+    if values is not ABSENT and not isinstance(values, dict):
+        mark = getattr(getattr(merged.values, "over", merged.values), "mark", merged.mark)
+        raise InputError(f"values must be a map, not {kind_of(values)}", mark, "give 'key: value' pairs")
+    return values
+
+
+def _spec(merged: MergedAddon, evaluator: Evaluator) -> tuple[Map, Addon]:
+    wanted = {key: node for key, node in merged.settings.items() if key not in ("enabled", "when", "each")}
+    if "manifests" in wanted:
+        wanted["manifests"] = _chosen_manifests(evaluator.force(wanted["manifests"]), evaluator)
+    settings = evaluator.evaluate(derive(wanted, merged.settings))
+    settings = Map() if settings is ABSENT else settings
+    spec = validate(Addon, settings)
+    check_origins(spec, settings, merged.mark)
+    if not any(is_dynamic(node) for key, node in merged.settings.items() if key in wanted):
+        merged.memo["spec"] = settings, spec
+    return settings, spec
+
+
+def _chosen_manifests(entries: Any, evaluator: Evaluator) -> Any:
+    """Conditions go first, so an entry that is left out may use vars that are not set."""
+    if not isinstance(entries, list):
+        return entries
+    items, places = [], []
+    for index, entry in enumerate(entries):
+        if isinstance(entry, dict) and "when" in entry:
+            if not condition(evaluator.evaluate(entry["when"]), "when", entry):
+                continue
+            entry = derive({key: value for key, value in entry.items() if key != "when"}, entry)
+        items.append(entry)
+        places.append(entries.places[index] if isinstance(entries, Seq) else None)
+    return sequence(items, places)
+
+
+def check_kubernetes(cluster: Cluster, allowed: str | None, subject: str, settings: Map) -> None:
+    if allowed and cluster.kubernetes and not kubernetes_in_range(cluster.kubernetes, allowed):
+        raise InputError(
+            f"{subject} needs Kubernetes {allowed}, not {cluster.kubernetes}",
+            locate(settings, "kubernetes"),
+            "upgrade the cluster, widen the range, or leave it out there",
+        )
+
+
+def _unchanged(key: str, built: Object) -> Object:
+    return built
+
+
+def overrider(layers: list[Any], evaluator: Evaluator) -> Override:
+    """Overrides go onto the finished object, so `!unset` and `!append` reach stackgen's own fields."""
+    if not layers:
+        return _unchanged
+
+    def override(key: str, built: Object) -> Object:
+        changes = [x if isinstance(x, dict) else evaluator.force(Deferred(Map(), x)) for x in layers]
+        changes = [x for x in changes if isinstance(x, dict) and x.get(key) is not None]
+        if not changes:
+            return built
+        start = 1 + max((i for i, x in enumerate(changes) if merge(built, x[key]) is ABSENT), default=-1)
+        result = evaluator.evaluate(reduce(merge, (x[key] for x in changes[start:]), built))
+        if not isinstance(result, dict):
+            raise InputError(
+                f"flux.{key} must be a map", locate(changes[-1], key), "give `metadata` or `spec`"
+            )
+        partial = derive({k: v for k, v in result.items() if k not in ("apiVersion", "kind")}, result)
+        metadata = validate(PartialObject, partial).metadata
+        if not metadata or not metadata.name or not metadata.namespace or not partial.get("spec"):
+            raise InputError(
+                f"flux.{key} drops the name, namespace or spec", locate(changes[-1], key), "keep them"
+            )
+        typed = derive(metadata.model_dump(exclude_defaults=True), result["metadata"])
+        return derive({**result, "metadata": typed}, result)
+
+    return override

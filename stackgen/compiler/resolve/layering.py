@@ -1,0 +1,223 @@
+"""Which layers apply to a cluster, and what they add up to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import reduce
+from itertools import groupby
+from typing import Any
+
+from stackgen.base.errors import InputError, Mark, Problems
+from stackgen.base.tree import ABSENT, UNSET, Map
+from stackgen.compiler.resolve.evaluate import disagreement
+from stackgen.compiler.resolve.merge import Claim, compose, merge, tie
+from stackgen.model.fleet import AddonLayer, Cluster, Fleet, Layer, StackRef
+
+Tier = tuple[Layer, ...]
+"""Layers of one rank: a single layer, or the matching groups of one priority."""
+
+
+@dataclass(eq=False)
+class MergedAddon:
+    """An addon with its layers merged and its expressions still to come."""
+
+    name: str
+    stack: str | None
+    mark: Mark
+    tiers: tuple[Tier, ...]  # those that mention it
+    settings: Any = ABSENT
+    values: Any = ABSENT
+    flux: list[Any] = field(default_factory=list)
+    broken: bool = False
+    instance_of: str | None = None
+    memo: dict[str, Any] = field(default_factory=dict)  # shared by addons with the same `settings`
+
+
+class Layering:
+    """Merges layers, and remembers the results that clusters share."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet = fleet
+        self._in_stacks = {name for stack in fleet.all_stacks for name in stack.layer.addons}
+        self._merged: dict[tuple[object, ...], Any] = {}
+
+    def tiers(self, cluster: Cluster) -> tuple[Tier, ...]:
+        """Everything above the stacks, lowest first."""
+        matching = [group for group in self.fleet.groups if group.selector.matches(cluster.labels)]
+        ranks = groupby(matching, key=lambda group: group.priority)
+        return ((self.fleet.layer,), *(tuple(g.layer for g in rank) for _, rank in ranks), (cluster.layer,))
+
+    def stacks(self, tiers: tuple[Tier, ...]) -> dict[str, StackRef]:
+        chosen: dict[str, Any] = {}
+        for tier in tiers:
+            claims: dict[str, list[Claim]] = {}
+            for layer in tier:
+                entries = dict.fromkeys(chosen, UNSET) if layer.stacks is UNSET else layer.stacks
+                for name, entry in entries.items() if isinstance(entries, dict) else ():
+                    claims.setdefault(name, []).append(
+                        Claim(layer.name, entry, getattr(entry, "mark", layer.mark))
+                    )
+            for name, made in claims.items():
+                chosen[name] = _choose(chosen.get(name, UNSET), made, name)
+        for entry in chosen.values():
+            if isinstance(entry, InputError):
+                raise entry
+        return {name: entry for name, entry in sorted(chosen.items()) if entry is not UNSET}
+
+    def merged(self, key: str, tiers: tuple[Tier, ...]) -> Any:
+        """The `vars` or `flux` of the tiers."""
+        *shared, own = tiers
+
+        def change(tier: Tier) -> Any:
+            return tie([Claim(layer.name, getattr(layer, key), layer.mark) for layer in tier], (key,))
+
+        base = self._remember((key, *shared), lambda: reduce(merge, map(change, shared), ABSENT))
+        return merge(base, change(own))
+
+    def addons(
+        self, stacks: Iterable[Layer], tiers: tuple[Tier, ...], problems: Problems
+    ) -> dict[str, MergedAddon]:
+        stacks, shared, (own,) = tuple(stacks), tiers[:-1], tiers[-1]
+        inherited, found = self._remember(
+            ("addons", stacks, shared), lambda: self._shared_addons(stacks, shared)
+        )
+        problems.add(found)
+        addons = dict(inherited)
+        for name in own.addons:
+            addons.pop(name, None)
+            with problems.catching(name):
+                if merged := self._addon(name, stacks, tiers):
+                    addons[name] = merged
+                elif own.addons[name].defines and not own.addons[name].broken:
+                    message = (
+                        f"'{name}' is an addon of a stack that this cluster doesn't run, so it is left out"
+                    )
+                    problems.warn(
+                        message, own.addons[name].mark, "add the stack, or choose another name", name
+                    )
+        return dict(sorted(addons.items()))
+
+    def instance(self, family: MergedAddon, name: str, tiers: tuple[Tier, ...]) -> MergedAddon | None:
+        """In each tier, what names one instance goes over what names them all."""
+
+        def alias(layer: Layer) -> Layer:
+            def make() -> Layer:
+                return Layer(layer.kind, layer.name, layer.mark, addons={name: layer.addons[family.name]})
+
+            return (
+                make()
+                if layer.kind == "cluster"
+                else self._remember(("alias", layer, family.name, name), make)
+            )
+
+        mentions: list[Tier] = []
+        for tier in tiers:
+            mentions.append(tuple(alias(layer) for layer in tier if family.name in layer.addons))
+            if any(mentions):
+                mentions.append(tuple(layer for layer in tier if name in layer.addons))
+        found = tuple(filter(None, mentions))
+        if not _is_defined(name, family.stack, found):
+            return None
+        merged = self._fold(name, family.stack, found)
+        merged.instance_of = family.name
+        return merged
+
+    def is_defined_elsewhere(self, name: str) -> bool:
+        return name in self._in_stacks or any(
+            name in layer.addons and layer.addons[name].defines for layer in self.fleet.shared_layers
+        )
+
+    def _shared_addons(
+        self, stacks: tuple[Layer, ...], tiers: tuple[Tier, ...]
+    ) -> tuple[dict[str, MergedAddon], Problems]:
+        problems = Problems()
+        owners: dict[str, Layer] = {}
+        for layer in stacks:
+            for name, addon in layer.addons.items():
+                if (first := owners.setdefault(name, layer)) is not layer:
+                    both = f"'{first.name}' ({first.addons[name].mark}) and '{layer.name}'"
+                    message = f"stacks {both} both define '{name}'"
+                    problems.error(message, addon.mark, "addon names are cluster-wide; rename one", name)
+        addons = {}
+        for name in sorted({*owners, *(name for tier in tiers for layer in tier for name in layer.addons)}):
+            with problems.catching(name):
+                if merged := self._addon(name, stacks, tiers):
+                    addons[name] = merged
+        return addons, problems
+
+    def _addon(self, name: str, stacks: tuple[Layer, ...], tiers: tuple[Tier, ...]) -> MergedAddon | None:
+        owner = next((stack.name for stack in stacks if name in stack.addons), None)
+        if owner:
+            tiers = ((next(stack for stack in stacks if stack.name == owner),), *tiers)
+        elif name in self._in_stacks:
+            return None  # settings for a stack that this cluster doesn't run
+        mentions = tuple(found for tier in tiers if (found := tuple(x for x in tier if name in x.addons)))
+        return self._fold(name, owner, mentions) if _is_defined(name, owner, mentions) else None
+
+    def _fold(self, name: str, stack: str | None, tiers: tuple[Tier, ...]) -> MergedAddon:
+        if tiers[-1][0].kind == "cluster":
+            return self._apply(name, stack, tiers)
+        return self._remember((name, stack, tiers), lambda: self._apply(name, stack, tiers))  # type: ignore[no-any-return]
+
+    def _apply(self, name: str, stack: str | None, tiers: tuple[Tier, ...]) -> MergedAddon:
+        parts = [(layer.name, layer.addons[name]) for layer in tiers[-1]]
+        below = MergedAddon(name, stack, parts[0][1].mark, ())
+        if len(tiers) > 1 and not parts[0][1].removes:
+            below = self._fold(name, stack, tiers[:-1])
+
+        def change(key: str, pick: Callable[[AddonLayer], Any]) -> Any:
+            path = ("addons", name, key) if key else ("addons", name)
+            return tie([Claim(group, pick(part), part.mark) for group, part in parts], path)
+
+        values = below.values
+        if any(part.files is UNSET for _, part in parts):
+            inline = [[Claim(x.name, x.addons[name].values, x.mark) for x in tier] for tier in below.tiers]
+            values = reduce(merge, (tie(claims, ("addons", name, "values")) for claims in inline), ABSENT)
+        settings = merge(below.settings, change("", lambda part: part.settings))
+        flux = change("flux", lambda part: part.flux)
+        merged = MergedAddon(
+            name,
+            stack,
+            below.mark,
+            (*below.tiers, tiers[-1]),
+            Map() if settings is ABSENT else settings,
+            merge(values, change("values", _values)),
+            below.flux if flux is ABSENT else [] if flux is UNSET else [*below.flux, flux],
+        )
+        merged.broken = below.broken or any(part.broken for _, part in parts)
+        if settings is below.settings and flux is ABSENT:
+            merged.memo = below.memo
+        return merged
+
+    def _remember(self, key: tuple[object, ...], compute: Callable[[], Any]) -> Any:
+        if key not in self._merged:
+            self._merged[key] = compute()
+        return self._merged[key]
+
+
+def _values(part: AddonLayer) -> Any:
+    return reduce(compose, (*(() if part.files is UNSET else part.files), part.values))
+
+
+def _is_defined(name: str, stack: str | None, tiers: tuple[Tier, ...]) -> bool:
+    defined = stack is not None
+    for tier in tiers:
+        removing = [layer for layer in tier if layer.addons[name].removes]
+        keeping = [layer for layer in tier if not layer.addons[name].removes]
+        if removing and keeping:
+            first, second = (Claim(x.name, None, x.addons[name].mark) for x in (removing[0], keeping[0]))
+            raise disagreement(first, second, ("addons", name))
+        defined = not removing and (defined or any(layer.addons[name].defines for layer in tier))
+    return defined
+
+
+def _choose(inherited: Any, claims: list[Claim], name: str) -> Any:
+    """One tier's entry for a stack. A disagreement is returned, since a higher layer may settle it."""
+    explicit = [claim for claim in claims if claim.node is UNSET or not claim.node.inherits]
+    if not explicit:
+        return claims[0].node if inherited is UNSET else inherited
+    first = explicit[0]
+    rivals = claims if first.node is UNSET else explicit
+    other = next((claim for claim in rivals if claim.node != first.node), None)
+    return disagreement(first, other, ("stacks", name)) if other else first.node

@@ -1,0 +1,1 @@
+"""What users do with a fleet: review, roll out, verify, pin and import."""

@@ -1,0 +1,1 @@
+"""A new fleet's files, its pipelines, and the comment on a pull request."""

@@ -1,0 +1,146 @@
+"""A chart's files, read for what Helm doesn't report."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import tarfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from stackgen.base.errors import suggest
+from stackgen.base.tree import dig
+from stackgen.features.deep.checks.contents import maps, texts
+from stackgen.model.files import FileTree
+from stackgen.model.plan import Object
+from stackgen.yamlio.read import Dialect, read_documents
+
+_MOST_UNPACKED = 100 * 2**20  # Helm's own limit
+_ACTION = re.compile(r"\{\{.*?(?:\}\}|\Z)", re.S)
+_TAKES_ALL = re.compile(r"\b(?:range|toYaml|toJson)\b[^|}]*\.Values\b(?!\.)|\.Values *\| *to(?:Yaml|Json)")
+
+Path = tuple[str, ...]
+
+
+def read_map(content: bytes | None) -> Object:
+    """As much as can be read. Helm is the one to complain."""
+    documents = read_documents((content or b"").decode("utf-8-sig", "replace"), "", Dialect.MANIFEST)
+    return next((document.data for document in documents if isinstance(document.data, dict)), {})
+
+
+def below(files: Mapping[str, bytes], folder: str) -> FileTree:
+    prefix = "" if folder in ("", ".") else f"{folder}/"
+    return {path[len(prefix) :]: files[path] for path in files if path.startswith(prefix)}
+
+
+class Chart:
+    def __init__(self, files: FileTree) -> None:
+        self.files = files
+        self.metadata = read_map(files.get("Chart.yaml"))
+        self.name = str(self.metadata.get("name") or "")
+        self.dependencies = maps(
+            self.metadata.get("dependencies") or read_map(files.get("requirements.yaml")).get("dependencies")
+        )
+
+    @cached_property
+    def subcharts(self) -> dict[str, Chart]:
+        names = sorted({path.split("/")[1] for path in self.files if path.startswith("charts/")})
+        trees = (
+            _unpacked(self.files[f"charts/{name}"])
+            if f"charts/{name}" in self.files
+            else below(self.files, f"charts/{name}")
+            for name in names
+        )
+        return {chart.name: chart for chart in map(Chart, trees) if chart.name}
+
+    @cached_property
+    def asks_for_apis(self) -> bool:
+        own = any(b"Capabilities" in content for content in self.files.values())
+        return own or any(chart.asks_for_apis for chart in self.subcharts.values())
+
+    def unknown_keys(self, values: Object) -> Iterator[tuple[Path, str]]:
+        """The keys that neither defaults, schema nor templates mention, each with a hint."""
+        nested = dict(self.subcharts)
+        for entry in self.dependencies:
+            if entry.get("alias") and str(entry.get("name")) in self.subcharts:
+                nested[str(entry["alias"])] = self.subcharts[str(entry["name"])]
+        for key, chart in nested.items():
+            if isinstance(values.get(key), dict):
+                for path, hint in chart.unknown_keys(values[key]):
+                    if not self._mentions((key, *path)) and dig(self._defaults, key, *path) is None:
+                        yield (key, *path), hint
+        if not _TAKES_ALL.search(self._code):
+            own = {key: value for key, value in values.items() if key not in nested and key != "global"}
+            yield from self._unknown(own, self._defaults, self._schema, ())
+
+    def _unknown(self, values: Object, defaults: Object, schema: Any, at: Path) -> Iterator[tuple[Path, str]]:
+        described = dig(schema, "properties")
+        known = {*defaults, *(described if isinstance(described, dict) else ())}
+        if dig(schema, "additionalProperties") or dig(schema, "patternProperties"):
+            known |= values.keys()
+        for key, value in values.items():
+            path, inner = (*at, key), defaults.get(key)
+            if key not in known and not self._mentions(path):
+                yield path, suggest(key, known, "see the chart's values.yaml")
+            elif isinstance(value, dict) and isinstance(inner, dict) and inner and not self._takes_whole(key):
+                yield from self._unknown(value, inner, dig(described, key), path)
+
+    def _mentions(self, path: Path) -> bool:
+        key, dotted = re.escape(path[-1]), ".".join(path)
+        read = rf"\.{key}\b" if path[1:] else rf"Values\)?\.{key}\b"
+        return bool(
+            any(f"{switch}.".startswith(f"{dotted}.") for switch in self._switches)
+            or re.search(rf'{read}|"{key}"', self._code)
+            or re.search(rf"^[ #]*#[ #]*{key}:", self._values_text, re.M)
+        )
+
+    def _takes_whole(self, key: str) -> bool:
+        """A map that is copied or looped over may hold anything."""
+        return bool(re.search(rf'\.{re.escape(key)}(?![\w.])|"{re.escape(key)}"', self._code))
+
+    @cached_property
+    def _switches(self) -> list[str]:
+        conditions = (str(entry.get("condition") or "").split(",") for entry in self.dependencies)
+        tags = (f"tags.{tag}" for entry in self.dependencies for tag in texts(entry.get("tags")))
+        return [*(each.strip() for listed in conditions for each in listed), *tags]
+
+    @cached_property
+    def _code(self) -> str:
+        """The actions of its templates and defaults, and those of library charts, which read its values."""
+        own = (c for path, c in self.files.items() if not path.startswith(("charts/", "crds/", "README")))
+        actions = [found for content in own for found in _ACTION.findall(content.decode(errors="replace"))]
+        libraries = (c._code for c in self.subcharts.values() if c.metadata.get("type") == "library")
+        return "\n".join([*actions, *libraries])
+
+    @cached_property
+    def _values_text(self) -> str:
+        return self.files.get("values.yaml", b"").decode(errors="replace")
+
+    @cached_property
+    def _defaults(self) -> Object:
+        return read_map(self.files.get("values.yaml"))
+
+    @cached_property
+    def _schema(self) -> Any:
+        with suppress(ValueError, RecursionError):
+            return json.loads(self.files.get("values.schema.json", b"{}"))
+        return {}
+
+
+def _unpacked(archive: bytes) -> FileTree:
+    tree: FileTree = {}
+    size = 0
+    with (
+        suppress(tarfile.TarError, EOFError, OSError, zlib.error),
+        tarfile.open(fileobj=io.BytesIO(archive)) as tar,
+    ):
+        for member in tar:
+            if (size := size + member.size) > _MOST_UNPACKED:
+                break
+            if member.isfile() and (file := tar.extractfile(member)):
+                tree[member.name.partition("/")[2]] = file.read()
+    return tree

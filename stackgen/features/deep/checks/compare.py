@@ -1,0 +1,75 @@
+"""What changes inside one cluster's addons."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from stackgen.base.tree import dig
+from stackgen.features.deep.checks.contents import Cluster, Contents, Item, cluster_scoped_kinds, is_crd
+from stackgen.features.deep.checks.crds import unsafe_changes
+from stackgen.features.deep.checks.images import image_changes
+from stackgen.features.deep.checks.immutable import immutable_changes
+from stackgen.features.deep.checks.rbac import gained
+from stackgen.model.plan import Identity
+from stackgen.output.diff.changes import Flag
+
+
+def inner_changes(old: Cluster, new: Cluster) -> Iterator[tuple[str, Flag]]:
+    """Objects are followed across addons, so one that moves is compared with what it was."""
+    changed = [name for name in new if old.get(name) is not new[name]]
+    for name in changed:
+        for remark in new[name].remarks:
+            yield from [(name, Flag("unchecked", remark.message))] if remark.gap else ()
+        if name in old and not old[name].whole and new[name].whole:
+            why = "; ".join(r.message for r in old[name].remarks if r.gap or not r.warning)
+            yield name, Flag("unchecked", f"all that it holds counts as new, because at the base: {why}")
+    yield from ((name, Flag("rbac", message)) for name, message in gained(old, new))
+    before, after = _by_identity(old), _by_identity(new)
+    for identity, (name, item) in after.items():
+        if identity not in before or (was := before[identity][1].data) == item.data:
+            continue
+        if is_crd(item.data):
+            yield from ((name, Flag("crd", f"{identity.name}: {x}")) for x in unsafe_changes(was, item.data))
+        elif not item.is_hook and not _is_forced(item):
+            for path in immutable_changes(was, item.data):
+                yield name, Flag("immutable", f"{identity}: {path} changes, which Kubernetes refuses")
+    for identity, (name, item) in before.items():
+        if is_crd(item.data) and identity not in after and name in new and new[name].whole:
+            effect = "it stays in the cluster" if _is_kept(item) else "it is deleted, with all its objects"
+            yield name, Flag("crd", f"{identity.name}: the CRD leaves the addon; {effect}")
+    for name in changed:
+        if new[name].whole:
+            images = old.get(name, Contents()).images
+            yield from ((name, Flag("image", change)) for change in image_changes(images, new[name].images))
+
+
+def permission_changes(old: Sequence[str], new: Sequence[str]) -> Iterator[Flag]:
+    for words, listed in (
+        ("newly needs", [each for each in new if each not in old]),
+        ("still needs", [each for each in new if each in old]),
+        ("no longer needs", [each for each in old if each not in new]),
+    ):
+        yield from [Flag("permissions", f"{words} {', '.join(listed)}")] if listed else ()
+
+
+def _by_identity(cluster: Cluster) -> dict[Identity, tuple[str, Item]]:
+    scoped = cluster_scoped_kinds(cluster)
+    return {item.identity(scoped): (name, item) for name, each in cluster.items() for item in each.items}
+
+
+def _flux_says(item: Item, key: str) -> str:
+    found = (
+        dig(item.data, "metadata", part, f"kustomize.toolkit.fluxcd.io/{key}")
+        for part in ("annotations", "labels")
+    )
+    return str(next(filter(None, found), "")).lower() if item.via in ("manifests", "source") else ""
+
+
+def _is_forced(item: Item) -> bool:
+    return _flux_says(item, "force") == "enabled"
+
+
+def _is_kept(item: Item) -> bool:
+    policy = dig(item.data, "metadata", "annotations", "helm.sh/resource-policy")
+    by_helm = item.via == "crds" or item.is_hook or (item.via == "chart" and policy == "keep")
+    return by_helm or _flux_says(item, "prune") == "disabled"

@@ -1,0 +1,126 @@
+"""What an addon puts into a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from stackgen.base.tree import Step, dig
+from stackgen.compiler.manifests.kinds import is_cluster_scoped
+from stackgen.features.deep.checks.images import operand_images
+from stackgen.model.mirrors import find_images
+from stackgen.model.plan import Identity, Object, identify
+
+Kind = tuple[str, str]
+"""An API group and a kind."""
+
+
+class Item(NamedTuple):
+    """An object. Equal objects share their `data`, so nothing may change it."""
+
+    data: Object
+    via: str = "manifests"  # or chart, crds (a chart's folder of that name), source
+    owner: str = ""  # the HelmRelease or nested Kustomization
+    namespace: str = ""  # for an object that names none
+    remote: bool = False  # applied to another cluster
+
+    @property
+    def kind(self) -> Kind:
+        return self.data["apiVersion"].rpartition("/")[0], self.data["kind"]
+
+    @property
+    def is_hook(self) -> bool:
+        return self.via == "chart" and is_hook(self.data)
+
+    def identity(self, cluster_scoped: Iterable[Kind] = ()) -> Identity:
+        found = identify(self.data)
+        if is_cluster_scoped(self.data) or self.kind in cluster_scoped:
+            return found._replace(namespace="")
+        return found._replace(namespace=found.namespace or self.namespace)
+
+
+class Remark(NamedTuple):
+    """A problem, before it has a place in one cluster's inputs."""
+
+    message: str
+    hint: str = ""
+    at: tuple[Step, ...] = ()  # in the addon's settings
+    warning: bool = False
+    gap: bool = False  # something that was not looked into
+    patch: Object | None = None  # the one that matched nothing
+    about: Identity | None = None  # the HelmRelease or nested Kustomization
+
+
+def gap(message: str, hint: str = "", at: tuple[Step, ...] = ()) -> Remark:
+    return Remark(message, hint, at, warning=True, gap=True)
+
+
+class ChartUse(NamedTuple):
+    name: str
+    version: str
+    url: str  # empty for a chart in the output
+
+
+@dataclass(eq=False)
+class Contents:
+    """Shared by the clusters on which the addon has the same input."""
+
+    items: list[Item] = field(default_factory=list)
+    charts: list[ChartUse] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
+    whole: bool = True  # false if some chart or source is missing from `items`
+
+    @cached_property
+    def crds(self) -> list[Item]:
+        return [item for item in self.items if is_crd(item.data) and not item.remote]
+
+    @cached_property
+    def apis(self) -> frozenset[str]:
+        """What its CRDs add to Helm's `.Capabilities.APIVersions`."""
+        return frozenset(api for item in self.crds for api in served_apis(item.data))
+
+    @cached_property
+    def images(self) -> frozenset[str]:
+        objects = [item.data for item in self.items]
+        return frozenset((*find_images(objects), *operand_images(objects)))
+
+
+Cluster = Mapping[str, Contents]
+"""By addon."""
+
+
+def maps(node: Any) -> list[Object]:
+    """The maps in a list. Upstream's objects may have any shape."""
+    return [item for item in node if isinstance(item, dict)] if isinstance(node, list) else []
+
+
+def texts(node: Any) -> list[str]:
+    return [str(item) for item in node] if isinstance(node, list) else []
+
+
+def is_hook(data: Object) -> bool:
+    return bool(dig(data, "metadata", "annotations", "helm.sh/hook"))
+
+
+def is_crd(data: Object) -> bool:
+    return bool(
+        data["kind"] == "CustomResourceDefinition" and data["apiVersion"].startswith("apiextensions.")
+    )
+
+
+def defined_kind(crd: Object) -> Kind:
+    return str(dig(crd, "spec", "group")), str(dig(crd, "spec", "names", "kind"))
+
+
+def served_apis(crd: Object) -> Iterator[str]:
+    group, kind = defined_kind(crd)
+    for version in maps(dig(crd, "spec", "versions")):
+        if version.get("served"):
+            yield from (f"{group}/{version.get('name')}", f"{group}/{version.get('name')}/{kind}")
+
+
+def cluster_scoped_kinds(cluster: Cluster) -> set[Kind]:
+    crds = (item.data for contents in cluster.values() for item in contents.crds)
+    return {defined_kind(crd) for crd in crds if dig(crd, "spec", "scope") == "Cluster"}

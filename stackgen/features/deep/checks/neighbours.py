@@ -1,0 +1,86 @@
+"""What the addons of one cluster do to each other: shared objects, and CRDs that come too late."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from stackgen.features.deep.checks.contents import (
+    Cluster,
+    Item,
+    Kind,
+    Remark,
+    cluster_scoped_kinds,
+    defined_kind,
+)
+from stackgen.model.plan import Identity
+
+_PLACES = {"manifests": "manifests", "chart": "chart", "crds": "chart", "source": "source"}
+
+
+def shared_objects(cluster: Cluster) -> Iterator[tuple[str, Remark]]:
+    scoped = cluster_scoped_kinds(cluster)
+    owners: dict[Identity, tuple[str, Item]] = {}
+    for addon, contents in sorted(cluster.items()):
+        for item in contents.items:
+            if item.remote or item.is_hook or not item.data["metadata"]["name"]:
+                continue
+            identity = item.identity(scoped)
+            first, other = owners.setdefault(identity, (addon, item))
+            if (first, other.owner) == (addon, item.owner):
+                continue
+            message = (
+                f"{identity} is made by both the {_PLACES[item.via]} of '{addon}' "
+                f"and the {_PLACES[other.via]} of '{first}'"
+            )
+            # Helm never deletes what is in crds/, so equal copies do no harm until one is upgraded.
+            harmless = item.via == other.via == "crds" and item.data == other.data
+            hint = "they would overwrite each other's; switch one off in its values, or rename it"
+            yield addon, Remark(message, hint, warning=harmless)
+
+
+def late_crds(cluster: Cluster, waits_for: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, Remark]]:
+    """A kind that no addon defines is taken to be in the cluster already, as Flux's own are."""
+    providers: dict[Kind, list[tuple[str, Item]]] = {}
+    for addon, contents in sorted(cluster.items()):
+        for crd in contents.crds:
+            providers.setdefault(defined_kind(crd.data), []).append((addon, crd))
+    for addon, contents in cluster.items():
+        said: set[tuple[Kind, str]] = set()
+        for item in contents.items:
+            found = providers.get(item.kind)
+            if not found or item.remote or item.kind[0].endswith(".toolkit.fluxcd.io"):
+                continue
+            if (item.kind, item.owner) in said or any(
+                name in waits_for[addon] or (name == addon and _in_time(crd, item)) for name, crd in found
+            ):
+                continue
+            said.add((item.kind, item.owner))
+            yield addon, _late(addon, item, *next((f for f in found if f[0] == addon), found[0]))
+
+
+def _in_time(crd: Item, user: Item) -> bool:
+    """Within one addon. Flux applies a Kustomization's CRDs first, and Helm those in crds/."""
+    if user.via == "manifests":
+        return crd.via == "manifests"
+    return crd.via != "chart" or crd.owner != user.owner or user.is_hook or crd.is_hook
+
+
+def _late(addon: str, user: Item, provider: str, crd: Item) -> Remark:
+    subject = f"{user.data['kind']} {user.data['metadata']['name']}"
+    if provider != addon:
+        return Remark(
+            f"{subject} needs a CRD from '{provider}', which '{addon}' doesn't depend on",
+            f"add {provider} to dependsOn",
+            ("dependsOn",),
+        )
+    if user.via == "manifests":
+        return Remark(
+            f"{subject} needs a CRD from its own addon's {_PLACES[crd.via]}, so Flux can apply neither",
+            f"move it to a second addon with dependsOn: [{addon}]",
+            ("manifests",),
+        )
+    return Remark(
+        f"{subject} needs a CRD from the same chart's templates, so Helm can't install the chart",
+        "install the CRDs from another addon, or move the object to one",
+        ("chart",),
+    )

@@ -1,0 +1,36 @@
+"""What Helm or kustomize said when it failed, fit to be shown."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Iterable
+
+from stackgen.features.deep.checks.contents import Remark
+
+_MASK = "(masked)"
+_SHORTEST_SECRET = 4
+_LONGEST = 1500
+_QUOTED_DATA = re.compile(r"""\b(?:data|stringData)\\?["']?:\s*(?:\{|map\[|\n).*""", re.S)
+_VIOLATION = re.compile(r"^- (?:at '/(.*?)'|([\w.-]+)): ", re.M)  # Helm 4, Helm 3
+
+
+def scrubbed(said: str, secrets: Iterable[str] = ()) -> str:
+    """Both programs quote their input."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret := secret.strip()) >= _SHORTEST_SECRET:
+            said = said.replace(secret, _MASK).replace(base64.b64encode(secret.encode()).decode(), _MASK)
+    return " ".join(_QUOTED_DATA.sub(f"data: {_MASK}", said).split())[:_LONGEST]
+
+
+def helm_refusal(said: str, secrets: Iterable[str]) -> Remark:
+    message = f"Helm can't render the chart: {scrubbed(said, secrets)}"
+    if "requires kubeVersion" in said:
+        return Remark(
+            message, "use another version of the chart, or check the cluster's `kubernetes`", ("chart",)
+        )
+    if "specifications of the schema" in said:
+        found = _VIOLATION.search(said)
+        path = () if not found else found[1].split("/") if found[1] else (found[2] or "").split(".")
+        return Remark(message, "see the chart's values.schema.json", ("values", *filter(None, path)))
+    return Remark(message, "check the values that this template reads", ("chart",))

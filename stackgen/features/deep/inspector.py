@@ -1,0 +1,203 @@
+"""Look inside the addons of many clusters, doing each distinct piece of work once."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+from stackgen.adapters.disk.cache import cache_folder
+from stackgen.adapters.parallel import Reporter, map_all, map_batches
+from stackgen.adapters.remote.client import Upstream
+from stackgen.base.errors import Mark, Problem, Problems
+from stackgen.base.tree import locate
+from stackgen.compiler.pipeline import Builder, Built
+from stackgen.features.deep.addon import AddonBuild
+from stackgen.features.deep.checks.contents import Contents, Remark
+from stackgen.features.deep.checks.inputs import AddonInput, addon_inputs
+from stackgen.features.deep.sources import Sources
+from stackgen.features.deep.tools.runner import Runner
+from stackgen.model.mirrors import find_images
+from stackgen.model.plan import AddonPlan, identify
+
+_MOST_THREADS = 8
+
+
+class Side(NamedTuple):
+    """One cluster, now or at a plan's base."""
+
+    inputs: dict[str, AddonInput]
+    waits_for: dict[str, tuple[str, ...]]  # direct and indirect
+
+
+def side_of(built: Built) -> Side:
+    kustomizations = {name: addon.kustomization for name, addon in built.rendered.addons.items()}
+    waits = {name: addon.waits_for for name, addon in built.plan.addons.items()}
+    return Side(addon_inputs(built.rendered.files, kustomizations, built.plan), waits)
+
+
+class Inspector:
+    def __init__(self, upstream: Upstream, reporter: Reporter, mirrored: bool) -> None:
+        self._runner = Runner(cache_folder() / "programs")
+        self._sources = Sources(upstream)
+        self._reporter = reporter
+        self._mirrored = mirrored
+        self._done: dict[tuple[AddonInput, frozenset[str]], Contents] = {}
+
+    def look(self, sides: Mapping[str, Side], *, lenient: bool = False) -> dict[str, dict[str, Contents]]:
+        """By cluster and addon. A chart may ask which CRDs there are, so dependencies go first."""
+        found: dict[str, dict[str, Contents]] = {name: {} for name in sides}
+
+        def build(job: tuple[AddonInput, frozenset[str]]) -> Contents:
+            one = AddonBuild(job[0], self._runner, self._sources, mirrored=self._mirrored, lenient=lenient)
+            return one.run(job[1])
+
+        done, total = 0, sum(len(side.inputs) for side in sides.values())
+        pool = ThreadPoolExecutor(min(_MOST_THREADS, (os.cpu_count() or 1) + 1))
+        try:
+            while ready := dict(_ready(sides, found)):
+                futures = {
+                    job: pool.submit(build, job)
+                    for job in dict.fromkeys(ready.values())
+                    if job not in self._done
+                }
+                for (cluster, addon), job in ready.items():
+                    if job not in self._done:
+                        self._done[job] = futures[job].result()
+                    found[cluster][addon] = self._done[job]
+                    done += 1
+                    self._reporter.progress("Looking inside", done * len(sides) // total, len(sides))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return found
+
+
+def _ready(
+    sides: Mapping[str, Side], found: dict[str, dict[str, Contents]]
+) -> Iterator[tuple[tuple[str, str], tuple[AddonInput, frozenset[str]]]]:
+    unions: dict[tuple[frozenset[str], ...], frozenset[str]] = {}
+    for cluster, (inputs, waits_for) in sides.items():
+        done = found[cluster]
+        left = [name for name in inputs if name not in done]
+        free = [name for name in left if not any(each in left for each in waits_for[name])]
+        for name in free or left:  # hand-edited output may hold a cycle
+            parts = tuple(done[each].apis for each in waits_for[name] if each in done)
+            if parts not in unions:
+                unions[parts] = frozenset().union(*parts)
+            yield (cluster, name), (inputs[name], unions[parts])
+
+
+@contextmanager
+def inspecting(reporter: Reporter, *, mirrored: bool = True) -> Iterator[Inspector]:
+    with Upstream() as upstream:
+        yield Inspector(upstream, reporter, mirrored)
+
+
+def read_sides(
+    builder: Builder, clusters: Sequence[str], reporter: Reporter
+) -> tuple[dict[str, Side], Problems]:
+    """Those of the clusters that render, and the problems of all."""
+
+    def read(names: Sequence[str]) -> list[tuple[Side | None, list[Problem]]]:
+        return [(side_of(built) if built else None, found) for built, found in map(builder.build, names)]
+
+    sides, problems = dict[str, Side](), Problems()
+    for name, (side, found) in zip(clusters, map_batches(read, clusters, "Rendering", reporter), strict=True):
+        problems.add(found)
+        sides |= {name: side} if side else {}
+    return share(sides), problems
+
+
+def share(sides: dict[str, Side]) -> dict[str, Side]:
+    """Workers send copies. With one of each, comparing them is quick."""
+    known: dict[AddonInput, AddonInput] = {}
+    for side in sides.values():
+        side.inputs.update({name: known.setdefault(each, each) for name, each in side.inputs.items()})
+    return sides
+
+
+def remarks_of(cluster: Mapping[str, Contents]) -> list[tuple[str, Remark]]:
+    return [(name, remark) for name, contents in cluster.items() for remark in contents.remarks]
+
+
+def shortfalls(found: Mapping[str, Mapping[str, Contents]]) -> dict[str, list[tuple[str, Remark]]]:
+    """Only what keeps content from being known."""
+    return {
+        name: [(a, r) for a, r in remarks_of(cluster) if r.gap or not (r.warning or r.patch)]
+        for name, cluster in found.items()
+    }
+
+
+def as_problems(
+    builder: Builder, remarks: Mapping[str, Iterable[tuple[str, Remark]]], reporter: Reporter
+) -> Problems:
+    """Places each cluster's remarks in the files that set that cluster's addons."""
+
+    def place(cluster: str) -> list[Problem]:
+        built, _ = builder.build(cluster)
+        assert built
+        placed = (_problem(built, name, remark) for name, remark in remarks[cluster])
+        return [replace(problem, cluster=cluster) for problem in placed if problem]
+
+    wanted = [cluster for cluster, listed in remarks.items() if listed]
+    return Problems(problem for found in map_all(place, wanted, "Checking", reporter) for problem in found)
+
+
+def _problem(built: Built, name: str, remark: Remark) -> Problem | None:
+    addon, warning = built.plan.addons[name], remark.warning
+    applied = built.rendered.addons[name].applied
+    written = next((r for r in applied if not r.made and identify(r.data) == remark.about), None)
+    mark: Mark | None
+    if written:
+        mark = locate(written.data, "spec", *remark.at, key=True) or written.mark
+    elif remark.patch:
+        if any(each["patch"] == remark.patch.get("patch") for each in addon.patches):
+            return None  # it matches the addon's manifests
+        mark = _patch_mark(addon, remark)
+        warning = not mark  # one from `flux` or `defaults` may be meant for many charts
+    elif remark.at[:1] == ("values",):
+        mark = locate(addon.values, *remark.at[1:], key=True)
+    else:
+        mark = addon.at(*(remark.at or ("chart" if addon.spec.chart else "source",)))
+    return Problem(remark.message, mark or addon.mark, remark.hint, addon=name, warning=warning)
+
+
+def _patch_mark(addon: AddonPlan, remark: Remark) -> Mark | None:
+    for index, patch in enumerate(addon.spec.patches):
+        target = patch.target and patch.target.model_dump(by_alias=True, exclude_none=True)
+        if remark.patch and target == remark.patch["target"]:
+            return addon.at("patches", index)
+    return None
+
+
+def read_contents(
+    builder: Builder, clusters: Sequence[str], reporter: Reporter, *, mirrored: bool = True
+) -> tuple[dict[str, dict[str, Contents]], Problems]:
+    """What the clusters hold, and warnings of what is missing from that. Errors are raised."""
+    builder.problems.raise_errors()
+    sides, problems = read_sides(builder, clusters, reporter)
+    problems.raise_errors()
+    with inspecting(reporter, mirrored=mirrored) as inspector:
+        found = inspector.look(sides)
+    gaps = as_problems(builder, shortfalls(found), reporter)
+    gaps.raise_errors()
+    return found, gaps
+
+
+def images_by_addon(
+    builder: Builder, clusters: Sequence[str], reporter: Reporter, *, mirrored: bool = True
+) -> dict[str, set[str]]:
+    """The images inside each addon's chart or source, on any of the clusters."""
+    found, gaps = read_contents(builder, clusters, reporter, mirrored=mirrored)
+    for addon, message in sorted({(problem.addon, problem.message) for problem in gaps}):
+        reporter.note(f"warning: the images of {addon} may be incomplete: {message}")
+    images: dict[str, set[str]] = {}
+    for name, contents in {pair for cluster in found.values() for pair in cluster.items()}:
+        if inner := [item.data for item in contents.items if item.owner]:
+            images.setdefault(name, set()).update(find_images(inner))
+        elif contents.charts or not contents.whole:
+            images.setdefault(name, set())
+    return images

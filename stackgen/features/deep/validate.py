@@ -1,0 +1,84 @@
+"""The checks of `validate --deep`, and its gate on scan reports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from stackgen.adapters.parallel import Reporter
+from stackgen.base.errors import Problems, count, some
+from stackgen.compiler.pipeline import Builder
+from stackgen.features.deep.checks.contents import Cluster, Remark
+from stackgen.features.deep.checks.images import parse_reference
+from stackgen.features.deep.checks.neighbours import late_crds, shared_objects
+from stackgen.features.deep.checks.scans import Scan, objection, read_scans
+from stackgen.features.deep.inspector import Side, as_problems, inspecting, remarks_of, share
+from stackgen.model.mirrors import Mirrors
+from stackgen.yamlio.text import decode
+
+
+def read_reports(paths: Sequence[Path]) -> list[Scan]:
+    files = ((path, str(path.resolve())) for path in paths)
+    return [scan for path, name in files for scan in read_scans(decode(path.read_bytes(), name), name)]
+
+
+def check_inside(
+    builder: Builder, sides: dict[str, Side], scans: Sequence[Scan], level: str, reporter: Reporter
+) -> tuple[Problems, Problems]:
+    """What is wrong, and apart from that the images that the reports rule out."""
+    with inspecting(reporter) as inspector:
+        found = inspector.look(share(sides))
+    judged: dict[object, list[tuple[str, Remark]]] = {}
+    remarks = {}
+    for name, cluster in found.items():
+        waits = sides[name].waits_for
+        if (key := (*cluster.items(), *waits.items())) not in judged:
+            judged[key] = [*remarks_of(cluster), *shared_objects(cluster), *late_crds(cluster, waits)]
+        remarks[name] = judged[key]
+    problems = as_problems(builder, remarks, reporter)
+    if not scans:
+        return problems, Problems()
+    gate = _Gate(scans, level)
+    refused = {name: list(gate.objections(cluster, sides[name])) for name, cluster in found.items()}
+    gate.note_coverage(problems, narrowed=builder.selection.narrows)
+    return problems, as_problems(builder, refused, reporter)
+
+
+class _Gate:
+    def __init__(self, scans: Sequence[Scan], level: str) -> None:
+        self._scans = scans
+        self._level = level
+        self._used: set[int] = set()
+        self._unscanned: set[str] = set()
+        self._judge = cache(self._objection)
+
+    def objections(self, cluster: Cluster, side: Side) -> Iterator[tuple[str, Remark]]:
+        for addon, contents in cluster.items():
+            for image in sorted(contents.images):
+                if message := self._judge(image, side.inputs[addon].mirrors):
+                    hint = "move to a fixed image, or accept the finding in the scanner's ignore file"
+                    yield addon, Remark(message, hint)
+
+    def _objection(self, image: str, mirrors: Mirrors) -> str | None:
+        """A mirrored image may have been scanned under either name."""
+        pulled = parse_reference(image)
+        names = (
+            pulled,
+            pulled._replace(repository=Mirrors(tuple(mirrors.for_images)).original(pulled.repository)),
+        )
+        matching = {number: scan for number, scan in enumerate(self._scans) if any(map(scan.is_of, names))}
+        self._used.update(matching)
+        self._unscanned.update(() if matching else [image])
+        return objection(image, list(matching.values()), self._level)
+
+    def note_coverage(self, problems: Problems, *, narrowed: bool) -> None:
+        hint = "scan the images that `stackgen images -o name` prints"
+        if self._unscanned:
+            listed = sorted(self._unscanned)
+            message = f"no report covers {count(len(listed), 'image')}: {some(listed, 10)}"
+            say = problems.warn if self._used else problems.error  # a gate that saw nothing must not pass
+            say(message, None, hint)
+        for number, scan in enumerate(() if narrowed else self._scans):
+            if number not in self._used:
+                problems.warn(f"no cluster runs {scan.name}, so its report is left out", scan.mark, hint)

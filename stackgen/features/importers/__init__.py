@@ -1,0 +1,1 @@
+"""Inputs written from what users already have."""

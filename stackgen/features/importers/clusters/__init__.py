@@ -1,0 +1,1 @@
+"""An inventory from the clusters that a hub or a kubeconfig knows."""

@@ -1,0 +1,188 @@
+"""A snapshot of the clusters that a hub or a kubeconfig knows of."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from stackgen.adapters.disk.atomic import write_file
+from stackgen.adapters.disk.files import DiskFiles
+from stackgen.adapters.kube.connection import Connection, Credentials, own_context
+from stackgen.adapters.kube.failure import ReadError
+from stackgen.adapters.kube.kubeconfig import Context, Kubeconfig, kubeconfig_paths
+from stackgen.adapters.locking import turn
+from stackgen.base.errors import InputError, OutsideError, Problems, RefusedError, count, some
+from stackgen.base.tree import Map
+from stackgen.compiler.load.formats import kinds, records
+from stackgen.compiler.load.formats.placed import items_at
+from stackgen.compiler.load.formats.records import Record
+from stackgen.compiler.load.formats.snapshot import Update, dump_snapshot, read_snapshot, update
+from stackgen.compiler.load.inventory import Inventory, read_inventory
+from stackgen.compiler.load.stacks import WithReleases, load_stacks, read_document
+from stackgen.features.importers.clusters.hub import HubReader
+from stackgen.model.inputs.fields import check_name
+from stackgen.model.selection import Selection
+from stackgen.yamlio.text import decode
+
+Note = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    sources: Sequence[str]
+    context: str | None
+    kubeconfig: str | None
+    request_timeout: float
+    namespace: str | None
+    hub: str | None
+    variables: Sequence[str]
+    file: str | None
+    prune: bool
+    dry_run: bool
+
+
+@dataclass
+class Imported:
+    file: str
+    update: Update
+    sources: dict[str, str]  # by cluster, removed ones too
+    written: bool
+
+
+def import_clusters(root: Path, selection: Selection, options: ImportOptions, note: Note) -> Imported:
+    if options.hub:
+        check_name(options.hub)
+    kubeconfig = Kubeconfig(kubeconfig_paths(options.kubeconfig))
+    with turn(root, note=note):
+        try:
+            context = _context(kubeconfig, options)
+            path = _destination(options.file, context)
+            files = DiskFiles(root)
+            before = decode(files.read(path), path) if files.is_file(path) else ""
+            old = read_snapshot(before, path)
+            if context:
+                listed, asked = _from_hub(context, options, old, note)
+            else:
+                listed = [records.from_context(*each) for each in kubeconfig.servers().items()]
+                asked = ["kubeconfig"]
+        except ReadError as error:
+            raise _failure(error) from None
+
+        def in_scope(record: Record) -> bool:
+            namespace = kinds.identity(record.data).namespace
+            if options.namespace and namespace != options.namespace and record.source != "ocm":
+                return False
+            return record.source in asked and selection.includes(record.name, record.labels)
+
+        listed = [record for record in listed if selection.includes(record.name, record.labels)]
+        if not listed:
+            hint = "nothing was written; check --context, --from and what narrows the import"
+            raise RefusedError(f"found no clusters in {', '.join(asked)}", hint=hint)
+        inventory = _inventory(files)
+        result = update(
+            old, _not_elsewhere(listed, inventory, path, note), in_scope, options.hub, options.prune
+        )
+        for name in result.records:
+            check_name(name)
+        if options.hub and options.hub not in {*inventory.clusters, *result.records}:
+            note(f"The inventory has no cluster '{options.hub}' yet; add it before you render.")
+        after = dump_snapshot(result.records.values())
+        written = bool(result.records) and after != before and not options.dry_run
+        if written:
+            write_file(root / path, after.encode())
+    sources = {name: record.source for name, record in (old | result.records).items()}
+    return Imported(path, result, sources, written)
+
+
+def _context(kubeconfig: Kubeconfig, options: ImportOptions) -> Context | None:
+    """The hub's; None where the kubeconfig itself is the source."""
+    if "kubeconfig" in options.sources:
+        if len(set(options.sources)) > 1 or options.context or options.namespace:
+            hint = "import from a hub in a run of its own, and choose contexts with --cluster"
+            raise InputError("--from kubeconfig reads no hub", hint=hint)
+        return None
+    if name := options.context or kubeconfig.current:
+        return kubeconfig.context(name)
+    if context := own_context():
+        return context
+    raise InputError("the kubeconfig has no current context", hint="name the hub's with --context")
+
+
+def _destination(given: str | None, context: Context | None) -> str:
+    if not given:
+        return f"inventory/imported/{records.cluster_name(context.name) if context else 'kubeconfig'}.yaml"
+    path = os.path.normpath(given)
+    if not path.startswith("inventory/") or "/." in path or not path.endswith((".yaml", ".yml")):
+        hint = "give its path from stackgen.yaml, like inventory/hub.yaml"
+        raise InputError(f"'{given}' is not a YAML file under inventory/", hint=hint)
+    return path
+
+
+def _from_hub(
+    context: Context, options: ImportOptions, old: dict[str, Record], note: Note
+) -> tuple[list[Record], list[str]]:
+    """The clusters, and the sources that were asked."""
+    taken = {each["name"] for r in old.values() for each in items_at(r.data, "spec", "topology", "variables")}
+
+    def takes_variable(name: str) -> bool:
+        return name in taken or any(fnmatchcase(name, glob) for glob in options.variables)
+
+    listed: list[Record] = []
+    asked = [s for s in records.SOURCES if s != "kubeconfig" and s in (options.sources or [s])]
+    with Connection(context, Credentials(), time.monotonic() + options.request_timeout) as connection:
+        hub = HubReader(connection, options.namespace)
+        for source in asked:
+            expected = bool(options.sources) or any(record.source == source for record in old.values())
+            try:
+                objects = hub.clusters(source)
+            except ReadError as error:
+                if source != "argocd" or expected or error.verdict.reason != "Forbidden":
+                    raise
+                note("Argo CD's clusters were not looked for: this user may not list Secrets.")
+                continue
+            if objects is None and expected:
+                kind = kinds.KINDS[source]
+                message = f"context '{context.name}' does not serve {kind.plural}.{kind.group}"
+                raise OutsideError(message, hint="nothing was written; check that it is the hub's")
+            if source == "argocd":
+                listed += map(records.from_argo_secret, objects or ())
+            elif objects:
+                named = (kinds.referred_to(data, field) for data in objects for field in records.REFERENCES)
+                related = hub.objects(filter(None, named)) if source == "capi" else {}
+                listed += (records.from_object(data, related, takes_variable) for data in objects)
+    return listed, asked
+
+
+def _failure(error: ReadError) -> InputError | OutsideError:
+    verdict = error.verdict
+    hints = {
+        "Forbidden": "grant list on that kind, or narrow the import with --namespace or --from",
+        "FluxNotInstalled": "check that the context is the hub's",
+        "UnknownContext": verdict.hint.replace("set `context` on the cluster", "choose another"),
+    }
+    kind = InputError if verdict.stalled else OutsideError
+    return kind(verdict.message, hint=f"nothing was written; {hints.get(verdict.reason, verdict.hint)}")
+
+
+def _inventory(files: DiskFiles) -> Inventory:
+    """As far as it can be read: the import may be what repairs the fleet."""
+    stacks = load_stacks(WithReleases(files)).values()
+    layers = [read_document(files, "", "stackgen") or Map(), *(stack.document for stack in stacks)]
+    return read_inventory(files, Problems(), layers)
+
+
+def _not_elsewhere(listed: list[Record], inventory: Inventory, path: str, note: Note) -> list[Record]:
+    """A cluster that is imported twice would stop the fleet from loading."""
+    others = {
+        name: mark.file
+        for name, entry in inventory.clusters.items()
+        if (mark := entry.imported) and mark.file != path
+    }
+    if skipped := sorted({record.name for record in listed} & others.keys()):
+        where = some(sorted({others[name] for name in skipped}))
+        note(f"Skipped {count(len(skipped), 'cluster')} already in {where}: {some(skipped)}")
+    return [record for record in listed if record.name not in others]

@@ -1,0 +1,238 @@
+"""The old repository against stackgen's output, both built by kustomize, object by object."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stackgen.base.errors import InputError
+from stackgen.base.tree import dig
+from stackgen.compiler.manifests.kinds import is_cluster_scoped, is_namespaced
+from stackgen.compiler.manifests.substitution import with_names
+from stackgen.features.deep.checks.kustomization import RemoteBaseError
+from stackgen.features.importers.flux.build import Build, Kustomize, build
+from stackgen.features.importers.flux.choice import Choice
+from stackgen.features.importers.flux.old import Key, Unit, chart_reference, dependencies, source_of
+from stackgen.features.importers.flux.rules import Pair
+from stackgen.model import layout
+from stackgen.model.files import inner_path
+from stackgen.model.flux_names import is_kustomization, is_release
+from stackgen.model.output import RenderedCluster
+from stackgen.model.plan import Identity, Object, identify
+from stackgen.output.diff.fields import field_changes
+
+
+class Difference(NamedTuple):
+    kustomization: Key | None
+    subject: str
+    message: str
+
+
+@dataclass
+class Comparison:
+    objects: int = 0  # the old ones that were compared, Kustomizations included
+    deliberate: dict[str, list[str]] = field(default_factory=dict)  # the objects, by rule
+    differences: list[Difference] = field(default_factory=list)
+    renamed: list[tuple[Object, Object]] = field(default_factory=list)  # sources
+    others: list[str] = field(default_factory=list)  # addons that have nothing to do with the old repository
+
+
+def compare(choice: Choice, rendered: RenderedCluster, run: Kustomize, whole: bool) -> Comparison:
+    """With `whole`, an addon that the old repository lacks is a difference, if its stack was imported."""
+    return _Comparer(choice, rendered, run).run(whole)
+
+
+class _Comparer:
+    def __init__(self, choice: Choice, rendered: RenderedCluster, run: Kustomize) -> None:
+        self.choice = choice
+        self.rendered = rendered
+        self.kustomize = run
+        self.result = Comparison()
+        self.source, root = rendered.sync[:2]
+        self.root = Key.of(root)
+        self.folder = inner_path(root["spec"]["path"]).removesuffix(f"/{layout.ROOT_FOLDER}")
+        self.files = {f"{self.folder}/{path}": content for path, content in rendered.files.items()}
+        self.listed = [item.data for item in build(self.files, root["spec"], run).items]
+        self.addons = {Key.of(data): data for data in self.listed if is_kustomization(data)}
+        self.old_owners = {identify(data): "the bootstrap Kustomization" for data in choice.old.loose} | {
+            identify(with_names(item.data, unit.spec.get("postBuild"))): str(unit.key)
+            for unit in choice.old.units.values()
+            for item in unit.items
+        }
+        self.new_owners = {
+            identify(resource.data): Key.of(addon.kustomization)
+            for addon in rendered.addons.values()
+            for resource in addon.applied
+        }
+
+    def run(self, whole: bool) -> Comparison:
+        for unit in self.choice.replaced:
+            self.allow("flattened", str(identify(unit.data)))
+        for unit in self.choice.taken:
+            self.result.objects += 1
+            if new := self.addons.get(unit.key):
+                self.kustomization(unit, new)
+                self.contents(unit, new)
+            else:
+                self.differ(unit.key, identify(unit.data), "no addon has this Kustomization")
+        self.other_addons(whole)
+        self.namespaces()
+        return self.result
+
+    def allow(self, rule: str, subject: str) -> None:
+        self.result.deliberate.setdefault(rule, []).append(subject)
+
+    def differ(self, owner: Key | None, subject: object, message: str) -> None:
+        self.result.differences.append(Difference(owner, str(subject), message))
+
+    def settle(self, owner: Key, subject: Identity, pair: Pair) -> None:
+        for rule in dict.fromkeys(pair.used):
+            self.allow(rule, str(subject))
+        for change in field_changes("", pair.old, pair.new):
+            old, new = (text or "nothing" for text in (change.old, change.new))
+            self.differ(owner, subject, f"{change.field}: {old} becomes {new}")
+
+    def kustomization(self, unit: Unit, new: Object) -> None:
+        pair, needs = Pair(unit.data, new), self.choice.needs(unit)
+        pair.kustomization(self.source, self.folder)
+        indirect = {key for need in needs if need in self.addons for key in dependencies(self.addons[need])}
+        pair.order(needs, {self.root, *indirect})
+        pair.written_by_stackgen()
+        if unit.parent:
+            pair.used.append("flattened")
+        self.settle(unit.key, identify(new), pair)
+
+    def contents(self, unit: Unit, kustomization: Object) -> None:
+        try:
+            built = build(self.files, kustomization["spec"], self.kustomize)
+        except (InputError, RemoteBaseError) as error:
+            self.differ(unit.key, identify(kustomization), f"the output can't be built: {error}")
+            return
+        old = {identify(item.data): item.data for item in self.choice.contents(unit)}
+        new = {identify(item.data): item.data for item in built.items}
+        made = {identify(i.data) for i in built.items if i.file == f"{built.folder}/{layout.RELEASE_FILE}"}
+        renamed = self.renamed_source(old, new, made, kustomization)
+        self.result.objects += len(old)
+        for identity, data in old.items():
+            twin, rule = _twin(data, old, new, renamed)
+            if twin is None:
+                self.missing(unit, data)
+                continue
+            pair = Pair(data, new.pop(twin))
+            if rule:
+                pair.used.append(rule)
+                for side in (pair.old, pair.new):
+                    side["metadata"] |= {"name": identity.name, "namespace": identity.namespace}
+            if twin in made and is_release(data):
+                pair.release((renamed[0].name, renamed[1].name) if renamed else None)
+            if twin in made:
+                pair.written_by_stackgen()
+            self.settle(unit.key, identity, pair)
+        for data in new.values():
+            self.extra(unit.key, identify(with_names(data, dig(kustomization, "spec", "postBuild"))))
+        for path in _lost_secrets(unit, built):
+            self.differ(unit.key, unit.places.get(path, path), "this SOPS file is not there byte for byte")
+
+    def renamed_source(
+        self,
+        old: Mapping[Identity, Object],
+        new: Mapping[Identity, Object],
+        made: set[Identity],
+        holder: Object,
+    ) -> tuple[Identity, Identity] | None:
+        for identity in (each for each in made if each in old and is_release(new[each])):
+            before, after = (
+                source_of(chart_reference(side[identity]), side[identity]) for side in (old, new)
+            )
+            addon = re.escape(str(dig(holder, "metadata", "labels", layout.ADDON_LABEL)))
+            if (
+                before in old.keys() - new.keys()
+                and after in made - old.keys()
+                and before[:3] == after[:3]
+                and re.fullmatch(f"{addon}-[0-9a-f]{{8}}", after.name)
+                and self.choice.old.users_of(before) == 1
+            ):
+                self.result.renamed.append((old[before], new[after]))
+                return before, after
+        return None
+
+    def missing(self, unit: Unit, data: Object) -> None:
+        identity = identify(with_names(data, unit.spec.get("postBuild")))
+        owner = self.new_owners.get(identity)
+        moved = owner and owner != unit.key
+        self.differ(unit.key, identity, f"its owner becomes {owner}" if moved else "it is not in the output")
+
+    def extra(self, key: Key, identity: Identity) -> None:
+        owner = self.old_owners.get(identity)
+        message = f"it is taken from {owner}" if owner else "it is not in the old repository"
+        self.differ(key, identity, message)
+
+    def other_addons(self, whole: bool) -> None:
+        """Those of other stacks may be new, or were handed over earlier; but they must take nothing."""
+        taken = {unit.key for unit in self.choice.taken}
+        stacks = {_stack(self.addons[key]) for key in taken if key in self.addons}
+        for key, data in self.addons.items():
+            if key in taken or (key in self.choice.old.units and not whole):
+                continue
+            if key in self.choice.old.units:
+                self.differ(key, identify(data), "it is in the output, but the old one can't be compared")
+            elif whole and _stack(data) in stacks:
+                self.differ(key, identify(data), "it is not in the old repository")
+            else:
+                self.result.others.append(str(dig(data, "metadata", "labels", layout.ADDON_LABEL)))
+                for identity in (each for each, owner in self.new_owners.items() if owner == key):
+                    if identity in self.old_owners:
+                        self.extra(key, identity)
+
+    def namespaces(self) -> None:
+        """One that the fleet's other addons run in is not made for the sake of these."""
+        taken = {unit.key for unit in self.choice.taken}
+        of_others = {identity.namespace for identity, owner in self.new_owners.items() if owner not in taken}
+        homes = {
+            identify(data).namespace: unit.key
+            for unit in self.choice.taken
+            for data in (unit.data, *(item.data for item in unit.items))
+            if identify(data).namespace not in of_others
+        }
+        for data in (each for each in self.listed if not is_kustomization(each)):
+            identity, annotations = identify(data), dig(data, "metadata", "annotations") or {}
+            if identity.name not in homes and identity not in self.old_owners:
+                continue
+            if (annotations.get(layout.SSA), annotations.get(layout.PRUNE)) == ("IfNotPresent", "disabled"):
+                self.allow("namespace", str(identity))
+            else:
+                owner = self.old_owners.get(identity, "whoever made it")
+                message = f"the root takes it from {owner}; set `existingNamespace: true` on its addons"
+                self.differ(homes.get(identity.name), identity, message)
+
+
+def _stack(kustomization: Object) -> object:
+    return dig(kustomization, "metadata", "labels", layout.STACK_LABEL)
+
+
+def _twin(
+    data: Object,
+    old: Mapping[Identity, Object],
+    new: Mapping[Identity, Object],
+    renamed: tuple[Identity, Identity] | None,
+) -> tuple[Identity | None, str]:
+    """The new object that is the old one, and the rule that lets it go by another name."""
+    identity = identify(data)
+    if identity in new:
+        return identity, ""
+    if renamed and identity == renamed[0]:
+        return renamed[1], "source-name"
+    # Flux can't apply a namespaced object that names no namespace, so such a custom resource has none.
+    if is_cluster_scoped(data) or not (identity.namespace or is_namespaced(data)):
+        for other in new.keys() - old.keys():
+            if other._replace(namespace="") == identity._replace(namespace=""):
+                return other, "cluster-scope"
+    return None, ""
+
+
+def _lost_secrets(unit: Unit, built: Build) -> Iterator[str]:
+    assert unit.build
+    kept = set(built.encrypted.values())
+    return (path for path, content in unit.build.encrypted.items() if content not in kept)

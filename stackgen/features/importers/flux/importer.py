@@ -1,0 +1,239 @@
+"""Bring a Flux repository into a fleet, or prove that the fleet applies what it does."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from stackgen.adapters.disk.files import DiskFiles, find_fleet
+from stackgen.adapters.disk.overlay import OverlaidFiles
+from stackgen.adapters.git.checkout import find_checkout
+from stackgen.base.errors import InputError, Problem, Problems, some, suggest
+from stackgen.base.tree import dig
+from stackgen.compiler.pipeline import Builder, Built
+from stackgen.features.ci.init import PLACEHOLDER_URL, schema_files
+from stackgen.features.importers.flux.choice import Choice, choose
+from stackgen.features.importers.flux.compare import Comparison, compare
+from stackgen.features.importers.flux.config import new_config
+from stackgen.features.importers.flux.draft import Ground
+from stackgen.features.importers.flux.inventory import LABEL, Existing
+from stackgen.features.importers.flux.notices import notices
+from stackgen.features.importers.flux.old import Key, OldCluster, Skip
+from stackgen.features.importers.flux.repository import Request, check_place, read_clusters, real_kustomize
+from stackgen.features.importers.flux.settle import Job, settle
+from stackgen.features.importers.flux.text import as_input
+from stackgen.model.files import FileTree
+from stackgen.model.flux_names import is_kustomization
+from stackgen.model.inputs.fields import check_name
+from stackgen.model.output import RenderedCluster
+from stackgen.model.plan import Object, identify
+from stackgen.model.selection import Selection
+
+
+@dataclass
+class ClusterResult:
+    choice: Choice
+    comparison: Comparison
+    notices: list[Skip]
+
+
+@dataclass
+class Result:
+    root: Path
+    clusters: dict[str, ClusterResult]
+    written: list[str] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+    lacks_url: bool = False
+
+
+def check_flux(start: Path, request: Request) -> Result:
+    if not (root := _fleet_at(start)):
+        raise InputError(f"no stackgen.yaml in {start} or above it", hint="import first, or use -C DIR")
+    result = Result(root, {})
+    with real_kustomize() as run:
+        olds = read_clusters(request, run)
+        builder = Builder.load(DiskFiles(result.root), Selection())
+        for name in (old.name for old in olds if old.name not in builder.fleet.clusters):
+            builder.problems.raise_errors()
+            hint = suggest(name, builder.fleet.clusters, "import it, or write --cluster-path NAME=PATH")
+            raise InputError(f"the fleet has no cluster '{name}'", hint=hint)
+        for old, built in zip(olds, _build(result.root, {}, olds), strict=True):
+            choice = choose(old, request.only, _addons(built.rendered), _nested(built.rendered), again=True)
+            comparison = compare(choice, built.rendered, run, whole=not request.only)
+            result.clusters[old.name] = _cluster_result(choice, comparison, built.rendered)
+    if not any(each.choice.taken or each.comparison.differences for each in result.clusters.values()):
+        skipped = [
+            f"{x.subject}: {x.reason}" for each in result.clusters.values() for x in each.choice.skipped
+        ]
+        raise InputError("there is no Kustomization to compare", hint=some(skipped) or "check --cluster-path")
+    return result
+
+
+def import_flux(
+    start: Path, request: Request, stack: str | None, url: str | None, branch: str | None
+) -> Result:
+    """Writes only new files, and only after they have been rendered and compared."""
+    found = _fleet_at(start)
+    root, is_new = found or start, not found
+    if not is_new and (url or branch):
+        raise InputError("--url and --branch are for a new fleet", hint="this one has them in stackgen.yaml")
+    with real_kustomize() as run:
+        olds = read_clusters(request, run)
+        check_place(root, request.repository, olds)
+        config = new_config(olds, _repository(root, request, olds[0], url, branch)) if is_new else None
+        job = _job(root, olds, request.only, stack, config)
+
+        def render(files: FileTree) -> tuple[dict[str, RenderedCluster], Problems]:
+            _check_free(root, files)
+            built, problems = _try_build(root, files, [old.name for old in olds])
+            return {name: each.rendered for name, each in built.items()}, problems
+
+        settled = settle(job, render, run)
+    files = settled.files
+    if files and is_new and job.schemas:
+        files |= {path: text.encode() for path, text in schema_files("schemas").items()}
+    _write(root, files)
+    result = Result(
+        root, {}, sorted(files), settled.warnings, dig(config, "repository", "url") == PLACEHOLDER_URL
+    )
+    for name, choice in settled.choices.items():
+        comparison = settled.comparisons.get(name, Comparison())
+        result.clusters[name] = _cluster_result(choice, comparison, settled.rendered.get(name))
+    return result
+
+
+def _fleet_at(start: Path) -> Path | None:
+    """One that lies around the checkout is another repository's, and must not be written to."""
+    with suppress(InputError):
+        root, checkout = find_fleet(start), find_checkout(start)
+        if not checkout or root.is_relative_to(checkout.top):
+            return root
+    return None
+
+
+def _cluster_result(
+    choice: Choice, comparison: Comparison, rendered: RenderedCluster | None
+) -> ClusterResult:
+    return ClusterResult(
+        choice, comparison, list(notices(choice, comparison, rendered.sync)) if rendered else []
+    )
+
+
+def _repository(root: Path, request: Request, old: OldCluster, url: str | None, branch: str | None) -> Object:
+    """A fleet inside the old repository is pulled from where that is, with the same credentials."""
+    checkout, top = find_checkout(root), request.repository.resolve()
+    found: Object = {}
+    prefix = checkout.relative(root) if checkout else ""
+    if root.is_relative_to(top):
+        prefix = f"{root.relative_to(top).as_posix()}/".removeprefix("./")
+        spec = old.source["spec"] if old.source["kind"] == "GitRepository" and not url else {}
+        found = {"url": spec.get("url"), "branch": dig(spec, "ref", "branch")}
+        found["secretRef"] = dig(spec, "secretRef", "name")
+    if checkout:
+        current = checkout.attempt("symbolic-ref", "--quiet", "--short", "HEAD").output.decode().strip()
+        found["url"], found["branch"] = (
+            found.get("url") or checkout.origin_url(),
+            found.get("branch") or current,
+        )
+    repository = {
+        "url": url or found.get("url") or PLACEHOLDER_URL,
+        "branch": branch or found.get("branch") or "main",
+        "secretRef": found.get("secretRef"),
+        "path": prefix and f"{prefix}rendered",
+    }
+    return {key: value for key, value in repository.items() if value}
+
+
+def _job(
+    root: Path, olds: list[OldCluster], only: Sequence[str], stack: str | None, config: Object | None
+) -> Job:
+    files = {"stackgen.yaml": as_input(config).encode()} if config else {}
+    builder = Builder.load(OverlaidFiles(root, files), Selection())
+    builder.problems.raise_errors()
+    fleet = builder.fleet
+    for old in (old for old in olds if old.name not in fleet.cluster_names):
+        bare = {"kind": "Cluster", "name": old.name, "labels": {LABEL: old.name}}
+        files[f"inventory/clusters/{old.name}.yaml"] = as_input(bare).encode()
+    _check_free(root, files)
+    grounds = {built.plan.cluster.name: _ground(built) for built in _build(root, files, olds)}
+    labels = {name: cluster.labels for name, cluster in (fleet.clusters | fleet.retired).items()}
+    existing = Existing(labels, [group.layer.name for group in fleet.groups])
+    taken = {*fleet.stacks, *fleet.releases}
+    if stack in taken:
+        raise InputError(
+            f"the fleet has a stack '{stack}'", hint="choose another name; import adds a new stack"
+        )
+    names = (f"imported-{number}".removesuffix("-1") for number in count(1))
+    stack = check_name(stack or next(name for name in names if not any(x.startswith(name) for x in taken)))
+    schemas = not os.path.lexists(root / "schemas") if config else (root / "schemas/stack.json").is_file()
+    return Job(olds, only, stack, grounds, existing, config, fleet.defaults, schemas)
+
+
+def _try_build(root: Path, files: FileTree, names: list[str]) -> tuple[dict[str, Built], Problems]:
+    builder = Builder.load(OverlaidFiles(root, files), Selection(tuple(names)))
+    problems, clusters = Problems(builder.problems), dict[str, Built]()
+    for name in (name for name in names if name in builder.fleet.clusters):
+        built, found = builder.build(name)
+        problems.add(found)
+        clusters |= {name: built} if built else {}
+    return clusters, problems
+
+
+def _build(root: Path, files: FileTree, olds: list[OldCluster]) -> list[Built]:
+    built, problems = _try_build(root, files, [old.name for old in olds])
+    problems.raise_errors()
+    for old in olds:
+        if old.name not in built or built[old.name].plan.cluster.hub:
+            hint = "name the cluster whose Flux applies that folder, as in --cluster-path NAME=PATH"
+            raise InputError(f"cluster '{old.name}' is retired, or is a spoke", hint=hint)
+    return [built[old.name] for old in olds]
+
+
+def _ground(built: Built) -> Ground:
+    plan, rendered = built.plan, built.rendered
+    made = {x.namespace for x in plan.addons.values() if x.namespace and not x.spec.existing_namespace}
+    applied = (identify(resource.data) for addon in rendered.addons.values() for resource in addon.applied)
+    held = {identity.name for identity in applied if identity.kind == "Namespace"}
+    return Ground(plan.flux_namespace, plan.decryption_secret, _addons(rendered), made | held)
+
+
+def _addons(rendered: RenderedCluster) -> dict[Key, str]:
+    return {Key.of(addon.kustomization): name for name, addon in rendered.addons.items()}
+
+
+def _nested(rendered: RenderedCluster) -> dict[Key, str]:
+    return {
+        Key.of(resource.data): f"it stays among the manifests of the addon {name}"
+        for name, addon in rendered.addons.items()
+        for resource in addon.applied
+        if is_kustomization(resource.data) and Key.of(resource.data) not in _addons(rendered)
+    }
+
+
+def _check_free(root: Path, files: FileTree) -> None:
+    def is_taken(path: Path) -> bool:
+        return os.path.lexists(path) or any(os.path.lexists(p) and not p.is_dir() for p in path.parents)
+
+    if taken := [name for name in sorted(files) if is_taken(root / name)]:
+        hint = "move them away, or choose another --stack; nothing was written"
+        raise InputError(f"import would overwrite {some(taken)}", hint=hint)
+
+
+def _write(root: Path, files: FileTree) -> None:
+    """All or nothing."""
+    _check_free(root, files)
+    done: list[Path] = []
+    try:
+        for name, content in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            with (root / name).open("xb") as file:
+                done.append(root / name)
+                file.write(content)
+    except BaseException:
+        for path in done:
+            path.unlink()
+        raise

@@ -1,0 +1,225 @@
+"""Built objects back to files, as near to the old ones as they can be."""
+
+from __future__ import annotations
+
+import base64
+import posixpath
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from stackgen.base.errors import InputError
+from stackgen.base.tree import dig, walk
+from stackgen.compiler.manifests.kinds import group_of, is_cluster_scoped
+from stackgen.compiler.manifests.kustomize import NAMES
+from stackgen.compiler.manifests.secrets import is_encrypted_file
+from stackgen.features.importers.flux.build import Build, Item
+from stackgen.features.importers.flux.text import as_manifest, ordered_like
+from stackgen.model.files import FileTree
+from stackgen.model.plan import Identity, Object
+from stackgen.yamlio.read import read_all
+from stackgen.yamlio.text import decode
+
+_HEADING = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
+_SEPARATOR = re.compile(r"^---[ \t]*(?:#.*)?\n", re.M)
+_KNOWN_TO_KUSTOMIZE = ("", "apps", "batch", "networking.k8s.io", "rbac.authorization.k8s.io")
+
+
+@dataclass
+class Piece:
+    """A file, or a folder that only works whole."""
+
+    name: str
+    files: FileTree  # by their path in the addon's folder
+    objects: list[Object] = field(default_factory=list)  # if a patch can stand for a difference in them
+    origin: str = ""  # its path in the old repository, if it is a copy of a file outside the addon's folder
+
+
+class Writer:
+    """Writes the objects of one build."""
+
+    def __init__(self, build: Build, items: list[Item]) -> None:
+        self._build = build
+        self._items = items
+        self._hashes = {item.data["metadata"]["name"]: item.unhashed for item in items if item.unhashed}
+        self._documents: dict[str, list[tuple[str, Any]]] = {}
+
+    def restored(self, item: Item) -> Object:
+        """With keys in their old order, and generated objects under the names that people write."""
+        return ordered_like(self._unhashed(item.data), self._written(item)[1])  # type: ignore[no-any-return]
+
+    def given_namespace(self) -> str | None:
+        """The one that kustomize gave to the most objects that don't name it."""
+        given = Counter(
+            namespace
+            for item in self._items
+            if (namespace := item.data["metadata"].get("namespace"))
+            and namespace != dig(self._written(item)[1], "metadata", "namespace")
+            and "$" not in namespace
+        )
+        return next((name for name, times in given.items() if times > given.total() / 2), None)
+
+    def pieces(self, items: list[Item], namespace: str | None, places: dict[str, str]) -> list[Piece]:
+        by_file: dict[str, list[Item]] = {}
+        for item in (item for item in items if not item.generated):
+            by_file.setdefault(item.file or "objects.yaml", []).append(item)
+        pieces: list[Piece] = []
+        for file, held in sorted(by_file.items()):
+            content, objects = self._file(file, held, namespace)
+            is_copy = content == self._build.files.get(file)
+            name = _free(self._names(file if is_copy else re.sub(r"\.json$", ".yaml", file)), pieces)
+            shared = is_copy and not self._is_inside(file)
+            patchable = [] if is_encrypted_file(content) else objects
+            pieces.append(Piece(name, {name: content}, patchable, places.get(file, "") if shared else ""))
+        for item in (item for item in items if item.generated):
+            plain = item.unhashed or item.data["metadata"]["name"]
+            name = _free([plain, f"{plain}-{item.data['metadata'].get('namespace')}"], pieces)
+            files = _generator(item, namespace, self._references(item, items))
+            pieces.append(Piece(name, {f"{name}/{path}": content for path, content in files.items()}))
+        return pieces
+
+    def _is_inside(self, file: str) -> bool:
+        return self._build.folder == "." or file.startswith(f"{self._build.folder}/")
+
+    def _names(self, file: str) -> list[str]:
+        """Names for a file, best first. Hidden files and other suffixes would not be found."""
+        inner = posixpath.relpath(file, self._build.folder) if self._is_inside(file) else file
+        steps = [step.lstrip(".") or "file" for step in inner.split("/")]
+        if not steps[-1].endswith((".yaml", ".yml", ".json")) or steps[-1] in NAMES:
+            steps[-1] = f"{steps[-1].replace('.', '-')}.yaml"
+        return ["/".join(steps)] if self._is_inside(file) else [steps[-1], "-".join(steps[-2:])]
+
+    def _file(self, file: str, items: list[Item], namespace: str | None) -> tuple[bytes, list[Object]]:
+        documents = self._read(file)
+        found = []
+        for item in items:
+            text, written = self._written(item)
+            data = self.restored(item)
+            given = data["metadata"].get("namespace")
+            if given != dig(written, "metadata", "namespace") and (
+                given == namespace or is_cluster_scoped(data)
+            ):
+                data = {**data, "metadata": {k: v for k, v in data["metadata"].items() if k != "namespace"}}
+            position = next((i for i, each in enumerate(documents) if each[1] is written), len(documents))
+            found.append((position, data, text if _is_equal(data, written) else None))
+        found.sort(key=lambda each: each[0])
+        objects = [data for _, data, _ in found]
+        if [each[0] for each in found] == list(range(len(documents))) and all(each[2] for each in found):
+            return self._build.files[file], objects
+        return "---\n".join(text or as_manifest(data) for _, data, text in found).encode(), objects
+
+    def _read(self, file: str) -> list[tuple[str, Any]]:
+        """Each document's text and data."""
+        if file not in self._documents:
+            self._documents[file] = found = []
+            with suppress(InputError):
+                for text in _SEPARATOR.split(decode(self._build.files.get(file, b""), file)):
+                    found += [(text.removesuffix("\n") + "\n", data) for data in read_all(text, file)]
+        return self._documents[file]
+
+    def _written(self, item: Item) -> tuple[str, Any]:
+        """The document that an object most likely came from."""
+        documents = [] if item.generated else self._read(item.file or "")
+        alike = [each for each in documents if dig(each[1], "kind") == item.data["kind"]]
+
+        def likeness(document: tuple[str, Any]) -> list[bool]:
+            keys = ("name", "namespace")
+            return [dig(document[1], "metadata", key) == item.data["metadata"].get(key) for key in keys]
+
+        return max(alike, key=likeness, default=("", None))
+
+    def _unhashed(self, node: Any) -> Any:
+        if isinstance(node, dict):
+            return {key: self._unhashed(value) for key, value in node.items()}
+        if isinstance(node, list):
+            return [self._unhashed(item) for item in node]
+        return self._hashes.get(node, node) if isinstance(node, str) else node
+
+    def _references(self, generated: Item, items: list[Item]) -> list[Object]:
+        """The fields of custom resources in which kustomize must go on writing the hashed name."""
+        name = generated.data["metadata"]["name"]
+        fields = {
+            (item.data["kind"], "/".join(s.replace("/", "\\/") for s in path if isinstance(s, str)))
+            for item in (items if generated.unhashed else ())
+            if group_of(item.data) not in _KNOWN_TO_KUSTOMIZE
+            for path, node in walk(item.data)
+            if node == name
+        }
+        return [{"kind": kind, "path": path} for kind, path in sorted(fields)]
+
+
+def whole(build: Build, without: list[Identity]) -> Piece:
+    """The kustomization with every file that it reads, for when nothing simpler gives the same objects."""
+    top = posixpath.dirname(
+        posixpath.commonpath([f"/old/{build.folder}", *(f"/old/{p}" for p in build.files)])
+    )
+
+    def placed(path: str) -> str:
+        return posixpath.relpath(f"/old/{path}", top)
+
+    deletion = as_manifest(
+        {"$patch": "delete", "apiVersion": "v1", "kind": "Any", "metadata": {"name": "any"}}
+    )
+    targets = [{key: re.escape(text) for key, text in each._asdict().items()} for each in without]
+    patches = {"patches": [{"target": target, "patch": deletion} for target in targets]} if without else {}
+    entry = as_manifest({**_HEADING, "resources": [placed(build.folder)], **patches}).encode()
+    return Piece("", {NAMES[0]: entry, **{placed(path): content for path, content in build.files.items()}})
+
+
+def _is_equal(one: Any, other: Any) -> bool:
+    return bool(one == other) and [isinstance(n, bool) for _, n in walk(one)] == [
+        isinstance(n, bool) for _, n in walk(other)
+    ]
+
+
+def _free(names: list[str], pieces: list[Piece]) -> str:
+    taken = {piece.name.lower() for piece in pieces}
+    numbered = [f"{number}-{names[-1]}" for number in range(2, len(pieces) + 3)]
+    return next(name for name in (*names, *numbered) if name.lower() not in taken)
+
+
+def _generator(item: Item, namespace: str | None, references: list[Object]) -> FileTree:
+    data, metadata = item.data, item.data["metadata"]
+    is_secret = data["kind"] == "Secret"
+    contents = {key: base64.b64decode(text) for key, text in (data.get("binaryData") or {}).items()}
+    for key, text in (data.get("data") or {}).items():
+        contents[key] = base64.b64decode(text) if is_secret else str(text).encode()
+    files: FileTree = {}
+    lists: dict[str, list[str]] = {"literals": [], "files": []}
+    for key, content in contents.items():
+        if (text := _literal(content)) is not None:
+            lists["literals"].append(f"{key}={text}")
+        else:
+            path = f"{key}.txt" if key in (*NAMES, "names.yaml") or key.endswith(".j2") else key
+            files[path] = content
+            lists["files"].append(key if path == key else f"{key}={path}")
+    options = {key: metadata.get(key) for key in ("labels", "annotations")}
+    options |= {"disableNameSuffixHash": not item.unhashed, "immutable": data.get("immutable")}
+    entry = {
+        "name": item.unhashed or metadata["name"],
+        "namespace": metadata.get("namespace") != namespace and metadata.get("namespace"),
+        "type": data.get("type") != "Opaque" and data.get("type"),
+        **lists,
+        "options": {key: value for key, value in options.items() if value},
+    }
+    config: Object = {**_HEADING}
+    config["secretGenerator" if is_secret else "configMapGenerator"] = [{k: v for k, v in entry.items() if v}]
+    if references:
+        names = {"nameReference": [{"kind": data["kind"], "version": "v1", "fieldSpecs": references}]}
+        files["names.yaml"] = as_manifest(names).encode()
+        config["configurations"] = ["names.yaml"]
+    return {NAMES[0]: as_manifest(config).encode(), **files}
+
+
+def _literal(content: bytes) -> str | None:
+    """Short values; and those with a CR or a BOM, which `render` would take out of a file."""
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        return None
+    short, fragile = len(text) < 200 and "\n" not in text, "\r" in text or text.startswith("\ufeff")
+    if is_encrypted_file(content) or not (short or fragile):
+        return None
+    return f"'{text}'" if text[:1] in ("'", '"') else text  # kustomize takes one pair of quotes off

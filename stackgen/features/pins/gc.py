@@ -1,0 +1,72 @@
+"""Delete the releases and vendored content that nothing needs."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from stackgen.adapters.disk.files import DiskFiles
+from stackgen.adapters.locking import turn
+from stackgen.adapters.parallel import Reporter
+from stackgen.base.tree import as_text
+from stackgen.compiler.load.stacks import folders_in
+from stackgen.compiler.pipeline import Builder
+from stackgen.features.rollout.subscribers import Subscribers
+from stackgen.model.fleet import Fleet
+from stackgen.model.selection import Selection
+
+_OURS = re.compile(r"[a-z0-9-]+-[0-9a-f]{12}")
+
+
+def collect_garbage(root: Path, keep: int, dry_run: bool, reporter: Reporter) -> list[str]:
+    """The folders deleted. If any input is broken, nothing is, since it might need them."""
+    with turn(root, note=reporter.note):
+        builder = Builder.load(DiskFiles(root), Selection())
+        builder.problems.raise_errors()
+        fleet = builder.fleet
+        needed = set(_needed(fleet, keep))
+        for each in Subscribers(builder).select(None, None):
+            needed |= {(each.stack, member.release) for member in each.channel.clusters.values()}
+        releases = [stack for versions in fleet.releases.values() for stack in versions.values()]
+        locks = [fleet.lock, *(stack.lock for stack in releases if (stack.name, stack.version) in needed)]
+        vendored = {pin.vendor for lock in locks for pin in lock.pins.values()}
+        doomed = [f"releases/{s.name}/{s.version}" for s in releases if (s.name, s.version) not in needed]
+        doomed += [
+            f"vendor/{n}"
+            for n in folders_in(fleet.files, "vendor")
+            if _OURS.fullmatch(n) and f"vendor/{n}" not in vendored
+        ]
+        for folder in () if dry_run else doomed:
+            # Renamed first, so that a run that is cut short leaves no half of a release.
+            hidden = (root / folder).with_name(f".{Path(folder).name}.old")
+            shutil.rmtree(hidden, ignore_errors=True)
+            shutil.rmtree((root / folder).rename(hidden))
+        return doomed
+
+
+def _needed(fleet: Fleet, keep: int) -> Iterator[tuple[str, str | None]]:
+    for name, versions in fleet.releases.items():
+        yield from ((name, version) for version in list(versions)[-keep:])
+    for layer in (
+        *fleet.shared_layers,
+        *(c.layer for c in (*fleet.clusters.values(), *fleet.retired.values())),
+    ):
+        entries = layer.stacks.items() if isinstance(layer.stacks, dict) else ()
+        yield from ((name, getattr(entry, "version", None)) for name, entry in entries)
+    for hub in fleet.hubs.values():
+        for name, prepared in (hub.cluster.document.get("prepare") or {}).items():
+            yield from ((name, as_text(version)) for version in prepared)
+    for name, state in fleet.states.items():
+        for channel in state.channels.values():
+            yield from (
+                (name, version)
+                for version in (
+                    channel.target,
+                    *channel.finished[-2:],
+                )
+            )
+            yield from (
+                (name, version) for m in channel.clusters.values() for version in (m.release, m.previous)
+            )

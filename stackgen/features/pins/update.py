@@ -1,0 +1,149 @@
+"""What is newer upstream, and moving to it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from stackgen.adapters.disk.atomic import write_file
+from stackgen.adapters.disk.files import DiskFiles
+from stackgen.adapters.locking import turn
+from stackgen.adapters.parallel import Reporter
+from stackgen.adapters.remote.client import Upstream
+from stackgen.base.errors import InputError, Mark, Problems, suggest
+from stackgen.base.versions import is_exact, newest, parse_range, parse_version
+from stackgen.compiler.pipeline import Builder
+from stackgen.features.pins.lock import LockChange, find_wanted, look_up, relock
+from stackgen.model.lock import Lock, Request
+from stackgen.model.selection import Selection
+from stackgen.yamlio.edit import replace_scalar
+
+
+@dataclass
+class Offer:
+    request: Request
+    current: str | None
+    in_range: str | None  # the newest that the input allows
+    latest: str | None
+
+    @property
+    def is_newer(self) -> bool:
+        return any(version and version != self.current for version in (self.in_range, self.latest))
+
+
+@dataclass
+class Edit:
+    mark: Mark
+    old: str
+    new: str
+
+
+def outdated(root: Path, selection: Selection, reporter: Reporter) -> list[Offer]:
+    builder = Builder.load(DiskFiles(root), selection)
+    with Upstream() as upstream:
+        offers = _offers(find_wanted(builder, reporter).everywhere, builder.fleet.lock, upstream)
+    return list({(o.request.addon, o.request.key): o for o in offers if o.is_newer}.values())
+
+
+def _offers(requests: list[Request], lock: Lock, upstream: Upstream) -> list[Offer]:
+    def offer(request: Request) -> Offer:
+        pin = lock.pins.get(request.key)
+        if request.selector == "branch":
+            return Offer(
+                request,
+                (pin.commit or "")[:12] if pin else None,
+                (upstream.resolve(request).commit or "")[:12],
+                None,
+            )
+        offered = upstream.versions(request)
+        current = (pin and pin.version) or (None if request.floats else request.wanted)
+        in_range = newest(offered, request.wanted) if request.floats else current
+        # Only from a prerelease is another prerelease on offer.
+        floor = parse_version(in_range or "")
+        return Offer(
+            request, current, in_range, newest(offered, f">{in_range}" if floor else "*") or in_range
+        )
+
+    versioned = [
+        r
+        for r in requests
+        if r.selector in ("version", "branch") or (r.selector == "tag" and is_exact(r.wanted))
+    ]
+    return look_up(offer, sorted(versioned, key=lambda request: (request.addon, request.key)))
+
+
+def update(
+    root: Path,
+    selection: Selection,
+    addons: Sequence[str],
+    latest: bool,
+    reporter: Reporter,
+    warnings: Problems,
+) -> tuple[list[Edit], list[LockChange]]:
+    """If anything fails, the inputs and the lock are as they were."""
+    with (
+        turn(root, note=reporter.note),
+        Upstream() as upstream,
+    ):
+        builder = Builder.load(DiskFiles(root), selection)
+        requests = find_wanted(builder, reporter).everywhere
+        known = {name for layer in builder.fleet.shared_layers for name in layer.addons} | {
+            r.addon for r in requests
+        }
+        if unknown := [name for name in addons if name not in known]:
+            raise InputError(f"there is no addon '{unknown[0]}'", hint=suggest(unknown[0], known))
+
+        def chosen(request: Request) -> bool:
+            return not addons or request.addon in addons
+
+        offers = _offers([*filter(chosen, requests)], builder.fleet.lock, upstream) if latest else []
+        edits, originals, edited = _edit(root, offers, warnings)
+        try:
+            for file, content in edited.items():
+                write_file(root / file, content)
+            return edits, relock(root, selection, chosen, upstream, reporter)
+        except BaseException:
+            for file in edited:
+                write_file(root / file, originals[file])
+            raise
+
+
+def _edit(
+    root: Path, offers: list[Offer], warnings: Problems
+) -> tuple[list[Edit], dict[str, bytes], dict[str, bytes]]:
+    edits, originals, edited = list[Edit](), dict[str, bytes](), dict[str, bytes]()
+    newer = {o.request.mark: o for o in offers if o.request.mark and o.latest and o.latest != o.in_range}
+    for mark, offer in sorted(
+        newer.items(), key=lambda item: item[0] or (), reverse=True
+    ):  # so that columns hold
+        assert mark and offer.latest
+        old, new = offer.request.wanted, moved_to(offer.request.wanted, offer.latest)
+        content = None
+        if new and mark.file.startswith("stacks/"):
+            current = edited.get(mark.file) or originals.setdefault(
+                mark.file, (root / mark.file).read_bytes()
+            )
+            content = replace_scalar(current, mark, old, new)
+        if content and new:
+            edited[mark.file] = content
+            edits.insert(0, Edit(mark, old, new))
+        else:
+            hint = "--latest edits only plain versions and simple ranges in stacks/"
+            warnings.warn(
+                f"{old} is left as it is, though {offer.latest} is out", mark, hint, offer.request.addon
+            )
+    return edits, originals, edited
+
+
+def moved_to(wanted: str, latest: str) -> str | None:
+    """The same kind of version or range, around `latest`."""
+    version = parse_version(latest)
+    if is_exact(wanted) or not version:
+        return latest
+    simple = re.fullmatch(r"((?:\^|~>?)?\s*v?)(\d+(?:\.\d+){0,2})((?:\.[xX*])*)", wanted)
+    if not simple:
+        return None
+    moved = simple[1] + ".".join(map(str, version.numbers[: simple[2].count(".") + 1])) + simple[3]
+    return moved if parse_range(moved).allows(version) else None

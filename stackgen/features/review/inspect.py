@@ -1,0 +1,66 @@
+"""One cluster, for the commands that answer questions about it."""
+
+from __future__ import annotations
+
+import glob
+from dataclasses import replace
+from pathlib import Path
+
+from stackgen.adapters.disk.files import DiskFiles
+from stackgen.base.errors import InputError, Problems, suggest
+from stackgen.compiler.pipeline import Builder, Built
+from stackgen.compiler.resolve.layering import MergedAddon
+from stackgen.compiler.resolve.management import is_management
+from stackgen.features.review.explain.presence import addon_names, addon_reason
+from stackgen.model.selection import Selection
+
+
+class Inspection:
+    def __init__(self, root: Path, selection: Selection) -> None:
+        self._builder = builder = Builder.load(DiskFiles(root), selection)
+        builder.require_match()
+        builder.problems.raise_errors()
+        self.fleet = builder.fleet
+        if len(self.fleet.clusters) != 1:
+            raise InputError(
+                "name one cluster",
+                hint=suggest("", self.fleet.clusters, "" if self.fleet.clusters else "add one"),
+            )
+        (self.cluster,) = self.fleet.clusters.values()
+        problems = Problems()
+        with problems.catching():
+            self.scope, self.stacks = builder.resolver.scopes.of(self.cluster, problems)
+        Problems(replace(problem, cluster=self.cluster.name) for problem in problems).raise_errors()
+
+    @classmethod
+    def of(cls, root: Path, cluster: str, addon: str | None = None) -> Inspection:
+        inspection = cls(root, Selection((glob.escape(cluster),)))
+        if addon and addon not in inspection.scope.addons and not inspection.scope.spoke:
+            inspection._enter_release(addon)
+        return inspection
+
+    def _enter_release(self, addon: str) -> None:
+        """A hub's management addons have a scope for each release."""
+        resolver = self._builder.resolver
+        for stack in resolver.scopes.releases_for(self.scope, Problems()):
+            scope = resolver.scopes.for_management(self.cluster.name, stack, Problems())
+            for merged in list(filter(is_management, scope.addons.values())):
+                if addon == f"{stack.id}-{merged.name}":
+                    self.scope, scope.addons[addon] = scope, merged
+
+    def require_known(self, addon: str) -> None:
+        if addon not in (names := addon_names(self.fleet, self.scope)):
+            raise InputError(f"there is no addon '{addon}'", hint=suggest(addon, names))
+
+    def addon(self, name: str, *, present: bool = False) -> MergedAddon:
+        self.require_known(name)
+        reason = addon_reason(name, self.fleet, self.scope)
+        if name not in self.scope.addons or (present and not reason.holds):
+            raise InputError(f"'{name}' is not on {self.cluster.name}", reason.mark, reason.why)
+        return self.scope.addons[name]
+
+    def build(self) -> Built:
+        built, problems = self._builder.build(self.cluster.name)
+        if not built:
+            raise InputError.of(problems)
+        return built

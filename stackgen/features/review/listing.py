@@ -1,0 +1,79 @@
+"""What the fleet has, as rows."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from stackgen.adapters.disk.files import DiskFiles
+from stackgen.adapters.parallel import Reporter, map_all
+from stackgen.base.errors import Problem, Problems
+from stackgen.compiler.pipeline import Builder
+from stackgen.model.selection import Selection
+
+Row = dict[str, Any]
+
+
+class Listing:
+    def __init__(self, root: Path, selection: Selection, reporter: Reporter) -> None:
+        builder = Builder.load(DiskFiles(root), selection)
+        builder.require_match()
+        self._fleet = builder.fleet
+
+        def describe(name: str) -> tuple[Row, list[Problem]]:
+            built, problems = builder.build(name)
+            cluster = self._fleet.clusters[name]
+            row: Row = {"name": name, "kubernetes": cluster.kubernetes, "labels": cluster.labels}
+            if built:
+                row["stacks"] = {key: choice.version for key, choice in built.plan.stacks.items()}
+                row["addons"] = [
+                    {"name": key, "stack": built.plan.addons[key].stack, "version": addon.version}
+                    for key, addon in built.rendered.addons.items()
+                ]
+            return row, problems
+
+        results = map_all(describe, list(self._fleet.clusters), "Reading", reporter)
+        Problems([*builder.problems, *(problem for _, found in results for problem in found)]).raise_errors()
+        self.clusters = [row for row, _ in results]
+
+    @property
+    def stacks(self) -> list[Row]:
+        return [
+            {
+                "name": name,
+                "description": stack.description,
+                "kubernetes": stack.kubernetes,
+                "releases": list(self._fleet.releases.get(name, ())),
+                "addons": sorted(stack.layer.addons),
+                "clusters": [cluster["name"] for cluster in self.clusters if name in cluster["stacks"]],
+            }
+            for name, stack in sorted({s.name: s for s in reversed(self._fleet.all_stacks)}.items())
+        ]
+
+    @property
+    def addons(self) -> list[Row]:
+        """Each with its versions, the most used first. An addon that is off everywhere has none."""
+        found: dict[str, dict[str | None, list[str]]] = {}
+        stacks: dict[str, set[str]] = {}
+        for stack in self._fleet.all_stacks:
+            for name, layer in stack.layer.addons.items():
+                if "each" in layer.settings or layer.settings.get("target") == "management":
+                    continue  # clusters have it under other names
+                stacks.setdefault(name, set()).add(stack.name)
+        for cluster in self.clusters:
+            for addon in cluster["addons"]:
+                stacks.setdefault(addon["name"], set()).update(filter(None, [addon["stack"]]))
+                found.setdefault(addon["name"], {}).setdefault(addon["version"], []).append(cluster["name"])
+        rows = []
+        for name in sorted({*found, *stacks}):
+            ranked = sorted(found.get(name, {}).items(), key=lambda item: (-len(item[1]), item[0] or ""))
+            versions = [{"version": version, "clusters": clusters} for version, clusters in ranked]
+            rows.append(
+                {
+                    "name": name,
+                    "stacks": sorted(stacks.get(name, ())),
+                    "skew": len(ranked) > 1,
+                    "versions": versions,
+                }
+            )
+        return rows

@@ -1,0 +1,117 @@
+"""Where a rollout stands, what it waits for, and when it can be over."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from stackgen.base.errors import some
+from stackgen.features.rollout.decide import current, needs_approval, under_way, waiting
+from stackgen.features.rollout.waves import Cohort
+from stackgen.model.inputs.rollout import Channel, Member, stamp
+
+_STAGES = ("done", "soaking", "moving", "failed", "waiting")
+
+
+def _stage(member: Member, channel: Channel) -> str:
+    if member.failure:
+        return "failed"
+    if member.done or (channel.phase in ("finished", "rolled-back") and member.release == channel.target):
+        return "done"
+    return "soaking" if member.soaking else "moving" if member.moved else "waiting"
+
+
+def describe(
+    stack: str, name: str, channel: Channel, cohorts: Sequence[Cohort], now: datetime
+) -> dict[str, Any]:
+    waves = []
+    for cohort in cohorts:
+        clusters = [
+            {"name": cluster, "release": m.release, "stage": _stage(m, channel), "message": m.failure}
+            for cluster, m in ((cluster, channel.clusters[cluster]) for cluster in cohort.clusters)
+        ]
+        clusters += [
+            {
+                "name": cluster,
+                "release": channel.clusters[cluster].release,
+                "stage": "skipped",
+                "message": why,
+            }
+            for cluster, why in cohort.skipped.items()
+        ]
+        waves.append({"name": cohort.wave.name, "clusters": clusters})
+    running = channel.phase == "running"
+    return {
+        "stack": stack,
+        "channel": name,
+        "target": channel.target,
+        "phase": channel.phase,
+        "reason": channel.reason,
+        "held": channel.held,
+        "waitingFor": _awaited(channel, cohorts, now) if running else None,
+        "earliestFinish": stamp(earliest_finish(channel, cohorts, now)) if running else None,
+        "waves": waves,
+    }
+
+
+def headline(status: dict[str, Any]) -> str:
+    text = f"{status['stack']}/{status['channel']}: {status['target']}, {status['phase']}"
+    if status["phase"] == "rolled-back":
+        text += f" from {status['held'][-1] if status['held'] else 'a release'}"
+    if status["reason"]:
+        return f"{text}. {status['reason']}"
+    return (
+        f"{text}. Waiting for {status['waitingFor']}; earliest finish {status['earliestFinish']}"
+        if status["waitingFor"]
+        else text
+    )
+
+
+def wave_row(wave: dict[str, Any]) -> list[str]:
+    stages, releases = (Counter(cluster[key] for cluster in wave["clusters"]) for key in ("stage", "release"))
+    progress = ", ".join(f"{stages[stage]} {stage}" for stage in (*_STAGES, "skipped") if stages[stage])
+    return [
+        wave["name"],
+        progress or "no clusters",
+        ", ".join(f"{number} on {release}" for release, number in releases.most_common()),
+    ]
+
+
+def _awaited(channel: Channel, cohorts: Sequence[Cohort], now: datetime) -> str:
+    cohort = current(channel, cohorts)
+    if not cohort:
+        return "the next step"
+    busy = under_way(channel, cohort)
+    if unready := [name for name in busy if not channel.clusters[name].soaking]:
+        return f"{some(unready)} to be ready"
+    if busy:
+        until = min(channel.clusters[name].soaking or now for name in busy) + cohort.soak
+        return (
+            f"{some(busy)} to soak until {stamp(until)}"
+            if until > now
+            else f"a new health check of {some(busy)}"
+        )
+    if not waiting(channel, cohort):
+        return f"a failed cluster of wave {cohort.wave.name} to recover"
+    if needs_approval(channel, cohort):
+        return f"approval of wave {cohort.wave.name}"
+    opens = cohort.opens(now)
+    return f"the window of wave {cohort.wave.name}, at {stamp(opens)}" if opens > now else "the next step"
+
+
+def earliest_finish(channel: Channel, cohorts: Sequence[Cohort], now: datetime) -> datetime:
+    """If every cluster is ready at once, and every approval is there in time."""
+    time = now
+    for cohort in cohorts:
+        ends = sorted(
+            max(time, (channel.clusters[name].soaking or now) + cohort.soak)
+            for name in under_way(channel, cohort)
+        )
+        for _ in waiting(channel, cohort):
+            free = heapq.heappop(ends) if len(ends) >= cohort.concurrency else time
+            heapq.heappush(ends, cohort.opens(free) + cohort.soak)
+        time = max(ends, default=time)
+    return time

@@ -1,0 +1,85 @@
+"""The record of rollouts, in commit trailers."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from stackgen.adapters.git.checkout import Checkout
+from stackgen.adapters.git.commit import TRAILER
+from stackgen.base.errors import redact
+
+_EVENT = "Stackgen-Rollout"
+_ACTOR = "Stackgen-Actor"
+_ACTORS = ("STACKGEN_ACTOR", "GITHUB_ACTOR", "GITLAB_USER_LOGIN")
+
+Events = Sequence[tuple[str, tuple[str, str, str]]]
+"""By `stack/channel`: the kind of event, its cluster or nothing, and the details."""
+
+
+def _inert(text: str) -> str:
+    """A cluster's message must not become another trailer, a mention, a closed issue or a `[skip ci]`."""
+    return " ".join(
+        re.sub(r"[\0-\x1f\x7f-\x9f]", " ", redact(text)).translate(str.maketrans("[]@#", "()  ")).split()
+    )
+
+
+def subject(command: str, events: Events) -> str:
+    rollouts = sorted({name for name, _ in events})
+    kinds = Counter(kind for _, (kind, _, _) in events)
+    what = ", ".join(
+        f"{number} {kind}" if any(c for _, (k, c, _) in events if k == kind) else kind
+        for kind, number in kinds.items()
+    )
+    return f"Roll out {', '.join(rollouts) or 'stacks'}: {what or command}"[:100]
+
+
+def lines(checkout: Checkout, command: str, events: Events) -> list[str]:
+    author = checkout.attempt("var", "GIT_AUTHOR_IDENT").output.decode(errors="replace").partition(" <")[0]
+    actor = next(filter(None, map(os.environ.get, _ACTORS)), author or "stackgen")
+    recorded = (
+        f"{_EVENT}: {name} {kind} {cluster or '-'} {_inert(detail)}"
+        for name, (kind, cluster, detail) in events
+    )
+    return [f"{TRAILER}: {command}", f"{_ACTOR}: {_inert(actor)}", *recorded]
+
+
+def history(checkout: Checkout, path: str) -> Iterator[dict[str, Any]]:
+    """The events in the commits that touch `path`, oldest first."""
+    if not checkout.commit_id():
+        return
+    log = (
+        "log",
+        "-z",
+        "--reverse",
+        "--no-show-signature",
+        "--format=%H%n%aI%n%an%n%B",
+        f"--grep=^{_EVENT}: ",
+        "--",
+        f":(literal){path}",
+    )
+    for entry in checkout.fields(*log):
+        commit, time, author, message = entry.split("\n", 3)
+        actor, command = (
+            next(iter(re.findall(rf"^{key}: (.*)", message, re.M)), None) for key in (_ACTOR, TRAILER)
+        )
+        for stack, channel, kind, cluster, detail in re.findall(
+            rf"^{_EVENT}: (\S+)/(\S+) (\S+) (\S+) ?(.*)", message, re.M
+        ):
+            subject = {
+                "stack": stack,
+                "channel": channel,
+                "event": kind,
+                "cluster": None if cluster == "-" else cluster,
+            }
+            yield {
+                "time": time,
+                "commit": commit,
+                "actor": actor or author,
+                "command": command,
+                **subject,
+                "detail": detail,
+            }

@@ -1,0 +1,73 @@
+"""The agent's HTTP routes."""
+
+from __future__ import annotations
+
+import json
+import socket
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import TCPServer
+from typing import Any
+
+from stackgen.base.errors import OutsideError
+from stackgen.features.verify.agent.metrics import exposition
+from stackgen.features.verify.agent.state import Latest
+from stackgen.features.verify.page import fleet_page
+
+_TEXT = "text/plain; charset=utf-8"
+
+
+def answer(path: str, latest: Latest) -> tuple[int, str, bytes]:
+    """The probes say whether the agent works, not the cluster: an unready agent could not be asked."""
+    report = latest.report
+    if path == "/healthz":
+        return (200, _TEXT, b"ok\n") if latest.fresh else (503, _TEXT, b"the checks have stopped\n")
+    if path == "/metrics":
+        return 200, "text/plain; version=0.0.4; charset=utf-8", exposition(latest)
+    if path not in ("/", "/status", "/readyz"):
+        return 404, _TEXT, b"not found\n"
+    if not report:
+        return 503, _TEXT, b"the first check has not finished\n"
+    if path == "/status":
+        return 200, "application/json", json.dumps(report.to_json()).encode()
+    if path == "/":
+        return 200, "text/html; charset=utf-8", fleet_page(report, live=True).encode()
+    return 200, _TEXT, b"ok\n"
+
+
+class Server(ThreadingHTTPServer):
+    def __init__(self, host: str, port: int, latest: Latest) -> None:
+        self.latest = latest
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            super().__init__((host, port), _Handler)
+        except OSError as error:
+            raise OutsideError(
+                f"can't listen on {host}:{port}: {error.strerror}", hint="choose another with --listen"
+            ) from None
+
+    def server_bind(self) -> None:
+        """HTTPServer's own also looks the host up in DNS, which may be the very thing that is down."""
+        TCPServer.server_bind(self)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+    timeout = 10
+
+    def do_GET(self) -> None:
+        status, kind, body = answer(self.path.partition("?")[0], self.server.latest)
+        with suppress(OSError):
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Cache-Control", "no-store")
+            self.send_header("X-Content-Type-Options", "nosniff")
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """The log is for changes of state."""

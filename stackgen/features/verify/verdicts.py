@@ -1,0 +1,60 @@
+"""Verdicts as rows and lines of text."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from stackgen.base.errors import count, some
+from stackgen.model.report import STATES, ClusterReport, Verdict
+
+SYMBOLS = {"ready": "✓", "paused": "‖", "progressing": "…", "failed": "✗", "missing": "∅", "unreachable": "?"}
+
+
+def worst_first(clusters: Iterable[ClusterReport]) -> list[ClusterReport]:
+    return sorted(clusters, key=lambda cluster: (STATES.index(cluster.state), cluster.name))
+
+
+def tally(parts: Iterable[Verdict]) -> str:
+    """`1 failed, 19 ready`"""
+    counts = Counter(part.state for part in parts)
+    return ", ".join(f"{counts[state]} {state}" for state in STATES if counts[state])
+
+
+def summary(clusters: list[ClusterReport]) -> str:
+    return f"{count(len(clusters), 'cluster')}: {tally(clusters) or 'none checked yet'}."
+
+
+def causes(cluster: ClusterReport) -> Iterator[tuple[str, Verdict, list[str]]]:
+    """What is wrong, by subject, and the addons that each cause blocks. Echoes of a cause are left out."""
+    for problem in cluster.problems:
+        yield "cluster", problem, []
+    if any(problem.reason in ("RootNotFound", "WrongCluster") for problem in cluster.problems):
+        return
+    at_fault = [addon for addon in cluster.addons if not addon.good and addon.message]
+    names = {addon.name for addon in at_fault}
+    for addon in sorted(at_fault, key=lambda addon: STATES.index(addon.state)):
+        if names.isdisjoint(addon.blocked_by):
+            yield (
+                addon.name,
+                addon,
+                [other.name for other in cluster.addons if addon.name in other.blocked_by],
+            )
+
+
+def explanations(clusters: Iterable[ClusterReport]) -> list[str]:
+    """Each cause once, with the clusters that share it."""
+    shared: dict[tuple[str, str, str, str, tuple[str, ...]], list[str]] = {}
+    for cluster in worst_first(clusters):
+        for subject, verdict, blocked in causes(cluster):
+            state = f"{verdict.state} ({verdict.reason})" if verdict.reason else verdict.state
+            shared.setdefault((subject, state, verdict.message, verdict.hint, tuple(blocked)), []).append(
+                cluster.name
+            )
+    blocks = []
+    for (subject, state, message, hint, waiting), names in shared.items():
+        title = some(names, 5) if subject == "cluster" else f"{subject} on {some(names, 5)}"
+        lines = [f"{title}: {state}", *message.splitlines()]
+        lines += [f"blocks {some(list(waiting), 10)}"] if waiting else []
+        blocks.append("\n  ".join([*lines, f"hint: {hint}"] if hint else lines))
+    return blocks

@@ -1,0 +1,84 @@
+"""The names that Flux derives from HelmReleases and Kustomizations."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+from collections.abc import Iterable
+
+from stackgen.base.tree import dig
+from stackgen.model.plan import Object
+
+CLUSTER_API = "cluster.x-k8s.io"
+_SET_NAMESPACE = "- op: add\n  path: /metadata/namespace\n  value: "
+
+
+def is_release(data: Object) -> bool:
+    return data["kind"] == "HelmRelease" and str(data["apiVersion"]).startswith("helm.toolkit.fluxcd.io/")
+
+
+def is_kustomization(data: Object) -> bool:
+    return data["kind"] == "Kustomization" and str(data["apiVersion"]).startswith(
+        "kustomize.toolkit.fluxcd.io/"
+    )
+
+
+def is_cluster(data: Object) -> bool:
+    return data["kind"] == "Cluster" and str(data["apiVersion"]).startswith(f"{CLUSTER_API}/")
+
+
+def namespace_patches(namespace: str | None) -> list[Object]:
+    """Gives a remote source's objects a namespace if they name none, which kustomize calls `default`.
+
+    `targetNamespace` would move them all, and would rename a Namespace among them to the root's.
+    """
+    return (
+        [{"patch": f'{_SET_NAMESPACE}"{namespace}"\n', "target": {"namespace": "default"}}]
+        if namespace
+        else []
+    )
+
+
+def placement(kustomization: Object) -> str:
+    """The fields that name or place everything that a Kustomization applies."""
+    spec = kustomization.get("spec") or {}
+    facts = [f"{key} {spec[key]}" for key in ("targetNamespace", "namePrefix", "nameSuffix") if spec.get(key)]
+    for patch in (str(dig(entry, "patch")) for entry in spec.get("patches") or ()):
+        if patch.startswith(_SET_NAMESPACE):
+            facts.append(f"namespace {patch.removeprefix(_SET_NAMESPACE).strip().strip(chr(34))}")
+    return ", ".join(facts)
+
+
+def release_name(release: Object) -> str:
+    name, target = release["metadata"]["name"], dig(release, "spec", "targetNamespace")
+    name = str(dig(release, "spec", "releaseName") or (f"{target}-{name}" if target else name))
+    return name if len(name) <= 53 else f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+def namespace_for(release: Object, field: str) -> str:
+    """`targetNamespace` or `storageNamespace`, both of which default to the object's own."""
+    return str(dig(release, "spec", field) or release["metadata"].get("namespace") or "")
+
+
+def chart_name(release: Object, neighbours: Iterable[Object]) -> str:
+    """As near as it can be told offline: a chart is named like its folder or its OCI repository."""
+    chart = dig(release, "spec", "chart", "spec")
+    if (name := posixpath.basename(posixpath.normpath(str(dig(chart, "chart") or ".")))) not in (".", ""):
+        return name
+    kind, name = (
+        dig(dig(chart, "sourceRef") or dig(release, "spec", "chartRef"), key) for key in ("kind", "name")
+    )
+    for source in neighbours:
+        if source["kind"] == kind and source["metadata"]["name"] == name:
+            found = dig(source, "spec", "url") or dig(source, "spec", "chart")
+            return posixpath.basename(str(found).rstrip("/")).removesuffix(".git")
+    return f"{kind}/{name}"
+
+
+def kubeconfig_of(data: Object) -> str | None:
+    """What a HelmRelease or Kustomization reaches another cluster through."""
+    access = dig(data, "spec", "kubeConfig")
+    if not access:
+        return None
+    name = dig(access, "secretRef", "name") or dig(access, "configMapRef", "name")
+    return f"{data['metadata'].get('namespace') or ''}/{name}"

@@ -1,0 +1,23 @@
+"""Every file that stackgen keeps says its format. A newer one is refused before anything else is read."""
+
+from __future__ import annotations
+
+import re
+
+from stackgen.base.errors import InputError, Mark
+from stackgen.model.inputs.documents import API_VERSION
+
+
+def refuse_newer(version: object, mark: Mark | None) -> None:
+    if version != API_VERSION and re.fullmatch(r"stackgen/v\d\w*", str(version)):
+        raise InputError(
+            f"this file has the format {version}, from a newer stackgen", mark, "upgrade stackgen"
+        )
+
+
+def check_format(text: str, file: str) -> bool:
+    """Whether it names this format. It is not parsed, since a newer one may not parse here."""
+    found = re.search(r"""apiVersion["']?\s*:\s*["']?(stackgen/v\d\w*)""", text)
+    if found:
+        refuse_newer(found[1], Mark(file, text.count("\n", 0, found.start()) + 1))
+    return bool(found)

@@ -1,0 +1,68 @@
+"""`allowRemoval`: consent to destructive changes, written in `stackgen.yaml` where it is reviewed."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from stackgen.base.errors import InputError, Mark
+from stackgen.model.inputs.fields import Input, Text, checked
+
+
+def check_target(pattern: str, what: str = "a target is") -> None:
+    if pattern.count("/") != 1 or not all(pattern.split("/")):
+        hint = f"for a whole cluster write '{pattern.split('/')[0] or 'CLUSTER'}/*'"
+        raise InputError(f"{what} CLUSTER/ADDON, not '{pattern}'", hint=hint)
+
+
+def _check_reason(reason: str) -> None:
+    if not reason.strip():
+        raise InputError(
+            "the reason is empty", hint="say why, so that a later entry can differ from this one"
+        )
+
+
+def _check_release(release: str) -> None:
+    if not re.fullmatch(r"[^/\s]+/[^/\s]+", release):
+        raise InputError(f"a release is STACK/VERSION, not '{release}'", hint="write it like platform/1.4.0")
+
+
+class AllowRemoval(Input):
+    target: Annotated[Text, checked(check_target)] = Field(description="CLUSTER/ADDON, with globs.")
+    reason: Annotated[Text, checked(_check_reason)] = Field(description="Why. A new reason is new consent.")
+    release: Annotated[Text, checked(_check_release)] | None = Field(
+        None, description="STACK/VERSION: wait for the rollout of this release."
+    )
+
+
+class Consent(NamedTuple):
+    target: str
+    reason: str
+    release: str
+    mark: Mark | None
+
+    @classmethod
+    def of(cls, entry: AllowRemoval, mark: Mark | None) -> Consent:
+        """Spaces don't count, so that wrapping a line or moving it is not new consent."""
+        return cls(entry.target, " ".join(entry.reason.split()), entry.release or "", mark)
+
+    @property
+    def id(self) -> str:
+        words = f"{self.target}\n{self.release}\n{self.reason}"
+        return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:12]
+
+    @property
+    def place(self) -> str:
+        return f"{self.mark.file}:{self.mark.line}" if self.mark else "stackgen.yaml"
+
+
+class Standing(NamedTuple):
+    """How a loss stands to `allowRemoval`."""
+
+    given: Consent | None = None
+    spent: Consent | None = None  # an entry that matches, and no longer counts
+    release: str = ""  # that a rollout moves the cluster to
+    forgotten: bool = False  # the memory is lost, so no entry can count

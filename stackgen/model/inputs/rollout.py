@@ -1,0 +1,165 @@
+"""How rollouts are configured, and `rollouts/<stack>.yaml`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
+
+from stackgen.base.durations import parse_duration
+from stackgen.base.errors import InputError
+from stackgen.base.selector import parse_selector
+from stackgen.model.inputs.fields import Flag, Input, Name, Text, checked
+
+DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+
+
+def _check_duration(text: str) -> None:
+    seconds = 0 if text == "0" else parse_duration(text)
+    if seconds is None or seconds > 90 * 86400:
+        raise InputError(f"'{text}' is not a duration of at most 90 days", hint="write it like 30m or 1h30m")
+
+
+def _check_amount(text: str) -> None:
+    if not re.fullmatch(r"[0-9]{1,9}|(?:[0-9]{1,2}|100)%", text):
+        raise InputError(f"'{text}' is not a number of clusters", hint="write it like 3 or 25%")
+
+
+def _check_concurrency(text: str) -> None:
+    _check_amount(text)
+    if not int(text.rstrip("%")):
+        raise InputError("no cluster would ever move", hint="use at least 1, or `stackgen rollout pause`")
+
+
+def _check_clock(text: str) -> None:
+    if not re.fullmatch(r"(?:[01]?[0-9]|2[0-3]):[0-5][0-9]|24:00", text):
+        raise InputError(f"'{text}' is not a time of day", hint="write it like 02:30")
+
+
+def _check_zone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError(f"'{name}' is not a time zone", hint="write it like Europe/Berlin or UTC") from None
+
+
+def _day(value: Any) -> Any:
+    return value[:3].capitalize() if isinstance(value, str) else value
+
+
+Duration = Annotated[Text, checked(_check_duration)]
+Clock = Annotated[Text, checked(_check_clock)]
+Day = Annotated[Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"], BeforeValidator(_day)]
+
+
+class Window(Input):
+    days: list[Day] = Field([], description="The days on which it opens; by default all.")
+    start: Clock = Field("00:00", description="When it opens.")
+    end: Clock = Field("24:00", description="When it closes, which may be on the next day.")
+    time_zone: Annotated[Text, checked(_check_zone)] = Field("UTC", description="An IANA time zone.")
+
+
+class Wave(Input):
+    name: Name
+    selector: Annotated[Text, checked(parse_selector)] = Field(
+        "", description="A label selector; none matches all."
+    )
+    max_concurrency: Annotated[Text, checked(_check_concurrency)] = Field(
+        "1", description="Clusters under way at once."
+    )
+    max_failures: Annotated[Text, checked(_check_amount)] = Field(
+        "0", description="Failed clusters to tolerate."
+    )
+    deadline: Duration = Field("30m", description="How long a cluster may take to be ready.")
+    soak: Duration = Field("0", description="How long it must then stay healthy.")
+    approval: Flag = Field(False, description="Wait for `stackgen rollout approve`.")
+    windows: list[Window] = Field([], description="When clusters may start to move.")
+
+
+class Policy(Input):
+    on_failure: Literal["halt", "rollback"] = Field("halt", description="What too many failures lead to.")
+    strict: Flag = Field(False, description="Refuse other changes that reach several waves at once.")
+    waves: list[Wave] = Field([], description="In order. A cluster belongs to the first that matches.")
+
+
+class RolloutSettings(Policy):
+    stacks: dict[str, Policy] = Field({}, description="Keys that differ for one stack.")
+
+    def policy(self, stack: str) -> Policy:
+        own = self.stacks.get(stack)
+        policy = (
+            self.model_copy(update={key: getattr(own, key) for key in own.model_fields_set}) if own else self
+        )
+        return (
+            policy
+            if policy.waves
+            else policy.model_copy(update={"waves": [Wave.model_validate({"name": "all"})]})
+        )
+
+
+def _time(value: Any) -> Any:
+    try:
+        time = datetime.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+    return time if not isinstance(time, datetime) or time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def stamp(time: datetime) -> str:
+    return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+Time = Annotated[datetime, BeforeValidator(_time), PlainSerializer(stamp)]
+
+
+class _State(Input):
+    model_config = ConfigDict(frozen=False, populate_by_name=True)
+
+
+class Member(_State):
+    """A subscriber. All but `release` is about the channel's latest rollout."""
+
+    release: Text
+    previous: Text | None = None
+    moved: Time | None = None
+    soaking: Time | None = None  # since
+    failure: Text | None = None
+    done: bool = False
+    returned: Text | None = None  # from this release, by a rollback
+
+    @property
+    def unconfirmed(self) -> list[str]:
+        """The releases that it has left in git, but was not seen to leave."""
+        return [version for version in (None if self.done else self.previous, self.returned) if version]
+
+
+class Channel(_State):
+    target: Text
+    phase: Literal["running", "paused", "halted", "rolled-back", "finished"]
+    reason: Text | None = None
+    finished: list[Text] = Field(min_length=1)  # the versions that crossed the fleet, newest last
+    held: list[Text] = Field(default_factory=list)  # those that were rolled back
+    approved: list[Text] = Field(default_factory=list)  # waves
+    spent: list[Text] = Field(default_factory=list)  # the entries of `allowRemoval` for releases that it left
+    clusters: dict[str, Member] = Field(default_factory=dict)
+
+
+class RolloutState(_State):
+    api_version: Literal["stackgen/v1"] = "stackgen/v1"
+    channels: dict[str, Channel] = Field(default_factory=dict)
+
+
+def state_file(stack: str) -> str:
+    return f"rollouts/{stack}.yaml"
+
+
+_selector = lru_cache(maxsize=256)(parse_selector)
+
+
+def wave_of(waves: Sequence[Wave], labels: Mapping[str, str]) -> Wave | None:
+    return next((wave for wave in waves if _selector(wave.selector).matches(labels)), None)

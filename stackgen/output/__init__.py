@@ -1,0 +1,1 @@
+"""Compiled clusters to files in git: compare, guard, write, publish."""

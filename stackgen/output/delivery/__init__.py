@@ -1,0 +1,1 @@
+"""How written output reaches the clusters."""

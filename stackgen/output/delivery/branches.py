@@ -1,0 +1,182 @@
+"""Bring each cluster's branch up to the output on origin's main branch.
+
+A round reads the branches first, and the main branch second. So its output is at least as new as any
+that it finds on a branch, and a branch that moves in between refuses the push. No branch can go back, and
+no history is needed to know that.
+"""
+
+from __future__ import annotations
+
+import random
+import re
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from stackgen.adapters.git.checkout import Checkout
+from stackgen.adapters.git.trees import Draft, list_tree, tree_id, write_commits
+from stackgen.base.errors import InputError, OutsideError, Problems, count, some
+from stackgen.model.layout import BRANCHES, MEMORY_FILE, SYNC_FILE, branch_of, hub_of
+from stackgen.output.changeset import Change
+from stackgen.output.delivery import remote_branches
+from stackgen.output.delivery.remote_branches import Owner, Tip
+from stackgen.output.delivery.slices import Slice, slice_output
+from stackgen.output.delivery.summary import commit_message
+from stackgen.output.folder import ClusterFolder
+from stackgen.output.state.cluster_state import Memory, parse_memory
+
+_ROUNDS = 8
+_OWN_BRANCH = re.compile(rf"^ +branch: ['\"]?{BRANCHES}/".encode(), re.M)
+
+
+def warn_of_switch(output: Path, changes: Iterable[Change], warnings: Problems) -> None:
+    """Nothing tells a cluster that it follows the wrong branch. A hub applies its spokes' sync.yaml."""
+    moving: dict[bool, list[str]] = {}
+    for change in changes:
+        new = None if hub_of(change.folder) else change.delta.writes.get(SYNC_FILE)
+        old = new and ClusterFolder(output, change.folder).read(SYNC_FILE)
+        if new and old and (own := bool(_OWN_BRANCH.search(new))) != bool(_OWN_BRANCH.search(old)):
+            moving.setdefault(own, []).append(change.cluster)
+    for own, names in moving.items():
+        until = "follows the old branch" if own else "follows a branch that is no longer updated"
+        hint = f"once this is pushed, apply it again; until then each cluster {until}"
+        warnings.warn(f"the {SYNC_FILE} of {some(names)} names another branch", None, hint)
+
+
+def require_room(checkout: Checkout) -> None:
+    """Before the main branch gets output that names branches which can't be made."""
+    if remote_branches.origin_has(checkout, BRANCHES):
+        raise OutsideError(
+            f"origin has a branch '{BRANCHES}', so git can't make '{BRANCHES}/<cluster>'; nothing was pushed",
+            hint="rename or delete that branch, and run the command again",
+        )
+
+
+def update_branches(checkout: Checkout, output: Path, branch: str, warnings: Problems) -> list[str]:
+    """The branches that it moved, once HEAD is on origin's `branch`. It fails only at the end."""
+    prefix = checkout.relative(output)
+    owner = Owner(branch, prefix.rstrip("/") or ".")
+    moved: set[str] = set()
+    before, said = None, ""
+    behind: list[str] = []
+    for number in range(_ROUNDS):
+        tips = remote_branches.fetch_tips(checkout)
+        source = remote_branches.fetch_source(checkout, branch)
+        if (tips, source) == before:  # no one else was at work, so the refusals are the host's
+            break
+        before = tips, source
+        plan = _Round(checkout, prefix, owner, source, tips)
+        drafts = plan.drafts()
+        commits = dict(zip(drafts, write_commits(checkout, list(drafts.values())), strict=True))
+        done, said = remote_branches.push_branches(checkout, commits)
+        moved.update(done)
+        behind = sorted(drafts.keys() - done)
+        if edited := [name for name in done if name in tips and tips[name].edited]:
+            hint = "change the inputs instead; the edits are still in the branch's history"
+            warnings.warn(f"hand edits on {some(edited)} were replaced by the output", None, hint)
+        # A job that has since pushed a revert found nothing to do, so it is for this one to follow it.
+        if not behind and (not done or remote_branches.fetch_source(checkout, branch) == source):
+            break
+        time.sleep(random.uniform(0, 0.25 * number))
+    problems = Problems()
+    if behind:
+        problems.error(f"{some(behind)} could not be updated: {said}", None, remote_branches.HINT)
+    for whose, names in plan.taken.items():
+        hint = f"rename the cluster, or delete the branch if it is not needed; {remote_branches.HINT}"
+        problems.error(f"{count(len(names), 'branch name')} in use by {whose}: {some(names)}", None, hint)
+    if problems:
+        error = OutsideError("")
+        error.problems = [*problems, *warnings]
+        raise error
+    return sorted(moved)
+
+
+class _Round:
+    """What the branches lack, at one commit of the main branch."""
+
+    def __init__(
+        self, checkout: Checkout, prefix: str, owner: Owner, source: str, tips: dict[str, Tip]
+    ) -> None:
+        self._checkout = checkout
+        self._prefix = prefix
+        self._owner = owner
+        self._source = source
+        self._tips = tips
+        self._empty = tree_id({}, source)
+        self._alive: dict[Owner, bool] = {}
+        self.taken: dict[str, list[str]] = {}  # the branches that are someone else's, by whose
+
+    def drafts(self) -> dict[str, Draft]:
+        tips, prefix = self._tips, self._prefix
+        slices = slice_output(list_tree(self._checkout, self._source, prefix), prefix)
+        wanted = {branch_of(cluster): part for cluster, part in slices.items()}
+        due = {name: part for name, part in wanted.items() if self._is_due(name, part)}
+        memories = self._checkout.read_blobs(
+            f"{commit}:{prefix}{part.folder}/{MEMORY_FILE}"
+            for name, part in due.items()
+            for commit in (self._source, *([tips[name].commit] if name in tips else ()))
+        )
+        drafts = {}
+        for name, part in due.items():
+            parent = tips[name].commit if name in tips else None
+            old, new = (
+                memories.get(f"{x}:{prefix}{part.folder}/{MEMORY_FILE}") for x in (parent, self._source)
+            )
+            drafts[name] = Draft(parent, part.content, self._message(name, _summary(name, old, new)))
+        # Emptied, so that the source fails as the guard says. A slow job could bring a deleted branch back.
+        for name, tip in tips.items():
+            if name not in wanted and tip.owner == self._owner and tip.tree != self._empty:
+                subject = commit_message({_cluster(name): (None, None)}).partition("\n")[0]
+                drafts[name] = Draft(tip.commit, {}, self._message(name, f"{subject}\n"))
+        return drafts
+
+    def _is_due(self, name: str, part: Slice) -> bool:
+        tip = self._tips.get(name)
+        if tip is None:
+            return True
+        if tip.owner == self._owner:
+            return tip.tree != tree_id(part.content, self._source)
+        if tip.owner is None:
+            self.taken.setdefault("work that stackgen didn't push", []).append(name)
+        elif tip.tree != self._empty and self._is_alive(tip.owner):
+            self.taken.setdefault(f"the output in '{tip.owner.output}' on {tip.owner.branch}", []).append(
+                name
+            )
+        else:
+            return True
+        return False
+
+    def _is_alive(self, other: Owner) -> bool:
+        """Or else it is this fleet, before its branch was renamed or its output moved."""
+        if other not in self._alive:
+            folder = f"{self._source}:{'' if other.output == '.' else other.output}"
+            self._alive[other] = (
+                not self._checkout.attempt("cat-file", "-e", folder).status
+                if other.branch == self._owner.branch
+                else remote_branches.origin_has(self._checkout, other.branch)
+            )
+        return self._alive[other]
+
+    def _message(self, name: str, summary: str) -> str:
+        tip = self._tips.get(name)
+        edited = "\nThis replaces hand edits on this branch.\n" if tip and tip.edited else ""
+        return f"{summary}{edited}\n{self._owner.trailers(self._source)}"
+
+
+def _cluster(branch: str) -> str:
+    return branch.removeprefix(f"{BRANCHES}/").replace("%2E", ".")
+
+
+def _summary(branch: str, old: bytes | None, new: bytes | None) -> str:
+    """Only what changed for this cluster, however many commits it missed."""
+    cluster, after = _cluster(branch), _memory(new)
+    if not after:
+        return f"Render {cluster}: update the output\n"
+    return commit_message({cluster: (_memory(old), after)})
+
+
+def _memory(content: bytes | None) -> Memory | None:
+    with suppress(InputError):  # a newer stackgen's output is copied like any other
+        return parse_memory(content, MEMORY_FILE) if content else None
+    return None

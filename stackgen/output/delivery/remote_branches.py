@@ -1,0 +1,111 @@
+"""Read and push the clusters' branches on origin, with few processes however many there are."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from stackgen.adapters.git.checkout import Checkout, failure
+from stackgen.base.errors import OutsideError
+from stackgen.model.layout import BRANCHES
+
+BATCH = 100
+_MOST_REFUSALS = 24  # in a row: enough to halve a batch down to single branches, and try a few of those
+_MOST_HAND_EDITS = 100  # in a row, on one branch
+
+_HEADS = "refs/heads/"
+# Apart from origin's remote-tracking branches, which a single-branch clone doesn't keep.
+_COPIES = "refs/stackgen/heads/"
+_SOURCE = "refs/stackgen/source"
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune-tags", "--no-recurse-submodules", "--no-auto-gc")
+_STAMP = re.compile(r"^Stackgen-Branch: (.+)\nStackgen-Output: (.+)\nStackgen-Source: \w+$", re.M)
+HINT = "the output is pushed, but not to every cluster's branch; fix that, and run `stackgen render --push`"
+
+
+class Owner(NamedTuple):
+    """The output that a branch is cut from. A repository may hold several fleets."""
+
+    branch: str
+    output: str
+
+    def trailers(self, commit: str) -> str:
+        return f"Stackgen-Branch: {self.branch}\nStackgen-Output: {self.output}\nStackgen-Source: {commit}\n"
+
+
+class Tip(NamedTuple):
+    commit: str
+    tree: str
+    owner: Owner | None  # as stackgen's last commit there says
+    edited: bool  # someone else's commit is on top
+
+
+def origin_has(checkout: Checkout, branch: str) -> bool:
+    listing = checkout.run("ls-remote", "--heads", "origin", _HEADS + branch)
+    return _HEADS + branch in os.fsdecode(listing).split()
+
+
+def fetch_source(checkout: Checkout, branch: str) -> str:
+    """The commit that `branch` is at on origin, now that HEAD has been pushed to it."""
+    checkout.run(*_FETCH, "--refmap=", "origin", f"+{_HEADS}{branch}:{_SOURCE}", hint=HINT)
+    commit = checkout.text("rev-parse", _SOURCE)
+    if checkout.attempt("merge-base", "--is-ancestor", "HEAD", commit).status:
+        raise OutsideError(f"origin's {branch} doesn't have the commit that was just pushed", hint=HINT)
+    return commit
+
+
+def fetch_tips(checkout: Checkout) -> dict[str, Tip]:
+    """By branch. A shallow clone gets no history that it doesn't need, and a full one stays full."""
+    shallow = checkout.text("rev-parse", "--is-shallow-repository") == "true"
+    depth = ["--depth=1"] if shallow else []
+    checkout.run(*_FETCH, *depth, "--prune", "--refmap=", "origin", _refspec(f"{BRANCHES}/*"), hint=HINT)
+    form = "--format=%(refname)%00%(objectname)%00%(tree)%00%(contents)%00"
+    fields = iter(checkout.fields("for-each-ref", form, _COPIES))
+    tips = {
+        name.strip().removeprefix(_COPIES): Tip(commit, tree, _owner(message), not _STAMP.search(message))
+        for name, commit, tree, message in zip(fields, fields, fields, fields, strict=True)
+    }
+    edited = [branch for branch, tip in tips.items() if tip.edited]
+    if edited and shallow:
+        wanted = os.fsencode("".join(f"{_refspec(branch)}\n" for branch in edited))
+        deeper = f"--depth={_MOST_HAND_EDITS + 1}"
+        checkout.run(*_FETCH, deeper, "--refmap=", "--stdin", "origin", stdin=wanted, hint=HINT)
+    for branch in edited:
+        last = ("rev-list", "-1", "--first-parent", "--grep=^Stackgen-Source: ", "--format=%B")
+        tips[branch] = tips[branch]._replace(owner=_owner(checkout.text(*last, tips[branch].commit, "--")))
+    return tips
+
+
+def _refspec(branch: str) -> str:
+    return f"+{_HEADS}{branch}:{_COPIES}{branch}"
+
+
+def _owner(message: str) -> Owner | None:
+    return Owner(*found.groups()) if (found := _STAMP.search(message)) else None
+
+
+def push_branches(checkout: Checkout, commits: Mapping[str, str]) -> tuple[list[str], str]:
+    """The branches that are now at their commits, and what git said of the others. Nothing is forced.
+
+    A host may refuse a whole push for its size, or for one branch in it. Such a batch is halved.
+    """
+    names = list(commits)
+    pending = [names[start : start + BATCH] for start in range(0, len(names), BATCH)]
+    done: list[str] = []
+    said, refusals = "", 0
+    while pending and refusals < _MOST_REFUSALS:
+        batch = pending.pop(0)
+        arguments = ("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "origin")
+        result = checkout.attempt(*arguments, *(f"{commits[name]}:{_HEADS}{name}" for name in batch))
+        rows = re.findall(rf"^(.)\t\w+:{_HEADS}(\S+)\t(.*)$", os.fsdecode(result.output), re.M)
+        taken = [name for flag, name, _ in rows if flag != "!"]
+        done += taken
+        if len(taken) < len(batch):
+            reasons = sorted({summary for flag, _, summary in rows if flag == "!"})
+            said = str(failure(arguments, result._replace(errors="\n".join([result.errors, *reasons]))))
+        refused = [name for _, name, summary in rows if summary.startswith("[remote ")] if rows else batch
+        refusals = refusals + 1 if refused and not taken else 0
+        if refusals and len(refused) > 1:
+            pending[:0] = refused[: len(refused) // 2], refused[len(refused) // 2 :]
+    return done, said

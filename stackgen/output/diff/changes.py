@@ -1,0 +1,80 @@
+"""A fleet change, as a reviewer sees it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stackgen.model.inputs.removals import Standing
+
+
+class FieldChange(NamedTuple):
+    """Values are JSON text; None is no value. With no `field`, the whole object comes or goes."""
+
+    subject: str  # an object, or a file
+    field: str
+    old: str | None
+    new: str | None
+
+
+class Flag(NamedTuple):
+    kind: str  # one of FLAGS or INSIDE
+    message: str
+
+
+FLAGS = ("order", "major", "downgrade", "patches", "empty-map", "repository-url", "waves")
+"""Most urgent first."""
+
+INSIDE = ("rbac", "permissions", "crd", "immutable", "unchecked", "image")
+"""The flags of a deep plan, likewise."""
+
+
+class AddonChange(NamedTuple):
+    """What happens to one addon, or with no name to the cluster as a whole."""
+
+    addon: str
+    action: str  # add, remove or change
+    old_version: str | None = None
+    new_version: str | None = None
+    fields: tuple[FieldChange, ...] = ()
+    flags: tuple[Flag, ...] = ()
+
+
+@dataclass
+class Where:
+    clusters: list[str]
+    selector: str = ""  # labels that pick exactly these clusters, or `all`
+
+
+@dataclass
+class ChangeGroup:
+    change: AddonChange  # with the values of the first cluster
+    where: Where
+    varying: set[int] = field(default_factory=set)  # the fields whose values differ by cluster
+    odd: bool = False  # most clusters change this addon in another way
+    untouched: list[str] = field(default_factory=list)  # the few that have the addon and don't change it
+
+
+@dataclass
+class Notice:
+    """A destructive change or a flag, with the clusters that share it."""
+
+    kind: str
+    addon: str
+    summary: str  # with {where} for the clusters
+    detail: str
+    where: Where
+    needs_consent: bool = False
+    standing: Standing = field(default_factory=Standing)
+
+
+@dataclass
+class FleetPlan:
+    base: str
+    digest: str
+    total: int
+    changed: list[str]
+    destructive: list[Notice]
+    flags: list[Notice]
+    groups: list[ChangeGroup]
+    inside: list[Notice] | None = None  # only in a deep plan

@@ -1,0 +1,83 @@
+"""Which entries of `allowRemoval` still count.
+
+A cluster's memory lists the entries that it was last rendered with, and those are spent, used or not.
+So no git history is read, and neither the way of merging nor the depth of a clone makes a difference.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from stackgen.model.fleet import Fleet
+from stackgen.model.inputs.removals import Consent, Standing
+from stackgen.model.inputs.rollout import Channel
+from stackgen.output.guard.losses import Loss
+from stackgen.output.state.cluster_state import UNKNOWN, Memory
+
+
+def spend(memory: Memory, cluster: str, fleet: Fleet) -> Memory:
+    """Only entries that could cover a later loss are listed, so most removals leave no trace."""
+    targets = _targets(cluster, memory) if fleet.consents else ()
+    spent = {
+        consent.id
+        for consent in fleet.consents
+        if not consent.release and any(fnmatchcase(target, consent.target) for target in targets)
+    }
+    return {**memory, "spent": sorted(spent)} if spent else memory
+
+
+def _targets(cluster: str, memory: Memory) -> list[str]:
+    return [f"{cluster}/{addon}" for addon in (*memory["addons"], "*")]
+
+
+def judge(losses: Iterable[Loss], old: Memory | None, new: Memory | None, fleet: Fleet) -> list[Loss]:
+    """One cluster's losses, each with the consent that it has."""
+    if not old or UNKNOWN in old.get("spent", ()):
+        return [replace(loss, standing=Standing(forgotten=True)) for loss in losses]
+    moves = dict(_moves(old, new, fleet))
+
+    def counts(consent: Consent) -> bool:
+        return consent.id not in (moves[consent.release].spent if consent.release else old.get("spent", ()))
+
+    def judged(loss: Loss) -> Loss:
+        if loss.consented or loss.remedy or loss.target not in _targets(loss.cluster, old):
+            return loss
+        matching = [
+            consent
+            for consent in fleet.consents
+            if fnmatchcase(loss.target, consent.target) and consent.release in ("", *moves)
+        ]
+        if given := next(filter(counts, matching), None):
+            return replace(loss, consented=True, standing=Standing(given))
+        return replace(loss, standing=Standing(None, next(iter(matching), None), next(iter(moves), "")))
+
+    return [*map(judged, losses)]
+
+
+def _moves(old: Memory, new: Memory | None, fleet: Fleet) -> Iterator[tuple[str, Channel]]:
+    """The releases that rollouts take the cluster forward to in this render."""
+    for stack, now in new.get("stacks", {}).items() if new else ():
+        was = old.get("stacks", {}).get(stack, {})
+        channel = fleet.states[stack].channels.get(now.get("channel", "")) if stack in fleet.states else None
+        if (
+            channel
+            and channel.phase != "rolled-back"
+            and was.get("channel") == now["channel"]
+            and was.get("release") != now["release"] == channel.target
+        ):
+            yield f"{stack}/{channel.target}", channel
+
+
+def spend_on_channel(stack: str, before: Channel | None, after: Channel, fleet: Fleet) -> Channel:
+    """An entry for a release is spent when the channel leaves it, so a second try needs new consent."""
+    if not before:
+        return after
+    left = after.target != before.target or after.phase == "rolled-back" != before.phase
+    spent = {
+        consent.id
+        for consent in fleet.consents
+        if consent.id in before.spent or (left and consent.release == f"{stack}/{before.target}")
+    }
+    return after.model_copy(update={"spent": sorted(spent)})

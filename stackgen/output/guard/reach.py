@@ -1,0 +1,46 @@
+"""Changes that don't travel in a release, and so reach every wave at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from stackgen.base.errors import some
+from stackgen.model.fleet import Fleet
+from stackgen.model.inputs.rollout import wave_of
+from stackgen.output.state.cluster_state import Memory
+
+
+def outside_rollouts(old: Memory | None, new: Memory | None) -> list[str]:
+    """The stacks that the cluster subscribes to, if it changes for another reason than a rollout's move."""
+    if not old or not new:
+        return []
+    before, after = old.get("stacks", {}), new.get("stacks", {})
+    subscribed = [name for name, choice in after.items() if "channel" in choice]
+    moved = [
+        n
+        for n in subscribed
+        if before.get(n) != after[n] and before.get(n, {}).get("channel") == after[n]["channel"]
+    ]
+    digests = [{name: addon["digest"] for name, addon in memory["addons"].items()} for memory in (old, new)]
+    return subscribed if digests[0] != digests[1] and not moved else []
+
+
+def skipped_waves(
+    fleet: Fleet, reached: Mapping[str, Iterable[str]]
+) -> Iterator[tuple[str, str, list[str], bool]]:
+    """From the stacks by cluster: a stack, a message, its clusters, and whether its policy is strict."""
+    by_stack: dict[str, list[str]] = {}
+    for cluster, stacks in reached.items():
+        for stack in stacks:
+            by_stack.setdefault(stack, []).append(cluster)
+    for stack, clusters in sorted(by_stack.items()):
+        policy = fleet.rollout.policy(stack)
+        hit = {wave.name for name in clusters if (wave := wave_of(policy.waves, fleet.clusters[name].labels))}
+        if len(hit) > 1:
+            names = some([wave.name for wave in policy.waves if wave.name in hit], 6)
+            yield (
+                stack,
+                f"this change is in no release, so it reaches the waves {names} of stack {stack} at once",
+                clusters,
+                policy.strict,
+            )

@@ -1,0 +1,1 @@
+"""What a cluster's output held before, as `.stackgen.json` records it."""

@@ -1,0 +1,66 @@
+"""A memory can be valid and still lack things, as after a careless merge. The output beside it shows that."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from stackgen.model import layout
+from stackgen.output.state.cluster_state import AddonMemory, Memory
+
+_LISTED = re.compile(rf"^    {layout.ADDON_LABEL}: ['\"]?([a-z0-9.-]+)".encode(), re.M)
+
+
+def lacks_addons(memory: Memory) -> bool:
+    """Whether its addons and its files disagree."""
+    folders = {path.split("/")[1] for path in memory["files"] if path.startswith("addons/")}
+    return folders != memory["addons"].keys() or layout.SYNC_FILE not in memory["files"]
+
+
+def may_lack_more(memory: Memory, addons_file: bytes) -> bool:
+    """A quick look, which says whether reading the whole output is worth it."""
+    addons = memory["addons"]
+    if not addons.keys() >= {name.decode() for name in _LISTED.findall(addons_file)}:
+        return True
+    for path in memory["files"]:
+        top, name, rest = [*path.split("/", 2), "", ""][:3]
+        if top == "addons" and rest == layout.RELEASE_FILE:
+            nested = addons[name].get("nested", {}).keys() - {addons[name].get("appliedBy")}
+            if "releases" not in addons[name] and not nested:
+                return True
+        elif top == "addons" and rest.startswith("manifests") and "objects" not in addons[name]:
+            return True
+    return False
+
+
+def lacks_from(memory: Memory, recovered: Memory) -> bool:
+    """Whether the output holds an addon, or all of one kind of an addon's objects, that it doesn't know."""
+    return any(
+        name not in memory["addons"]
+        or any(
+            key in addon and key not in memory["addons"][name] for key in ("releases", "nested", "objects")
+        )
+        for name, addon in recovered["addons"].items()
+    )
+
+
+def piece_together(memories: Iterable[Memory]) -> Memory:
+    """All that any of them knows. Where they disagree, the last counts."""
+    *others, last = memories
+    addons, files = dict(last["addons"]), set(last["files"])
+    for memory in others:
+        files.update(memory["files"])
+        for name, addon in memory["addons"].items():
+            addons[name] = _both(addon, addons[name]) if name in addons else addon
+    return {**last, "addons": addons, "files": sorted(files)}
+
+
+def _both(other: AddonMemory, addon: AddonMemory) -> AddonMemory:
+    merged = addon.copy()
+    if releases := other.get("releases", {}) | addon.get("releases", {}):
+        merged["releases"] = releases
+    if nested := other.get("nested", {}) | addon.get("nested", {}):
+        merged["nested"] = nested
+    if objects := {*other.get("objects", ()), *addon.get("objects", ())}:
+        merged["objects"] = sorted(objects)
+    return merged

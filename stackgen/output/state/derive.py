@@ -1,0 +1,154 @@
+"""A rendered cluster to the facts that the guard compares."""
+
+from __future__ import annotations
+
+from typing import Any, cast
+
+from stackgen.base.tree import as_text, dig
+from stackgen.model import layout
+from stackgen.model.flux_names import (
+    chart_name,
+    is_cluster,
+    is_kustomization,
+    is_release,
+    kubeconfig_of,
+    namespace_for,
+    placement,
+    release_name,
+)
+from stackgen.model.inputs.documents import API_VERSION
+from stackgen.model.output import RenderedAddon, RenderedCluster
+from stackgen.model.plan import ClusterPlan, Object, identify
+from stackgen.output.state.cluster_state import AddonMemory, Memory, Nested, Release
+
+
+def remember(rendered: RenderedCluster, plan: ClusterPlan | None) -> Memory:
+    """Without the plan, as when the output itself is all there is, it assumes the cautious case."""
+    addons = {name: _addon(name, addon, plan) for name, addon in rendered.addons.items()}
+    stacks = {
+        name: {"release": choice.version, **({"channel": choice.channel} if choice.channel else {})}
+        for name, choice in (plan.stacks.items() if plan else ())
+        if choice.version
+    }
+    memory = Memory(
+        apiVersion=API_VERSION,
+        root=_name(rendered.sync[-1]),
+        stacks=stacks,
+        addons=addons,
+        files=sorted(rendered.files),
+    )
+    if rendered.link:
+        memory["link"] = _name(rendered.link)
+    if rendered.spokes:
+        memory["spokes"] = _name(rendered.spokes)
+    if plan and plan.uses:
+        memory["uses"] = plan.uses
+    if plan and plan.waiting:
+        memory["waiting"] = plan.waiting
+    return memory
+
+
+def _name(data: Object) -> str:
+    return f"{data['metadata'].get('namespace') or ''}/{data['metadata']['name']}"
+
+
+def _orphans(kustomization: Object) -> bool:
+    spec = kustomization.get("spec") or {}
+    policy = spec.get("deletionPolicy", "MirrorPrune")
+    return bool(
+        spec.get("suspend") or policy == "Orphan" or (policy == "MirrorPrune" and not spec.get("prune"))
+    )
+
+
+def _addon(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> AddonMemory:
+    digest = dig(rendered.kustomization["spec"], "commonMetadata", "annotations", layout.DIGEST) or ""
+    if cluster:
+        plan = cluster.addons[name]
+        key = "memory", plan.depends_on, plan.after, plan.instance_of, *cluster.switches.get(name, ())
+        if rendered.shared:
+            facts = rendered.shared(key, lambda objects: _facts(name, objects, cluster))
+        else:
+            facts = rendered.once(plan, key, lambda: _facts(name, rendered, cluster))
+    else:
+        facts = _facts(name, rendered, None)
+    return cast(AddonMemory, {"digest": digest, **facts})
+
+
+def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> dict[str, Any]:
+    kustomization = rendered.kustomization
+    spec, annotations = kustomization["spec"], kustomization["metadata"].get("annotations", {})
+    paused = layout.PAUSED in annotations
+    objects = [resource.data for resource in rendered.applied]
+    origin = f"{dig(spec, 'sourceRef', 'name')}:{spec['path']}"
+    applier = rendered.applier or kustomization
+    manifests = [resource.data for resource in rendered.applied if not resource.made]
+    facts: dict[str, Any] = {
+        "kustomization": _name(kustomization),
+        "version": annotations.get(layout.VERSION),
+        "protect": spec.get("deletionPolicy") == "Orphan",
+        "orphan": _orphans(kustomization),
+        "paused": paused,
+        "serves": annotations.get(layout.SERVES),
+        "remote": kubeconfig_of(kustomization),
+        "appliedBy": _name(applier) if manifests and kubeconfig_of(applier) else None,
+        "topologies": {
+            _name(data): as_text(version)
+            for data in manifests
+            if is_cluster(data) and (version := dig(data, "spec", "topology", "version"))
+        },
+        "origin": None if origin.endswith(f"/addons/{name}") else origin,
+        "placement": placement(kustomization),
+        "releases": {_name(data): _release(data, objects, paused) for data in objects if is_release(data)},
+        "nested": {_name(data): _nested(data, paused) for data in objects if is_kustomization(data)},
+        "objects": sorted("/".join(identify(data)) for data in manifests),
+        "unpruned": sorted("/".join(identify(d)) for d in objects if not spec["prune"] or _is_exempt(d)),
+        "disabledBy": ["*"],
+    }
+    if cluster:
+        plan = cluster.addons[name]
+        facts |= {
+            "protect": plan.spec.protect,
+            "provides": sorted(plan.spec.provides),
+            "dependsOn": list(plan.depends_on),
+            "after": list(plan.after),
+            "instanceOf": plan.instance_of,
+            "permissions": sorted(plan.spec.permissions),
+            "disabledBy": cluster.switches.get(name),
+        }
+        if plan.bundle and plan.bundle.needs_namespace:
+            facts["namespace"] = plan.namespace
+        for resource in rendered.applied if plan.local_chart else ():
+            if resource.made and plan.local_chart and is_release(resource.data):
+                facts["releases"][_name(resource.data)]["chart"] = plan.local_chart.name
+    return {key: value for key, value in facts.items() if value}
+
+
+def _is_exempt(data: Object) -> bool:
+    return any(
+        dig(data["metadata"], section, layout.PRUNE) == "disabled" for section in ("labels", "annotations")
+    )
+
+
+def _release(data: Object, neighbours: list[Object], paused: bool) -> Release:
+    release = Release(
+        name=release_name(data),
+        targetNamespace=namespace_for(data, "targetNamespace"),
+        storageNamespace=namespace_for(data, "storageNamespace"),
+        chart=chart_name(data, neighbours),
+    )
+    if access := kubeconfig_of(data):
+        release["remote"] = access
+    if paused or dig(data, "spec", "suspend"):
+        release["suspended"] = True
+    if dig(data, "spec", "upgrade", "chartNameChangeStrategy") == "InPlaceUpdate":
+        release["renamesChart"] = True
+    return release
+
+
+def _nested(data: Object, paused: bool) -> Nested:
+    nested = Nested(placement=placement(data))
+    if access := kubeconfig_of(data):
+        nested["remote"] = access
+    if paused or _orphans(data):
+        nested["kept"] = True
+    return nested

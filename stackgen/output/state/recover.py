@@ -1,0 +1,87 @@
+"""Work a cluster's memory out from its output, for when `.stackgen.json` is lost."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import replace
+
+from stackgen.base.errors import InputError
+from stackgen.base.tree import as_text, dig
+from stackgen.compiler.manifests import kustomize
+from stackgen.compiler.manifests.applied import applied_objects
+from stackgen.compiler.manifests.collect import Collector
+from stackgen.compiler.manifests.kinds import is_cluster_scoped
+from stackgen.compiler.manifests.patching import with_metadata
+from stackgen.model import layout
+from stackgen.model.files import Files, files_below
+from stackgen.model.flux_names import is_kustomization
+from stackgen.model.output import RenderedAddon, RenderedCluster
+from stackgen.model.plan import Object, Resource
+from stackgen.output.state.cluster_state import Memory
+from stackgen.output.state.derive import remember
+
+
+def recover(files: Files) -> Memory:
+    """`files` is the cluster's folder. Raises InputError if the output can't be read either."""
+    collector = Collector(files)
+    sync = [resource.data for resource in collector.objects(layout.SYNC_FILE, None)]
+    listed = [resource.data for resource in collector.objects(layout.ADDONS_FILE, None)]
+    if not sync:
+        raise InputError(f"{layout.SYNC_FILE} is empty")
+    rendered = RenderedCluster(sync, {}, collector.tree)
+    namespaces = {}
+    for data in filter(is_kustomization, listed):
+        if not isinstance(path := dig(data, "spec", "path"), str) or "prune" not in data["spec"]:
+            raise InputError(f"{layout.ADDONS_FILE} is incomplete")
+        if role := dig(data, "metadata", "labels", layout.ROLE_LABEL):
+            rendered.link, rendered.spokes = (data, None) if role == "link" else (None, data)
+            continue
+        name = dig(data, "metadata", "labels", layout.ADDON_LABEL) or posixpath.basename(path)
+        rendered.addons[name], namespaces[name] = read_addon(collector, name, data)
+    for path in ("kustomization.yaml", layout.LINK_FILE) if rendered.link else ():
+        collector.tree[path] = b""
+    if rendered.spokes:
+        collector.tree[layout.SPOKES_MARKER] = b""
+    charts = {name: _local_chart(collector, addon) for name, addon in rendered.addons.items()}
+    memory = remember(rendered, None)
+    for name, addon in memory["addons"].items():
+        if namespace := namespaces[name]:
+            addon.setdefault("namespace", namespace)
+        if chart := charts[name]:
+            next(iter(addon["releases"].values()))["chart"] = chart
+    return memory
+
+
+def read_addon(collector: Collector, name: str, kustomization: Object) -> tuple[RenderedAddon, str | None]:
+    """An addon as its folder holds it, and the namespace for its manifests that name none."""
+    folder = f"addons/{name}"
+    release = f"{folder}/{layout.RELEASE_FILE}"
+    listed = kustomize.find_kustomization(collector, folder)
+    made = collector.objects(release, None) if collector.exists(release) or not listed else []
+    applier, manifests = kustomization, f"{folder}/manifests"
+    if listed and made and f"/{manifests}-" in str(dig(made[0].data, "spec", "path")):
+        applier = made[0].data
+        manifests = f"{folder}/{posixpath.basename(applier['spec']['path'])}"
+    resources, namespace = list[Resource](), None
+    if listed:
+        kustomize.build(collector, folder, None, [])
+        resources = kustomize.build(collector, manifests, None, [])
+        if transformers := kustomize.read_kustomization(collector, manifests, None).get("transformers"):
+            namespace = dig(kustomize.read_inline(transformers[0], None)[0], "metadata", "namespace")
+    for index, resource in enumerate(resources):
+        own = resource.data["metadata"].get("namespace") or namespace
+        resources[index] = with_metadata(
+            resource, namespace=None if is_cluster_scoped(resource.data) else own
+        )
+    applied = applied_objects([replace(r, made=True) for r in made], resources, kustomization, applier, None)
+    return RenderedAddon(kustomization, [r.data for r in made], applied, applier=applier), namespace
+
+
+def _local_chart(collector: Collector, addon: RenderedAddon) -> str | None:
+    path = str(dig(addon.made[-1], "spec", "chart", "spec", "chart")) if addon.made else ""
+    path = path if path.startswith("./") else ""
+    folder = f"charts/{posixpath.basename(path)}"
+    if not path or not collector.exists(f"{folder}/Chart.yaml"):
+        return None
+    collector.tree |= dict.fromkeys(files_below(collector.files, folder, hidden=True), b"")
+    return as_text(dig([*collector.documents(f"{folder}/Chart.yaml", None), None][0], "name"))

@@ -1,1 +1,0 @@
-"""The steps wired together, one module for each job."""

@@ -1,0 +1,186 @@
+"""The pipelines' scripts, against a bare repository and a stand-in for the API."""
+
+import json
+
+import pytest
+
+from stackgen.model import report
+from stackgen.model.inputs.rollout import stamp
+from tests.bed import files, samples
+from tests.bed import git as bed_git
+from tests.features.ci.conftest import INSTALL
+from tests.project import git
+
+URL = "url: 'https://git.example.com/fleet.git'"
+STACK = "stacks/base/stack.yaml"
+
+
+def passed(run):
+    assert not run.failed, run.log
+    return run.log
+
+
+def test_a_change_from_review_to_output(ci, api):
+    config = f"repository: {{{URL}, branch: c++/1.10, path: ops/my fleet/out}}\noutput: out"
+    fleet = ci.start("ops/my fleet", "c++/1.10", config)
+    runs = ci.push()
+    assert list(runs) == ["render"]
+    passed(runs["render"])
+    assert (ci.folder / "installed").read_text() == f"install --quiet {INSTALL}\n"
+    assert ci.push() == {}, "its own push started a run"
+
+    # This branch starts before the render, and the plan must not show that as its doing.
+    fleet.edit(STACK, "1.0.0", "1.1.0")
+    first = ci.commit()
+    passed(ci.review(ci.top, "bump"))
+    (body,) = api.ours()
+    assert "app `1.0.0` → `1.1.0`" in body and first in body and "fork" not in body
+
+    fleet.edit(STACK, "namespace:", "namspace:")
+    ci.commit()
+    run = ci.review(ci.top, "bump")
+    (body,) = api.ours()
+    assert run.failed and "namspace" in run.log
+    assert "There is no plan" in body and "1.1.0" not in body
+
+    git(ci.top, "reset", "--hard", first)
+    git(ci.top, "pull", "--rebase", "origin", ci.branch)
+    ci.publish()
+    passed(ci.push()["render"])
+    ci.pull()
+    assert b"1.1.0" in fleet.tree("out")["dev/addons/app/release.yaml"]
+
+
+def test_a_forks_text_is_never_run(ci, api, tmp_path):
+    fleet, trace = ci.start(), tmp_path / "trace"
+    title = f"\"; touch {trace}; echo \"'; touch {trace}; ' $(touch {trace}) `touch {trace}`\n::error::x"
+    branch = 'x";>$HOME/trace;"$(>$HOME/trace)`>$HOME/trace`\'&head=acme#${{github.token}}'
+    fleet.app(f"values: {{note: {json.dumps(title)}}}")
+    ci.commit(title)
+    passed(ci.review(ci.top, branch, title, fork=True))
+    (body,) = api.ours()
+    assert "would change" in body and "the fork's own pipeline" in body
+    assert not trace.exists() and not (ci.folder / "trace").exists()
+    assert ci.by_hand(title).failed and not trace.exists()
+
+
+def test_a_late_run_renders_the_tip(ci):
+    fleet = ci.start()
+    earlier = git(ci.top, "rev-parse", "HEAD")
+    fleet.edit(STACK, "1.0.0", "1.1.0")
+    ci.commit()
+    ci.publish()
+    passed(ci.push(earlier)["render"])
+    ci.pull()
+    fleet.run("render", "--check")
+
+
+def test_removal_needs_consent_in_the_pull_request(ci, api):
+    fleet = ci.start()
+    passed(ci.push()["render"])
+    ci.pull()
+    fleet.stack("addons: {}")
+    ci.commit()
+    assert ci.review(ci.top, "drop").failed
+    assert "uninstalls app" in api.ours()[0] and "allowRemoval" in api.ours()[0]
+    fleet.config("allowRemoval: [{target: dev/app, reason: Nobody uses it}]")
+    ci.commit()
+    passed(ci.review(ci.top, "drop"))
+    assert "Nobody uses it" in api.ours()[0]
+    ci.publish()
+    passed(ci.push()["render"])
+    ci.pull()
+    assert not fleet.kustomizations()
+
+
+def test_deleting_the_output_does_not_get_past_the_guard(ci):
+    fleet = ci.start()
+    passed(ci.push()["render"])
+    ci.pull()
+    fleet.stack("addons: {}")
+    git(ci.top, "rm", "-r", "rendered")
+    ci.commit()
+    ci.publish()
+    run = ci.push()["render"]
+    assert run.failed and "refusing 1 destructive change" in run.log
+    passed(ci.by_hand("*/app"))
+    ci.pull()
+    fleet.run("render", "--check")
+
+
+def test_verify_follows_the_render_and_fails_on_a_cluster_without_the_output(ci, apiserver, tmp_path):
+    fleet = ci.start()
+    context = apiserver.kubectl("config", "current-context").stdout.strip()
+    fleet.cluster(f"context: {context}")
+    for file in (*ci.top.glob(".github/*/*"), *ci.top.glob(".gitlab/*")):
+        file.write_text(file.read_text().replace("--timeout 20m", "--timeout 1s"))
+    ci.commit()
+    ci.publish()
+    ci.give_kubeconfig(apiserver.kubeconfig)
+    runs = ci.push()
+    passed(runs["render"])
+    assert runs["verify"].failed and "RootNotFound" in runs["verify"].log
+
+
+@pytest.mark.parametrize("output_branch", ["main", "deploy"])
+def test_the_schedule_steps_a_rollout(ci, api, tmp_path, output_branch):
+    fleet = ci.start(".", "main", f"repository: {{{URL}, branch: {output_branch}}}", "--inputs-branch=main")
+    if output_branch != "main":
+        empty = git(
+            ci.top, "commit-tree", "-m", "Start", git(ci.top, "hash-object", "-wt", "tree", "/dev/null")
+        )
+        git(ci.top, "push", "origin", f"{empty}:refs/heads/deploy")
+    fleet.edit("inventory/all.yaml", "[base]", "{base: {channel: stable}}")
+    for version in ("1.0.0", "1.1.0"):
+        fleet.edit(STACK, "1.0.0", version)
+        fleet.run("release", "base", version)
+        fleet.run("promote", "base", version, "--channel", "stable", "--output", tmp_path / "unused")
+    ci.commit()
+    passed(ci.review(ci.top, "ship"))
+    assert "1 of 1 cluster would change" in api.ours()[0]
+    ci.publish()
+    passed(ci.push()["render"])
+
+    def running():
+        return git(ci.bare, "show", f"{output_branch}:rendered/dev/addons/app/release.yaml")
+
+    run = ci.schedule("rollout")
+    assert run.failed and "a rollout needs" in run.log and "1.0.0" in running()
+    empty = {"apiVersion": "stackgen/v1", "kind": "Report", "time": stamp(report.now()), "clusters": []}
+    (reports := tmp_path / "the reports.json").write_text(json.dumps(empty))
+    ci.settings["STACKGEN_REPORTS"] = str(reports)
+    passed(ci.schedule("rollout"))
+    assert "1.1.0" in running() and "moved:" in git(ci.bare, "show", "main:rollouts/base.yaml")
+    assert ci.push() == {}
+    assert bool(git(ci.bare, "ls-tree", "main", "rendered")) == (output_branch == "main")
+
+
+def test_the_schedule_proposes_updates_for_review(ci, api, git_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("STACKGEN_CACHE", str(tmp_path / "cache"))
+    fleet, upstream = ci.start(), bed_git.Checkout.init(tmp_path / "upstream", git_server.create("upstream"))
+
+    def move(value):
+        files.write(upstream.folder, {"deploy/a.yaml": samples.config_map("a", value=value)})
+        commit = upstream.commit()
+        upstream.push()
+        return commit
+
+    move("first")
+    fleet.app(content=f"source: {{url: '{upstream.url}', branch: main, path: deploy}}")
+    fleet.run("lock")
+    fleet.run("render")
+    tip = ci.commit()
+    ci.publish()
+    passed(ci.schedule("update"))
+    assert git(ci.bare, "branch", "--list", "stackgen-update") == ""
+    for value in ("second", "third"):
+        pin = move(value)
+        passed(ci.schedule("update"))
+        assert pin in git(ci.bare, "show", "stackgen-update:stackgen.lock")
+    assert git(ci.bare, "rev-parse", "main") == tip == git(ci.bare, "rev-parse", "stackgen-update^")
+    if ci.forge == "github":
+        (body,) = api.ours()
+        assert list(api.pulls) == [7] and pin in body
+    else:
+        options = (ci.bare / "push-options").read_text()
+        assert "merge_request.create" in options and "target=main" in options and "ci.skip" not in options

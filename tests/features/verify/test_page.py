@@ -1,0 +1,140 @@
+"""The fleet page, in Chromium."""
+
+import pytest
+
+from stackgen.features.verify.health.cluster import overruled, summarise
+from stackgen.features.verify.page import fleet_page
+from stackgen.model.report import AddonReport, Report, Verdict, now
+from tests.bed import waiting
+from tests.bed.agent import Agent
+from tests.bed.stage import said
+
+NAMES = "tbody th"
+
+
+def cluster(name, **states):
+    addons = [
+        AddonReport(
+            name=addon, state=state, version="1.0.0", message=f"{addon} is {state}" * (state != "ready")
+        )
+        for addon, state in states.items()
+    ]
+    return summarise(name, [], addons)
+
+
+FLEET = [
+    cluster("a-fine", dns="ready", web="ready"),
+    cluster("b-busy", dns="progressing", web="paused"),
+    cluster("c-10", dns="ready", web="failed"),
+    cluster("c-9", web="failed"),
+    cluster("d-away", dns="unreachable", web="unreachable"),
+]
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a page. It must log no error, open no alert, and ask for nothing but itself."""
+    file = tmp_path / "fleet.html"
+
+    def open_page(clusters, **options):
+        file.write_text(fleet_page(Report(time=now(), clusters=clusters, **options)), encoding="utf-8")
+        browser.open(file.as_uri())
+
+    yield open_page
+    assert browser.seen("Runtime.exceptionThrown", "Log.entryAdded", "Page.javascriptDialogOpening") == []
+    assert [each["request"]["url"] for each in browser.seen("Network.requestWillBeSent")] == [file.as_uri()]
+
+
+def test_worst_first_and_no_state_by_colour_alone(browser, show):
+    show(FLEET, rollouts=["platform 2.0: wave 1 of 3"])
+    assert browser.texts(NAMES) == ["d-away", "c-9", "c-10", "b-busy", "a-fine"]
+    assert browser.texts("thead th") == ["Cluster", "State", "web", "dns"]
+    assert browser.texts("tbody tr:nth-child(4) td") == [
+        "… progressing",
+        "‖ paused1.0.0",
+        "… progressing1.0.0",
+    ]
+    assert browser.texts("#rollouts p") == ["platform 2.0: wave 1 of 3"]
+
+
+def test_filters(browser, show):
+    show(FLEET)
+    browser.click("#states .failed")
+    browser.click("#states .ready")
+    assert browser.texts(NAMES) == ["c-9", "c-10", "a-fine"]
+    browser.evaluate("addon.value = 'dns'; addon.dispatchEvent(new Event('change'))")
+    assert (browser.texts(NAMES), browser.texts("thead th")[2:]) == (["c-10", "a-fine"], ["dns"])
+    browser.type("#search", "FINE 1.0")
+    assert browser.texts(NAMES) == ["a-fine"]
+
+
+def test_a_message_is_one_click_away(browser, show):
+    show(FLEET)
+    assert browser.texts("dialog") == []
+    browser.click("tbody td:nth-child(3) .failed")
+    assert browser.texts("#subject") == ["c-9 / web"]
+    assert "web is failed" in browser.texts("dd")
+    browser.click("dialog form button")
+    assert browser.texts("dialog") == []
+
+
+def test_a_blocked_or_unread_addon_leads_to_the_cause(browser, show):
+    failed = AddonReport(name="ca", state="failed", message="no quota")
+    blocked = AddonReport(name="web", state="progressing", message="blocked by ca", blocked_by=["ca"])
+    away = overruled(FLEET[0], Verdict(state="unreachable", message="no route"))
+    show([summarise("one", [], [failed, blocked]), away])
+    for cell, cause in (
+        ("td:nth-child(4) .progressing", "no quota"),
+        ("td:nth-child(4) .unreachable", "no route"),
+    ):
+        browser.click(cell)
+        assert cause in browser.texts("dd")
+        browser.click("dialog form button")
+
+
+def test_messages_stay_text(browser, show):
+    text = (
+        "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'><!-- << 7 * 7 >> \u2028"
+    )
+    fields = dict.fromkeys(("name", "reason", "message", "hint", "version", "revision"), text)
+    show([summarise(text, [], [AddonReport(state="failed", **fields)])])
+    browser.click("tbody td:nth-child(3) button")
+    assert browser.texts(NAMES) == [text]
+    assert browser.texts("dd").count(text) == 6
+    assert browser.evaluate("[window.ran ?? 0, document.images.length, document.scripts.length]") == [0, 0, 2]
+
+
+def test_a_thousand_clusters_draw_only_a_page_of_rows(browser, show):
+    addons = {f"addon-{number:02}": "ready" for number in range(20)}
+    clusters = [cluster(f"c-{number}", **addons) for number in range(999)]
+    show([*clusters, cluster("z-last", **addons | {"addon-19": "failed"})])
+    assert browser.texts(NAMES)[0] == "z-last" and len(browser.texts(NAMES)) == 100
+    assert browser.texts("#states button") == ["✗ 1 failed", "✓ 999 ready"]
+    browser.click("#more")
+    assert len(browser.texts(NAMES)) > 100
+    browser.type("#search", "c-998")
+    assert browser.texts(NAMES) == ["c-998"]
+
+
+def test_report_writes_the_page_of_live_clusters(browser, project, stage, tmp_path):
+    stage.status("HelmRelease", "web", said("Ready", False, "UpgradeFailed", "<b>quota</b> exceeded"))
+    file = tmp_path / "site/index.html"
+    assert "1 failed" in project.run("report", file).stderr
+    browser.open(file.as_uri())
+    browser.click("tbody .failed")
+    assert "HelmRelease web/web: <b>quota</b> exceeded" in browser.texts("dd")
+
+
+def test_the_agents_page_follows_it_and_says_when_it_is_gone(browser, stage, tmp_path):
+    def shows(selector):
+        browser.evaluate("void refresh()")
+        return browser.texts(selector)
+
+    with Agent(tmp_path / "agent") as agent:
+        agent.reaches("ready")
+        browser.open(agent.url + "/")
+        stage.status("Kustomization", "web", said("Ready", False, "BuildFailed"))
+        waiting.until(lambda: shows("tbody .failed"), "the failure")
+        assert browser.texts("#lost") == []
+    waiting.until(lambda: shows("#lost"), "the warning")
+    browser.open("about:blank")
