@@ -17,7 +17,7 @@ _HELD = "STACKGEN_TURN"  # tells a stackgen in a git hook that the one that it w
 
 
 @contextmanager
-def turn(root: Path, *outputs: Path, note: Callable[[str], None]) -> Iterator[None]:
+def write_lock(root: Path, *outputs: Path, note: Callable[[str], None]) -> Iterator[None]:
     """Fleets in one checkout share its index, so they wait for each other too."""
     before = os.environ.get(_HELD, "")
     holder, *held = before.split("\n")

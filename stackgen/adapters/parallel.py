@@ -8,7 +8,7 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
-from stackgen.base.errors import OutsideError
+from stackgen.base.errors import ExternalError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -77,7 +77,7 @@ def _forked(work: Callable[[Sequence[T]], list[R]], items: Sequence[T], workers:
         for start in starts:
             while start not in arrived:
                 if not readers:
-                    raise OutsideError(
+                    raise ExternalError(
                         "a worker process died", hint="check for memory, then run the command again"
                     )
                 ready: Any

@@ -92,7 +92,7 @@ class RefusedError(StackgenError):
     exit_code = 3
 
 
-class OutsideError(StackgenError):
+class ExternalError(StackgenError):
     """Git, a registry or the disk failed."""
 
     exit_code = 4
@@ -142,10 +142,10 @@ def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
         return f"did you mean '{by_lower[near[0]]}'?"
     if otherwise or not by_lower:
         return otherwise
-    return f"choose from: {some(list(by_lower.values()), 24)}"
+    return f"choose from: {join_names(list(by_lower.values()), 24)}"
 
 
-def some(names: list[str], most: int = 3) -> str:
+def join_names(names: list[str], most: int = 3) -> str:
     """`a, b, c and 4 more`."""
     if len(names) <= most:
         return ", ".join(names)

@@ -60,7 +60,7 @@ class _Main(click.Group):
                 formatter.write_dl([(f"{c.name:{width}}", c.get_short_help_str(limit=200)) for c in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
-        from stackgen.base.errors import OutsideError, StackgenError
+        from stackgen.base.errors import ExternalError, StackgenError
         from stackgen.cli.console import show_problems
 
         try:
@@ -70,14 +70,14 @@ class _Main(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            failure = OutsideError(
+            failure = ExternalError(
                 f"{error.filename or 'the disk'}: {error.strerror or error}",
                 hint="fix that and run the command again",
             )
         except UnicodeEncodeError as error:
             if error.encoding == "utf-8":
                 raise
-            failure = OutsideError(
+            failure = ExternalError(
                 f"this locale ({error.encoding}) can't spell a name", hint="set PYTHONUTF8=1"
             )
         except KeyboardInterrupt:

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from stackgen.base.errors import Mark, Problem, count, redact, some
+from stackgen.base.errors import Mark, Problem, count, join_names, redact
 from stackgen.base.findings import Finding, group_problems
 
 _MOST_PROBLEMS = 100
@@ -51,11 +51,11 @@ def _show(finding: Finding) -> None:
     lines = [f"{where}{level} {printable(finding.message)}"]
     if finding.variants:
         lines[0] += f" (and {finding.variants} like it)"
-    scope = [f"addon {some(finding.addons)}"] if finding.addons else []
+    scope = [f"addon {join_names(finding.addons)}"] if finding.addons else []
     if len(finding.clusters) == 1:
         scope.append(f"cluster {finding.clusters[0]}")
     elif finding.clusters:
-        scope.append(f"{len(finding.clusters)} clusters: {some(finding.clusters)}")
+        scope.append(f"{len(finding.clusters)} clusters: {join_names(finding.clusters)}")
     if scope:
         lines.append(f"  in {printable(', on '.join(scope))}")
     if finding.hint:

@@ -28,7 +28,7 @@ def command(selection: Selection, form: str) -> None:
     """
     import json
 
-    from stackgen.base.errors import some
+    from stackgen.base.errors import join_names
     from stackgen.base.findings import group_problems
     from stackgen.cli.console import Console, printable, show_json, show_problems
     from stackgen.cli.tables import show_table
@@ -49,5 +49,8 @@ def command(selection: Selection, form: str) -> None:
         rows += [("chart", " ".join(chart).strip(), users) for chart, users in uses.charts.items()]
         show_table(
             ("KIND", "NAME", "ADDONS", "CLUSTERS"),
-            [(kind, name, some(sorted(u.addons)), some(sorted(u.clusters))) for kind, name, u in rows],
+            [
+                (kind, name, join_names(sorted(u.addons)), join_names(sorted(u.clusters)))
+                for kind, name, u in rows
+            ],
         )

@@ -77,13 +77,13 @@ def command(selection: Selection, form: str, **options: Any) -> None:
 
 
 def _summary(imported: Imported, dry_run: bool) -> list[str]:
-    from stackgen.base.errors import some
+    from stackgen.base.errors import join_names
 
     lines, records = [], imported.update.records.values()
     if withheld := sorted({path for record in records for path in record.withheld}):
-        lines.append(f"Left out what may be a credential: {some(withheld, 8)}")
+        lines.append(f"Left out what may be a credential: {join_names(withheld, 8)}")
     if unasked := sorted({name for record in records for name in record.unasked}):
-        lines.append(f"Left out topology variables, which --variable takes: {some(unasked, 8)}")
+        lines.append(f"Left out topology variables, which --variable takes: {join_names(unasked, 8)}")
     counts = Counter(imported.update.statuses.values())
     if counts["missing"]:
         lines.append("Missing clusters stay in the inventory; --prune drops them.")

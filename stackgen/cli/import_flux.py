@@ -98,20 +98,20 @@ def _line(skip: Skip) -> str:
 
 
 def _as_text(name: str, result: ClusterResult, check: bool) -> Iterator[str]:
-    from stackgen.base.errors import count, some
+    from stackgen.base.errors import count, join_names
     from stackgen.features.importers.flux.rules import RULES
 
     choice, comparison = result.choice, result.comparison
     done = f"{count(len(choice.taken), 'Kustomization')} {'compared' if check else 'imported'}"
     yield f"{name}: {done}, {count(comparison.objects, 'object')} in all"
     on_purpose = [
-        f"{rule}: {RULES[rule]}\n      {some(subjects)}"
+        f"{rule}: {RULES[rule]}\n      {join_names(subjects)}"
         for rule, subjects in sorted(comparison.deliberate.items())
     ]
     sections = {
         "Skipped": map(_line, choice.skipped),
         "Replaced by the root": (f"Kustomization {unit.key}" for unit in choice.replaced),
-        "Addons that are not from this repository": [some(comparison.others, 10)]
+        "Addons that are not from this repository": [join_names(comparison.others, 10)]
         if comparison.others
         else [],
         "Different on purpose": on_purpose if check else [],
@@ -123,25 +123,25 @@ def _as_text(name: str, result: ClusterResult, check: bool) -> Iterator[str]:
 
 
 def _verdict(result: Result, equal: bool) -> str:
-    from stackgen.base.errors import some
+    from stackgen.base.errors import join_names
 
     if not equal:
         return "The fleet does not apply what the repository does."
     clusters = result.clusters.values()
     held = sorted({str(unit.key) for each in clusters for unit in each.choice.taken if not unit.is_released})
     advice = "\nBefore the hand-over, annotate these with kustomize.toolkit.fluxcd.io/prune: disabled: "
-    return "No unexplained difference." + (advice + some(held) if held else "")
+    return "No unexplained difference." + (advice + join_names(held) if held else "")
 
 
 def _next_steps(result: Result) -> str:
-    from stackgen.base.errors import count, some
+    from stackgen.base.errors import count, join_names
 
     if not result.written:
         return "Nothing was imported."
     tops = sorted(
         {"/".join(path.split("/")[: 2 if path.startswith("stacks/") else 1]) for path in result.written}
     )
-    lines = [f"Created {count(len(result.written), 'file')}: {some(tops, 8)}"]
+    lines = [f"Created {count(len(result.written), 'file')}: {join_names(tops, 8)}"]
     if result.lacks_url:
         lines.append("Set repository.url in stackgen.yaml to the repository that Flux will pull.")
     lines.append("Next: run this again with --check, then hand over as the manual's docs/adopting.md says.")

@@ -86,9 +86,9 @@ def command(selection: Selection, form: str, **flags: Any) -> None:
 
 
 def _files(change: Change) -> list[str]:
-    from stackgen.model.layout import MEMORY_FILE
+    from stackgen.model.layout import STATE_FILE
 
-    return [*change.delta.writes, *([MEMORY_FILE] if change.delta.memory else [])]
+    return [*change.delta.writes, *([STATE_FILE] if change.delta.state else [])]
 
 
 def _as_json(change: Change) -> dict[str, Any]:
@@ -103,14 +103,14 @@ def _as_json(change: Change) -> dict[str, Any]:
 
 
 def _stale_lines(outcome: Outcome, stale: list[Change]) -> list[str]:
-    from stackgen.base.errors import count, some
+    from stackgen.base.errors import count, join_names
     from stackgen.output.guard.consent import describe
 
     if not stale:
         return [f"The output is up to date for {count(len(outcome.changes), 'cluster')}."]
     lines = [f"The output is stale for {count(len(stale), 'cluster')}:"]
     for change in stale[:_MOST_STALE]:
-        paths = some([*_files(change), *change.delta.deletes, *change.delta.strays])
+        paths = join_names([*_files(change), *change.delta.deletes, *change.delta.strays])
         whole = {"added": "not rendered yet", "removed": "left the inventory"}
         lines.append(f"  {change.cluster}: {whole.get(change.status, paths)}")
     lines += [f"  and {len(stale) - _MOST_STALE} more"] if len(stale) > _MOST_STALE else []
@@ -119,14 +119,14 @@ def _stale_lines(outcome: Outcome, stale: list[Change]) -> list[str]:
 
 
 def _done_lines(outcome: Outcome, committing: bool) -> list[str]:
-    from stackgen.base.errors import count, some
+    from stackgen.base.errors import count, join_names
     from stackgen.output.guard.consent import describe
 
     lines = describe(loss for change in outcome.changes for loss in change.losses)
     by_status = {
         s: [c.cluster for c in outcome.changes if c.status == s] for s in ("added", "changed", "removed")
     }
-    parts = [f"{status} {some(names)}" for status, names in by_status.items() if names]
+    parts = [f"{status} {join_names(names)}" for status, names in by_status.items() if names]
     total = len(outcome.changes) - len(by_status["removed"])
     lines.append(f"Rendered {count(total, 'cluster')}: {'; '.join(parts) or 'nothing changed'}.")
     if committing:
@@ -134,7 +134,7 @@ def _done_lines(outcome: Outcome, committing: bool) -> list[str]:
     if outcome.pushed:
         lines.append(f"origin/{outcome.branch} is up to date.")
     if outcome.branches:
-        lines.append(f"Updated {some(outcome.branches)}.")
+        lines.append(f"Updated {join_names(outcome.branches)}.")
     elif committing and outcome.branch_per_cluster:
         rest = "are up to date" if outcome.pushed else "move only with `stackgen render --push`"
         lines.append(f"The clusters' branches {rest}.")

@@ -107,10 +107,10 @@ def _follow_origin(result: Result) -> None:
     """So that an approval or a pause made elsewhere is seen."""
     from stackgen.adapters.git.checkout import find_checkout
     from stackgen.adapters.git.push import fast_forward
-    from stackgen.adapters.locking import turn
+    from stackgen.adapters.locking import write_lock
 
     if checkout := find_checkout(result.outcome.output):
-        with turn(fleet_root(), result.outcome.output, note=lambda _: None):
+        with write_lock(fleet_root(), result.outcome.output, note=lambda _: None):
             fast_forward(checkout, result.outcome.branch)
 
 

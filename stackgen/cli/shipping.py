@@ -45,7 +45,7 @@ def ship(name: str, decide: Decide, flags: dict[str, Any]) -> Result:
 
 
 def event_lines(result: Result) -> Iterator[str]:
-    from stackgen.base.errors import some
+    from stackgen.base.errors import join_names
     from stackgen.output.guard.consent import describe
 
     for name, (kind, cluster, detail) in result.events[:_MOST_EVENTS]:
@@ -58,11 +58,11 @@ def event_lines(result: Result) -> Iterator[str]:
     if result.outcome.commit:
         yield f"Committed {result.outcome.commit[:12]}{', and pushed' if result.outcome.pushed else ''}."
     if result.outcome.branches:
-        yield f"Updated {some(result.outcome.branches)}."
+        yield f"Updated {join_names(result.outcome.branches)}."
 
 
 def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
-    from stackgen.base.errors import some
+    from stackgen.base.errors import join_names
     from stackgen.features.rollout.status import headline, wave_row
 
     for status in statuses:
@@ -75,10 +75,10 @@ def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
             cluster for wave in status["waves"] for cluster in wave["clusters"] if cluster["message"]
         ):
             notes.setdefault(f"{cluster['stage']}: {cluster['message']}", []).append(cluster["name"])
-        yield from (f"  {some(names)} {note}" for note, names in list(notes.items())[:_MOST_EVENTS])
+        yield from (f"  {join_names(names)} {note}" for note, names in list(notes.items())[:_MOST_EVENTS])
         for mask in status["masked"][:_MOST_EVENTS]:
             where = f"{mask['file']}:{mask['line']}"
-            yield f"  {where} masks the release's change to {mask['path']} on {some(mask['clusters'])}"
+            yield f"  {where} masks the release's change to {mask['path']} on {join_names(mask['clusters'])}"
 
 
 def show_result(result: Result, form: str) -> None:

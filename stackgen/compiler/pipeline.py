@@ -21,12 +21,12 @@ from stackgen.model.selection import Selection
 
 
 @dataclass
-class Built:
+class Compiled:
     plan: ClusterPlan
     rendered: RenderedCluster
 
 
-class Builder:
+class Compiler:
     """Compiles the clusters of a loaded fleet, one at a time. `problems` starts with what loading found."""
 
     def __init__(self, files: Files, fleet: Fleet, selection: Selection, problems: Problems) -> None:
@@ -39,13 +39,13 @@ class Builder:
         self._gave_up = False
 
     @classmethod
-    def load(cls, files: Files, selection: Selection, lock: Lock | None = None) -> Builder:
+    def load(cls, files: Files, selection: Selection, lock: Lock | None = None) -> Compiler:
         """Read the inputs that the selected clusters need. `lock` stands in for `stackgen.lock`."""
         fleet = load_fleet(files, selection, problems := Problems())
         fleet.lock = lock or fleet.lock
         return cls(files, fleet, selection, problems)
 
-    def build(self, name: str) -> tuple[Built | None, list[Problem]]:
+    def build(self, name: str) -> tuple[Compiled | None, list[Problem]]:
         """One cluster, unless it has errors, and its problems."""
         if self._gave_up:  # each could take seconds to reach the same limit
             message = "not checked, since another cluster is past a limit"
@@ -54,7 +54,7 @@ class Builder:
         with problems.catching():
             try:
                 plan = self.resolver.plan(cluster, problems)
-                built = Built(plan, render_cluster(plan, problems))
+                built = Compiled(plan, render_cluster(plan, problems))
                 self._neighbours.check(plan, built.rendered, problems)
             except RecursionError:
                 hint = "fewer groups or values files must use expressions or !append on one key"

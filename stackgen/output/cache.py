@@ -17,44 +17,48 @@ from typing import Any, NamedTuple
 from stackgen.adapters.disk.cache import read_entry, write_entry
 from stackgen.adapters.disk.observed import Answers, ObservedFiles
 from stackgen.base.errors import Mark, Problem, Problems
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.model.files import FileTree
 from stackgen.output import fingerprint
 from stackgen.output.folder import ClusterFolder
-from stackgen.output.guard.hubs import Ties
+from stackgen.output.guard.hubs import HubContract
 
 FEWEST_CLUSTERS = 32  # fewer are rendered as quickly as they are looked up
 _LIBRARIES = ("jinja2", "pydantic", "ruamel.yaml", "jsonschema_rs")
 
 
-class Known(NamedTuple):
+class CacheEntry(NamedTuple):
     """One cluster's last render."""
 
     inputs: str
     output: str
     warnings: list[Any]
-    ties: list[list[str]] | None
+    contract: list[list[str]] | None
 
     def problems(self) -> list[Problem]:
         return [Problem(text, Mark(*mark) if mark else None, *rest) for text, mark, *rest in self.warnings]
 
-    def hub_ties(self) -> Ties | None:
-        return Ties(frozenset(self.ties[0]), frozenset(self.ties[1]), frozenset()) if self.ties else None
+    def hub_contract(self) -> HubContract | None:
+        return (
+            HubContract(frozenset(self.contract[0]), frozenset(self.contract[1]), frozenset())
+            if self.contract
+            else None
+        )
 
 
-class Shortcut:
+class RenderCache:
     @classmethod
-    def of(cls, root: Path, files: ObservedFiles, loaded: Answers, builder: Builder) -> Shortcut | None:
-        fleet = builder.fleet
+    def of(cls, root: Path, files: ObservedFiles, loaded: Answers, compiler: Compiler) -> RenderCache | None:
+        fleet = compiler.fleet
         layers = (*fleet.shared_layers, *(cluster.layer for cluster in fleet.clusters.values()))
-        if builder.problems.failed or any(Problems(x.problems).failed for x in layers):
+        if compiler.problems.failed or any(Problems(x.problems).failed for x in layers):
             return None
-        return None if os.environ.get("STACKGEN_NO_CACHE") else cls(root, files, loaded, builder)
+        return None if os.environ.get("STACKGEN_NO_CACHE") else cls(root, files, loaded, compiler)
 
-    def __init__(self, root: Path, files: ObservedFiles, loaded: Answers, builder: Builder) -> None:
+    def __init__(self, root: Path, files: ObservedFiles, loaded: Answers, compiler: Compiler) -> None:
         self._files = files
-        self._builder, fleet = builder, builder.fleet
-        self._name = f"renders/{fingerprint.of_text(repr((root, builder.selection)))[:32]}"
+        self._compiler, fleet = compiler, compiler.fleet
+        self._name = f"renders/{fingerprint.of_text(repr((root, compiler.selection)))[:32]}"
         self._own_files = self._files_of_clusters()
         self._families = {
             name: fingerprint.of_text(
@@ -76,7 +80,7 @@ class Shortcut:
 
     def _files_of_clusters(self) -> set[str]:
         """Those that matter only through clusters' documents. Under policies, any may bear on others."""
-        fleet, reads = self._builder.fleet, self._files.reads
+        fleet, reads = self._compiler.fleet, self._files.reads
         if fleet.governed:
             return set()
         found = {
@@ -88,27 +92,29 @@ class Shortcut:
 
     def _inputs(self, name: str) -> str:
         """A hub and its spokes bear on each other."""
-        cluster = self._builder.fleet.clusters[name]
+        cluster = self._compiler.fleet.clusters[name]
         return self._families.get(cluster.hub or name) or fingerprint.of_document(cluster.document)
 
-    def look_up(self, name: str, folder: ClusterFolder) -> Known | None:
-        known = Known(*self._known[name]) if name in self._known else None
+    def look_up(self, name: str, folder: ClusterFolder) -> CacheEntry | None:
+        known = CacheEntry(*self._known[name]) if name in self._known else None
         if known and known.inputs == self._inputs(name) and (files := folder.read_all()):
             return known if fingerprint.of_files(files) == known.output else None
         return None
 
     def describe(
-        self, name: str, files: FileTree, warnings: list[Problem], ties: Ties | None
-    ) -> Known | None:
+        self, name: str, files: FileTree, warnings: list[Problem], contract: HubContract | None
+    ) -> CacheEntry | None:
         """None if it rests on what the record leaves out: lines in the inventory, or other clusters."""
-        if self._builder.resolver.scopes.looked_across or any(
+        if self._compiler.resolver.scopes.looked_across or any(
             x.mark and x.mark.file in self._own_files for x in warnings
         ):
             return None
-        sets = [sorted(ties.wants), sorted(ties.offers)] if ties else None
-        return Known(self._inputs(name), fingerprint.of_files(files), [astuple(x) for x in warnings], sets)
+        sets = [sorted(contract.wants), sorted(contract.offers)] if contract else None
+        return CacheEntry(
+            self._inputs(name), fingerprint.of_files(files), [astuple(x) for x in warnings], sets
+        )
 
-    def learn(self, name: str, known: Known | None, answers: Answers) -> None:
+    def learn(self, name: str, known: CacheEntry | None, answers: Answers) -> None:
         """`answers` are what the files told the renderer meanwhile."""
         self._answers |= answers
         if known:
@@ -117,7 +123,7 @@ class Shortcut:
 
     def save(self) -> None:
         if self._grown:
-            clusters = {name: x for name, x in self._known.items() if name in self._builder.fleet.clusters}
+            clusters = {name: x for name, x in self._known.items() if name in self._compiler.fleet.clusters}
             write_entry(self._name, {"shared": self._shared, "answers": self._answers, "clusters": clusters})
 
 

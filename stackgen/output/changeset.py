@@ -9,20 +9,20 @@ from stackgen.adapters.disk.files import find_fleet
 from stackgen.adapters.disk.observed import Answers, ObservedFiles
 from stackgen.adapters.parallel import Reporter, map_all
 from stackgen.base.errors import InputError, Problem, Problems
-from stackgen.compiler.pipeline import Builder, Built
-from stackgen.model.layout import MEMORY_FILE, cluster_in
-from stackgen.output.cache import FEWEST_CLUSTERS, Known, Shortcut
+from stackgen.compiler.pipeline import Compiled, Compiler
+from stackgen.model.layout import STATE_FILE, cluster_in
+from stackgen.output.cache import FEWEST_CLUSTERS, CacheEntry, RenderCache
 from stackgen.output.folder import ClusterFolder, Delta, cluster_folders
-from stackgen.output.guard.allow_removal import judge, spend
-from stackgen.output.guard.hubs import Ties, check_ties, folder_losses, stranded, ties_of
+from stackgen.output.guard.allow_removal import apply_consents, mark_consents_used
+from stackgen.output.guard.hubs import HubContract, check_contracts, contract_of, folder_losses, stranded
 from stackgen.output.guard.losses import Loss, find_losses
 from stackgen.output.guard.order import order_hazards
 from stackgen.output.guard.reach import outside_rollouts
 from stackgen.output.packed import PackedFiles
-from stackgen.output.state.cluster_state import Memory, dump_memory
-from stackgen.output.state.derive import remember
+from stackgen.output.state.cluster_state import ClusterState, dump_cluster_state
+from stackgen.output.state.derive import state_of
 from stackgen.output.state.history import History
-from stackgen.output.state.previous import Past, recall
+from stackgen.output.state.previous import PreviousState, read_previous
 
 _MOST_UNPACKED = 2000  # clusters; all output is held until the guard has seen the last of it
 
@@ -35,7 +35,7 @@ class Change:
     losses: list[Loss] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     subscribed: list[str] = field(default_factory=list)  # its channels' stacks, if no rollout made this
-    ties: Ties | None = None
+    contract: HubContract | None = None
 
     @property
     def cluster(self) -> str:
@@ -47,7 +47,7 @@ class Survey:
         self,
         root: Path,
         files: ObservedFiles,
-        builder: Builder,
+        compiler: Compiler,
         output: Path,
         *,
         look_around: bool = False,
@@ -57,35 +57,35 @@ class Survey:
         self._commits = commits
         self._blind = False
         self._look_around = look_around
-        self.builder = builder
+        self.compiler = compiler
         self.output = output
         self.history = History(output)
         self._committed: dict[str, bytes] = {}
 
     def run(self, reporter: Reporter, only: list[str] | None = None) -> list[Change]:
         """Raises if any selected cluster has errors. Warnings are left in the builder's problems."""
-        builder = self.builder
-        names = list(builder.fleet.clusters) if only is None else only
-        folders = (builder.fleet.clusters[name].folder for name in names)
-        forgotten = [folder for folder in folders if not ClusterFolder(self.output, folder).has_memory()]
+        compiler = self.compiler
+        names = list(compiler.fleet.clusters) if only is None else only
+        folders = (compiler.fleet.clusters[name].folder for name in names)
+        forgotten = [folder for folder in folders if not ClusterFolder(self.output, folder).has_state()]
         present = cluster_folders(self.output)
         swept = self.history.swept_away(forgotten)
-        removed = self._left_behind(present, only, swept, ask_git=bool(forgotten) or builder.may_remove)
-        builder.require_match(removed)
+        removed = self._left_behind(present, only, swept, ask_git=bool(forgotten) or compiler.may_remove)
+        compiler.require_match(removed)
         self._committed |= self.history.last_committed(forgotten)
         if self._look_around and forgotten and not (self.output.exists() and self.history.folders()):
             self._committed = self._former_output(forgotten) | self._committed
         if set(forgotten) - self._committed.keys():
             self._blind = self._is_blind()
         changes = self._changes(names, reporter)
-        builder.problems.add(problem for change in changes for problem in change.problems)
-        builder.problems.raise_errors()
+        compiler.problems.add(problem for change in changes for problem in change.problems)
+        compiler.problems.raise_errors()
         changes += (self._removal(folder, removed) for folder in removed)
         by_folder = {change.folder: change for change in changes}
-        ties = {change.folder: change.ties for change in changes}
-        if any(each and each.withdrawn for each in ties.values()):  # clusters follow git, not this folder
+        contract = {change.folder: change.contract for change in changes}
+        if any(each and each.withdrawn for each in contract.values()):  # clusters follow git, not this folder
             present = [*{*present, *(x for x in self.history.folders() if not self.history.was_removed(x))}]
-        for folder, loss in check_ties(ties, present, self._memory_of, builder.problems):
+        for folder, loss in check_contracts(contract, present, self._state_of_folder, compiler.problems):
             by_folder[folder].losses.append(loss)
         for folder, loss in stranded(swept.keys() - {*by_folder, *present}, by_folder):
             by_folder[folder].losses.append(loss)
@@ -98,26 +98,26 @@ class Survey:
         if not self._commits and self.history.is_ignored():
             return False
         message = "the guard needs the history that this clone leaves out"
-        self.builder.problems.warn(message, None, "run `git fetch --unshallow`")
+        self.compiler.problems.warn(message, None, "run `git fetch --unshallow`")
         return True
 
     def _former_output(self, folders: list[str]) -> dict[str, bytes]:
         """When `output` has moved, the clusters still run what the old folder says."""
         root, wanted = self._root, set(folders)
-        tops = (file.parent for depth in (2, 3, 4) for file in root.glob("*/" * depth + MEMORY_FILE))
+        tops = (file.parent for depth in (2, 3, 4) for file in root.glob("*/" * depth + STATE_FILE))
         others = (top for top in tops if top.name in wanted and not top.is_relative_to(self.output))
         outputs = sorted({top.parent for top in others if find_fleet(top) == root})
         if outputs:
             message = f"the clusters may still follow the output in {outputs[0].relative_to(root)}"
-            self.builder.problems.warn(message, None, "apply each new sync.yaml, then delete that folder")
-        found = ((f, ClusterFolder(output, f).read(MEMORY_FILE)) for output in outputs for f in wanted)
+            self.compiler.problems.warn(message, None, "apply each new sync.yaml, then delete that folder")
+        found = ((f, ClusterFolder(output, f).read(STATE_FILE)) for output in outputs for f in wanted)
         return {folder: content for folder, content in found if content is not None}
 
     def _left_behind(
         self, present: list[str], only: list[str] | None, swept: dict[str, bytes], *, ask_git: bool
     ) -> list[str]:
         """The folders, here or at HEAD, of the selected clusters that now have none or another."""
-        candidates = self.builder.left_behind(
+        candidates = self.compiler.left_behind(
             [*present, *swept, *(self.history.folders() if ask_git else ())]
         )
         candidates = [folder for folder in candidates if only is None or cluster_in(folder) in only]
@@ -130,97 +130,101 @@ class Survey:
         ]
 
     def _changes(self, names: list[str], reporter: Reporter) -> list[Change]:
-        shortcut = (
-            Shortcut.of(self._root, self._files, self._loaded, self.builder)
+        cache = (
+            RenderCache.of(self._root, self._files, self._loaded, self.compiler)
             if len(names) >= FEWEST_CLUSTERS
             else None
         )
 
-        def one(name: str) -> tuple[Change, Known | None, Answers]:
-            change, known = self._render(name, shortcut)
+        def one(name: str) -> tuple[Change, CacheEntry | None, Answers]:
+            change, known = self._render(name, cache)
             if len(names) > _MOST_UNPACKED:
                 change.delta.writes = PackedFiles(change.delta.writes)
             return change, known, self._files.take()
 
         results = map_all(one, names, "Rendering", reporter)
-        if shortcut:
+        if cache:
             for name, (_, known, answers) in zip(names, results, strict=True):
-                shortcut.learn(name, known, answers)
-            shortcut.save()
+                cache.learn(name, known, answers)
+            cache.save()
         return [change for change, _, _ in results]
 
-    def _render(self, name: str, shortcut: Shortcut | None) -> tuple[Change, Known | None]:
-        path = self.builder.fleet.clusters[name].folder
-        if shortcut and (known := shortcut.look_up(name, ClusterFolder(self.output, path))):
-            return Change(path, problems=known.problems(), ties=known.hub_ties()), None
-        built, problems = self.builder.build(name)
+    def _render(self, name: str, cache: RenderCache | None) -> tuple[Change, CacheEntry | None]:
+        path = self.compiler.fleet.clusters[name].folder
+        if cache and (known := cache.look_up(name, ClusterFolder(self.output, path))):
+            return Change(path, problems=known.problems(), contract=known.hub_contract()), None
+        built, problems = self.compiler.build(name)
         if not built:
             return Change(path, problems=problems), None
-        memory = spend(remember(built.rendered, built.plan), name, self.builder.fleet)
-        text = dump_memory(memory)
-        files = {**built.rendered.files, MEMORY_FILE: text}
-        known = shortcut.describe(name, files, problems, ties_of(None, memory)) if shortcut else None
-        return self._compare(Change(path, problems=problems), built, memory, text), known
+        state = mark_consents_used(state_of(built.rendered, built.plan), name, self.compiler.fleet)
+        text = dump_cluster_state(state)
+        files = {**built.rendered.files, STATE_FILE: text}
+        known = cache.describe(name, files, problems, contract_of(None, state)) if cache else None
+        return self._compare(Change(path, problems=problems), built, state, text), known
 
-    def _compare(self, change: Change, built: Built, memory: Memory, text: bytes) -> Change:
+    def _compare(self, change: Change, built: Compiled, state: ClusterState, text: bytes) -> Change:
         name, problems, folder = change.cluster, change.problems, ClusterFolder(self.output, change.folder)
-        stored = folder.read(MEMORY_FILE)
+        stored = folder.read(STATE_FILE)
         if text == stored:
             change.delta = folder.compare(built.rendered.files, built.rendered.files)
-            change.ties = ties_of(memory, memory)
+            change.contract = contract_of(state, state)
         else:
             try:
-                past = self._past(change.folder)
+                previous = self._past(change.folder)
             except InputError as error:
                 return Change(change.folder, problems=Problems(error.problems))
-            change.delta = delta = folder.compare(built.rendered.files, past.owned)
-            delta.memory = text
-            if not past.memory:
+            change.delta = delta = folder.compare(built.rendered.files, previous.owned)
+            delta.state = text
+            if not previous.state:
                 delta.interim = text
-            elif past.pieced or not past.owned.issuperset(delta.writes):
-                delta.interim = dump_memory({**past.memory, "files": sorted({*past.owned, *delta.writes})})
+            elif previous.pieced or not previous.owned.issuperset(delta.writes):
+                delta.interim = dump_cluster_state(
+                    {**previous.state, "files": sorted({*previous.owned, *delta.writes})}
+                )
             losses = (
-                find_losses(past.memory, memory, built.plan) if past.memory else self._unknown(name, past)
+                find_losses(previous.state, state, built.plan)
+                if previous.state
+                else self._unknown(name, previous)
             )
-            change.losses = judge(losses, past.memory, memory, self.builder.fleet)
-            for addon, why, how in order_hazards(past.memory, memory) if past.memory else ():
+            change.losses = apply_consents(losses, previous.state, state, self.compiler.fleet)
+            for addon, why, how in order_hazards(previous.state, state) if previous.state else ():
                 problems.append(Problem(f"{addon}: {why}", None, how, name, addon, warning=True))
-            change.ties = ties_of(past.memory, memory)
-            change.subscribed = outside_rollouts(past.memory, memory)
-            change.status = "changed" if past.owned else "added"
+            change.contract = contract_of(previous.state, state)
+            change.subscribed = outside_rollouts(previous.state, state)
+            change.status = "changed" if previous.owned else "added"
         if change.delta and change.status == "unchanged":
             change.status = "changed"
         return change
 
     def _removal(self, path: str, going: list[str]) -> Change:
         folder = ClusterFolder(self.output, path)
-        past = self._past(path)
-        delta = folder.compare({}, past.owned)
-        if past.memory and past.pieced and delta:
-            delta.interim = dump_memory(past.memory)
-        delta.deletes += [MEMORY_FILE] if folder.has_memory() or delta.interim else []
+        previous = self._past(path)
+        delta = folder.compare({}, previous.owned)
+        if previous.state and previous.pieced and delta:
+            delta.interim = dump_cluster_state(previous.state)
+        delta.deletes += [STATE_FILE] if folder.has_state() or delta.interim else []
         if not delta and self.history.was_removed(path):
             return Change(path, "removed", delta)
-        fleet = self.builder.fleet
+        fleet = self.compiler.fleet
         losses = (
-            folder_losses(path, past.memory, fleet, going)
-            if past.memory
-            else self._unknown(cluster_in(path), past)
+            folder_losses(path, previous.state, fleet, going)
+            if previous.state
+            else self._unknown(cluster_in(path), previous)
         )
-        return Change(path, "removed", delta, judge(losses, past.memory, None, fleet))
+        return Change(path, "removed", delta, apply_consents(losses, previous.state, None, fleet))
 
-    def _memory_of(self, path: str) -> Memory | None:
+    def _state_of_folder(self, path: str) -> ClusterState | None:
         """Of a folder that stays as it is."""
-        if not ClusterFolder(self.output, path).has_memory():
+        if not ClusterFolder(self.output, path).has_state():
             self._committed |= self.history.committed([path])
-        return self._past(path).memory
+        return self._past(path).state
 
-    def _past(self, path: str) -> Past:
-        return recall(self.output, path, self.history, self._committed.get(path))
+    def _past(self, path: str) -> PreviousState:
+        return read_previous(self.output, path, self.history, self._committed.get(path))
 
-    def _unknown(self, name: str, past: Past) -> list[Loss]:
-        if past.unknown:
-            change = f"{MEMORY_FILE} and the output are damaged, and git has no copy"
+    def _unknown(self, name: str, previous: PreviousState) -> list[Loss]:
+        if previous.unknown:
+            change = f"{STATE_FILE} and the output are damaged, and git has no copy"
         elif self._blind:
             change = "there is no output, and this shallow clone can't show whether it was deleted"
         else:

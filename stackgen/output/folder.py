@@ -9,13 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stackgen.base.errors import OutsideError
+from stackgen.base.errors import ExternalError
 from stackgen.model import layout
 from stackgen.model.digest import Edits
 from stackgen.model.files import FileTree
 
 _HEADER = layout.HEADER.encode()
-_STAGING = layout.MEMORY_FILE + ".new"
+_STAGING = layout.STATE_FILE + ".new"
 _UNFINISHED = ".stackgen.unfinished"  # empty; there from the first change to a folder until after the last
 
 
@@ -24,13 +24,13 @@ class Delta:
     writes: Mapping[str, bytes] = field(default_factory=dict)
     deletes: list[str] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)  # deleted already, but maybe not their folders
-    memory: bytes | None = None  # the new .stackgen.json, if it differs
+    state: bytes | None = None  # the new .stackgen.json, if it differs
     interim: bytes | None = None  # one to write first, so that a crash leaves no file without an owner
     foreign: list[str] = field(default_factory=list)  # someone else's files, in the way
     strays: list[str] = field(default_factory=list)  # someone else's files, which Flux would apply
 
     def __bool__(self) -> bool:
-        return bool(self.writes or self.deletes or self.memory)
+        return bool(self.writes or self.deletes or self.state)
 
 
 def cluster_folders(output: Path) -> list[str]:
@@ -68,18 +68,18 @@ class ClusterFolder:
     def read_all(self) -> FileTree | None:
         """Every file, ours or not. None if a symlink is involved."""
         found, links = self._scan()
-        if links or self._is_linked() or os.path.islink(f"{self.path}/{layout.MEMORY_FILE}"):
+        if links or self._is_linked() or os.path.islink(f"{self.path}/{layout.STATE_FILE}"):
             return None
-        return {path: self.read(path) or b"" for path in (*found, layout.MEMORY_FILE)}
+        return {path: self.read(path) or b"" for path in (*found, layout.STATE_FILE)}
 
-    def has_memory(self) -> bool:
-        return os.path.isfile(f"{self.path}/{layout.MEMORY_FILE}")
+    def has_state(self) -> bool:
+        return os.path.isfile(f"{self.path}/{layout.STATE_FILE}")
 
     def is_unfinished(self) -> bool:
         return os.path.lexists(f"{self.path}/{_UNFINISHED}")
 
     def is_ours(self) -> bool:
-        return self.has_memory() or any(self._has_header(p) for p in (layout.SYNC_FILE, layout.ADDONS_FILE))
+        return self.has_state() or any(self._has_header(p) for p in (layout.SYNC_FILE, layout.ADDONS_FILE))
 
     def compare(self, files: FileTree, owned: Collection[str]) -> Delta:
         found, links = self._scan()
@@ -106,7 +106,7 @@ class ClusterFolder:
 
     def edits(self, delta: Delta) -> Edits:
         new = {**dict.fromkeys(delta.deletes), **dict(delta.writes.items())}
-        new |= {layout.MEMORY_FILE: delta.memory} if delta.memory else {}
+        new |= {layout.STATE_FILE: delta.state} if delta.state else {}
         return {path: (self.read(path), content) for path, content in new.items()}
 
     def apply(self, delta: Delta) -> None:
@@ -126,8 +126,8 @@ class ClusterFolder:
                     self._delete(path)
             for path, content in delta.writes.items():
                 self._write(path, content, made)
-            if delta.memory and delta.memory != delta.interim:
-                self._remember(delta.memory)
+            if delta.state and delta.state != delta.interim:
+                self._remember(delta.state)
             if _STAGING in delta.deletes:
                 Path(self.path, _STAGING).unlink(missing_ok=True)
             os.unlink(f"{self.path}/{_UNFINISHED}")
@@ -135,7 +135,7 @@ class ClusterFolder:
                 self._prune(_UNFINISHED)
         except OSError as error:
             hint = "fix that and render again, which repairs the output"
-            raise OutsideError(
+            raise ExternalError(
                 f"can't write {error.filename or self.path}: {error.strerror}", hint=hint
             ) from None
 
@@ -159,7 +159,7 @@ class ClusterFolder:
                     found.add(prefix + entry.name)
                     if not entry.is_file(follow_symlinks=False):
                         links.add(prefix + entry.name)
-        found.discard(layout.MEMORY_FILE)
+        found.discard(layout.STATE_FILE)
         return found, links
 
     def _write(self, path: str, content: bytes, made: set[str]) -> None:
@@ -184,7 +184,7 @@ class ClusterFolder:
 
     def _remember(self, content: bytes) -> None:
         self._write(_STAGING, content, {self.path})
-        os.replace(f"{self.path}/{_STAGING}", f"{self.path}/{layout.MEMORY_FILE}")
+        os.replace(f"{self.path}/{_STAGING}", f"{self.path}/{layout.STATE_FILE}")
 
     def _delete(self, path: str) -> None:
         os.unlink(f"{self.path}/{path}")

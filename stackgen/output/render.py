@@ -11,11 +11,11 @@ from stackgen.adapters.disk.observed import ObservedFiles
 from stackgen.adapters.git import push
 from stackgen.adapters.git.checkout import Checkout, find_checkout, literal
 from stackgen.adapters.git.commit import require_idle
-from stackgen.adapters.locking import repair, turn
+from stackgen.adapters.locking import repair, write_lock
 from stackgen.adapters.parallel import Reporter, map_all
-from stackgen.base.errors import InputError, Mark, OutsideError, RefusedError, some
+from stackgen.base.errors import ExternalError, InputError, Mark, RefusedError, join_names
 from stackgen.compiler.load.config import INPUT_FOLDERS
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.model.digest import digest_of_change, digest_of_edits
 from stackgen.model.lock import LOCK_FILE
 from stackgen.output.changeset import Change, Survey
@@ -48,7 +48,7 @@ def render(root: Path, options: RenderOptions, reporter: Reporter) -> Outcome:
         return outcome
 
     check_patterns(options.allow_removal)
-    with turn(root, options.output or root, note=reporter.note):
+    with write_lock(root, options.output or root, note=reporter.note):
         return until_pushed(root, attempt, written_by_stackgen, options, reporter)
 
 
@@ -56,12 +56,12 @@ class Rendering:
     def __init__(self, root: Path, options: RenderOptions, also: tuple[str, ...] = ()) -> None:
         """`also` names more inputs that should be committed before a push."""
         self.root, files = root, ObservedFiles(DiskFiles(root))
-        self.builder = builder = Builder.load(files, options.selection)
+        self.compiler = compiler = Compiler.load(files, options.selection)
         self._options = options
-        chosen = options.output or root / builder.fleet.output
+        chosen = options.output or root / compiler.fleet.output
         self.output = _output_folder(root, chosen, chosen=bool(options.output))
         self.checkout = (
-            _checkout_for(root, self.output, builder, options, also)
+            _checkout_for(root, self.output, compiler, options, also)
             if options.commit or options.push
             else None
         )
@@ -69,7 +69,7 @@ class Rendering:
             # The guard needs the history, and asks for consent if this fails.
             self.checkout.attempt("fetch", "--quiet", "--no-tags", "--unshallow", "origin")
         self._survey = Survey(
-            root, files, builder, self.output, look_around=not options.output, commits=bool(self.checkout)
+            root, files, compiler, self.output, look_around=not options.output, commits=bool(self.checkout)
         )
         self.history = self._survey.history
 
@@ -80,10 +80,10 @@ class Rendering:
         exempt: Callable[[Loss], bool] = lambda _: False,
     ) -> Outcome:
         """Render, and put the result to every guard. Nothing is written."""
-        builder, options = self.builder, self._options
+        compiler, options = self.compiler, self._options
         changes = self._survey.run(reporter, only)
-        to = builder.fleet.repository
-        outcome = Outcome(self.output, to.branch, changes, builder.problems, to.branch_per_cluster)
+        to = compiler.fleet.repository
+        outcome = Outcome(self.output, to.branch, changes, compiler.problems, to.branch_per_cluster)
         warn_of_switch(self.output, changes, outcome.warnings)
         for change in changes:
             for path in change.delta.strays:
@@ -92,7 +92,9 @@ class Rendering:
                 outcome.warnings.warn("stackgen didn't write this file, and Flux will apply it", mark, hint)
         if options.expect is not None:
             _require_digest(self.output, changes, options.expect)
-        for _, message, _, strict in skipped_waves(builder.fleet, {c.cluster: c.subscribed for c in changes}):
+        for _, message, _, strict in skipped_waves(
+            compiler.fleet, {c.cluster: c.subscribed for c in changes}
+        ):
             hint = "put it in a release, or narrow the command to one wave"
             if strict and not options.skip_waves and not options.check:
                 raise RefusedError(f"{message}; nothing was written", hint=f"{hint}, or pass --skip-waves")
@@ -114,7 +116,7 @@ class Rendering:
             f"{self.output.name}/{c.folder}/{path}" for c in outcome.changes for path in c.delta.foreign
         ]:
             raise RefusedError(
-                f"files that stackgen didn't write are in the way: {some(foreign)}", hint="move them"
+                f"files that stackgen didn't write are in the way: {join_names(foreign)}", hint="move them"
             )
 
     def write(self, outcome: Outcome, reporter: Reporter) -> None:
@@ -150,11 +152,11 @@ def _output_folder(root: Path, output: Path, *, chosen: bool) -> Path:
 
 
 def _checkout_for(
-    root: Path, output: Path, builder: Builder, options: RenderOptions, also: tuple[str, ...]
+    root: Path, output: Path, compiler: Compiler, options: RenderOptions, also: tuple[str, ...]
 ) -> Checkout:
     checkout = find_checkout(output)
     if not checkout:
-        raise OutsideError(
+        raise ExternalError(
             f"{output} is not in a git repository", hint="run `git init`, or leave out --commit"
         )
     repair(checkout)  # `output` may lead to a checkout of its own
@@ -174,9 +176,9 @@ def _checkout_for(
             message = (
                 "the output comes from inputs that are not committed, so the next render in CI may undo it"
             )
-            builder.problems.warn(message, None, "commit the inputs, and push again")
-    actual, expected = checkout.relative(output).rstrip("/") or ".", builder.fleet.repository.path
+            compiler.problems.warn(message, None, "commit the inputs, and push again")
+    actual, expected = checkout.relative(output).rstrip("/") or ".", compiler.fleet.repository.path
     if actual != expected:
         message = f"the output is committed under '{actual}', but Flux will look under '{expected}'"
-        builder.problems.warn(message, builder.fleet.repository.mark, f"set repository.path to '{actual}'")
+        compiler.problems.warn(message, compiler.fleet.repository.mark, f"set repository.path to '{actual}'")
     return checkout

@@ -45,9 +45,9 @@ def project(project, tmp_path, monkeypatch):
 
 @pytest.fixture
 def built(monkeypatch):
-    names, original = [], pipeline.Builder.build
+    names, original = [], pipeline.Compiler.build
     monkeypatch.setattr(
-        pipeline.Builder, "build", lambda self, name: names.append(name) or original(self, name)
+        pipeline.Compiler, "build", lambda self, name: names.append(name) or original(self, name)
     )
     return names
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from stackgen.base import limits
-from stackgen.base.errors import InputError, LimitError, OutsideError
+from stackgen.base.errors import ExternalError, InputError, LimitError
 
 FLEET_FILES = ("stackgen.yaml", "stackgen.yml", "stackgen.json")
 
@@ -57,7 +57,7 @@ class DiskFiles:
         try:
             return sorted(unicodedata.normalize("NFC", name) for name in os.listdir(real))
         except OSError as error:
-            raise OutsideError(f"can't list {folder}: {error.strerror}") from None
+            raise ExternalError(f"can't list {folder}: {error.strerror}") from None
 
     def read(self, path: str) -> bytes:
         real = self._resolve(path)
@@ -70,7 +70,7 @@ class DiskFiles:
             with open(real, "rb", buffering=0) as file:
                 return file.readall()
         except OSError as error:
-            raise OutsideError(f"can't read {path}: {error.strerror}") from None
+            raise ExternalError(f"can't read {path}: {error.strerror}") from None
 
     def absolute(self, path: str) -> str:
         self._resolve(path)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from stackgen.adapters.git.leftovers import GitKilledError, traced_input
-from stackgen.base.errors import OutsideError
+from stackgen.base.errors import ExternalError
 
 _LOCK_INDEX = ("update-index", "read-tree", "checkout-index")
 _LOCK_REFERENCES = ("commit", "update-ref", "fetch", "push")
@@ -82,7 +82,7 @@ class Checkout:
                     strip_newline_in_stdout=False,
                 )
             except GitCommandNotFound:
-                raise OutsideError("git is not installed", hint="install git, and put it on PATH") from None
+                raise ExternalError("git is not installed", hint="install git, and put it on PATH") from None
             if status < 0 and not self._timeout:  # not to be taken for git's answer
                 raise GitKilledError(
                     f"git {command} was killed: {signal.strsignal(-status)}",
@@ -161,7 +161,7 @@ def _command(arguments: tuple[str, ...]) -> str:
     return next(word for word in arguments if not word.startswith("-") and "=" not in word)
 
 
-def failure(arguments: tuple[str, ...], result: Result, hint: str = "") -> OutsideError:
+def failure(arguments: tuple[str, ...], result: Result, hint: str = "") -> ExternalError:
     said = [line.rstrip() for line in (result.errors or os.fsdecode(result.output)).splitlines()]
     said = [line for line in said if line and not line.startswith("hint:")]
-    return OutsideError("\n  ".join([f"git {_command(arguments)} failed", *said[-12:]]), hint=hint)
+    return ExternalError("\n  ".join([f"git {_command(arguments)} failed", *said[-12:]]), hint=hint)

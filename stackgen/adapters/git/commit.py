@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from stackgen.adapters.git.checkout import Checkout, literal
 from stackgen.adapters.git.leftovers import INDEX_COPY
-from stackgen.base.errors import OutsideError
+from stackgen.base.errors import ExternalError
 
 TRAILER = "Stackgen-Command"
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -24,7 +24,7 @@ class Staged(NamedTuple):
 def require_idle(checkout: Checkout) -> None:
     folder = checkout.git_path("HEAD").parent
     if any((folder / name).exists() for name in _UNFINISHED):
-        raise OutsideError(
+        raise ExternalError(
             f"a merge or rebase is under way in {checkout.top}", hint="finish or abort it first"
         )
 

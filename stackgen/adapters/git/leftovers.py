@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from stackgen.adapters.git.notes import dump_note
-from stackgen.base.errors import OutsideError
+from stackgen.base.errors import ExternalError
 from stackgen.model.inputs.formats import check_format
 
 INDEX_COPY = "stackgen-index-"
@@ -26,7 +26,7 @@ _LONGEST_START = 60  # seconds until a git has taken its locks
 _LONGEST_HOLD = 1  # seconds that a living git needs for a reference
 
 
-class GitKilledError(OutsideError):
+class GitKilledError(ExternalError):
     """It had no chance to remove its lock files."""
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stackgen.adapters.git.checkout import Checkout
 from stackgen.adapters.git.notes import read_note, write_note
-from stackgen.base.errors import some
+from stackgen.base.errors import join_names
 
 _MOVING = "stackgen-moving"
 _ABSENT, _SUBMODULE = "000000", "160000"
@@ -53,7 +53,7 @@ def finish_move(checkout: Checkout, note: Callable[[str], None]) -> None:
     checkout.run("checkout-index", "--force", "--index", "-z", "--stdin", stdin=_listing(wanted))
     _arrive(checkout, start, target)
     if edited:
-        note(f"Kept your edits to {some(edited)}; `git diff` shows whether they undo someone else's")
+        note(f"Kept your edits to {join_names(edited)}; `git diff` shows whether they undo someone else's")
 
 
 def _arrive(checkout: Checkout, start: str, target: str) -> None:

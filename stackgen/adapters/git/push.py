@@ -10,7 +10,7 @@ from contextlib import suppress
 from stackgen.adapters.git.checkout import Checkout, failure, literal
 from stackgen.adapters.git.leftovers import INDEX_COPY
 from stackgen.adapters.git.move import move_to
-from stackgen.base.errors import OutsideError
+from stackgen.base.errors import ExternalError
 
 _FETCH = ("fetch", "--quiet", "--no-tags", "origin")
 _AUTHOR = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
@@ -18,7 +18,7 @@ _AUTHOR = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
 
 def require_origin(checkout: Checkout) -> None:
     if checkout.attempt("remote", "get-url", "origin").status:
-        raise OutsideError(
+        raise ExternalError(
             f"{checkout.top} has no remote 'origin' to push to", hint="run `git remote add origin URL`"
         )
 
@@ -45,13 +45,13 @@ def catch_up(checkout: Checkout, tip: str, generated: Callable[[str, list[str]],
     start = checkout.text("rev-parse", "HEAD")
     hint = "nothing was pushed or lost; pull the branch, then run the command again"
     if checkout.attempt("merge-base", tip, start).status:
-        raise OutsideError("this checkout shares no history with the branch on origin", hint=hint)
+        raise ExternalError("this checkout shares no history with the branch on origin", hint=hint)
     local = ("rev-list", "--reverse", "--topo-order", "--right-only", "--cherry-pick", f"{tip}...{start}")
     if (
         checkout.text(*local, "--merges")
         or checkout.attempt("diff-index", "--cached", "--quiet", "HEAD").status
     ):
-        raise OutsideError(
+        raise ExternalError(
             "the branch moved on origin, and this checkout has a merge or staged changes", hint=hint
         )
     patches = {}
@@ -93,16 +93,16 @@ def refresh(checkout: Checkout) -> None:
     tip = _fetch(checkout, upstream or "HEAD")
     hint = "update the checkout of the inputs, then run the command again"
     if tip is None:
-        raise OutsideError("someone else pushed first, and the newer inputs can't be fetched", hint=hint)
+        raise ExternalError("someone else pushed first, and the newer inputs can't be fetched", hint=hint)
     if _is_ancestor(checkout, "HEAD", tip):
         move_to(checkout, tip, hint)
     elif not _is_ancestor(checkout, tip, "HEAD"):
-        raise OutsideError("the inputs have new commits both here and on origin", hint=hint)
+        raise ExternalError("the inputs have new commits both here and on origin", hint=hint)
 
 
 def fast_forward(checkout: Checkout, branch: str) -> None:
     """If it can be done; otherwise the next push sorts it out."""
-    with suppress(OutsideError):
+    with suppress(ExternalError):
         if (tip := _fetch(checkout, f"refs/heads/{branch}")) and _is_ancestor(checkout, "HEAD", tip):
             move_to(checkout, tip)
 

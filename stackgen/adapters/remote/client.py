@@ -21,7 +21,7 @@ from stackgen.adapters.remote.credentials import Login
 from stackgen.adapters.remote.helm_repository import HelmRepository
 from stackgen.adapters.remote.registry import Registry
 from stackgen.adapters.remote.web import Web
-from stackgen.base.errors import OutsideError, some
+from stackgen.base.errors import ExternalError, join_names
 from stackgen.base.versions import is_exact, newest, ranked
 from stackgen.model.files import FileTree
 from stackgen.model.lock import Pin, Request
@@ -115,12 +115,12 @@ class Upstream:
             return found
         raise self._missing(request)
 
-    def _missing(self, request: Request) -> OutsideError:
+    def _missing(self, request: Request) -> ExternalError:
         hint = "check its name"
-        with suppress(OutsideError):
+        with suppress(ExternalError):
             if request.selector != "branch" and (offered := ranked(self.versions(request))):
-                hint = f"the newest are {some(offered, 5)}"
-        return OutsideError(f"there is no {request.reference}", hint=hint)
+                hint = f"the newest are {join_names(offered, 5)}"
+        return ExternalError(f"there is no {request.reference}", hint=hint)
 
     def _fetch(self, request: Request, pin: Pin) -> FileTree:
         if request.kind == "git":
@@ -131,7 +131,7 @@ class Upstream:
             return self._registry(request).files(pin.digest or "", image=request.vendor == "bundle")
         content = self._download(request)
         if (digest := f"sha256:{hashlib.sha256(content).hexdigest()}") != pin.digest:
-            raise OutsideError(
+            raise ExternalError(
                 f"{request.url} has the digest {digest}, not {pin.digest}",
                 hint="it has changed; if you trust that, see `stackgen update`",
             )

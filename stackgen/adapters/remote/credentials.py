@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stackgen.base.errors import InputError, OutsideError
+from stackgen.base.errors import ExternalError, InputError
 from stackgen.base.tree import as_text, dig
 from stackgen.yamlio.read import Dialect, read_map
 from stackgen.yamlio.text import decode
@@ -92,7 +92,7 @@ def _ask_helper(helper: str, host: str) -> Login | None:
     except FileNotFoundError:
         return None
     except (OSError, subprocess.TimeoutExpired):
-        raise OutsideError(f"{program} did not answer", hint="run it by hand to see why") from None
+        raise ExternalError(f"{program} did not answer", hint="run it by hand to see why") from None
     with suppress(ValueError, KeyError, TypeError):
         answer = json.loads(done.stdout)
         return Login(answer["Username"], answer["Secret"]) if answer["Secret"] else None

@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 
 from stackgen import __version__
-from stackgen.base.errors import InputError, OutsideError
+from stackgen.base.errors import ExternalError, InputError
 
 TOKEN = "STACKGEN_COMMENT_TOKEN"
 _PAGE = 100
@@ -59,11 +59,11 @@ class Forge:
             if response.is_success:
                 return response.json()
         except (httpx.HTTPError, ValueError) as error:
-            raise OutsideError(f"no usable answer from {host}: {error}", hint="run the job again") from None
+            raise ExternalError(f"no usable answer from {host}: {error}", hint="run the job again") from None
         if response.status_code == or_none:
             return None
         denied = response.status_code in (401, 403, 404)
-        raise OutsideError(
+        raise ExternalError(
             f"{host} answered {response.status_code} to {method} {path}",
             hint=f"check that {TOKEN} may comment on pull requests" if denied else "run the job again",
         )

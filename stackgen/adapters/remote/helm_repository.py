@@ -11,7 +11,7 @@ import httpx
 from stackgen.adapters.remote.archives import chart_in
 from stackgen.adapters.remote.credentials import repository_login
 from stackgen.adapters.remote.web import Web, same_origin
-from stackgen.base.errors import InputError, OutsideError, suggest
+from stackgen.base.errors import ExternalError, InputError, suggest
 from stackgen.base.tree import as_text, dig
 from stackgen.model.files import FileTree
 from stackgen.yamlio.read import read_all
@@ -39,7 +39,7 @@ class HelmRepository:
     def files(self, name: str, version: str, digest: str | None) -> FileTree:
         content = self._archive(name, version)
         if digest and digest != f"sha256:{hashlib.sha256(content).hexdigest()}":
-            raise OutsideError(
+            raise ExternalError(
                 f"{name} {version} from {self._url} does not have the digest {digest}",
                 hint="it was published again; see `stackgen update`",
             )
@@ -48,7 +48,7 @@ class HelmRepository:
     def _archive(self, name: str, version: str) -> bytes:
         urls = dig(self.versions(name).get(version), "urls")
         if not urls or str(urls[0]).startswith("oci://"):
-            raise OutsideError(
+            raise ExternalError(
                 f"{self._url} has no download for {name} {version}",
                 hint="if it has moved to a registry, use its oci:// URL",
             )
@@ -67,9 +67,9 @@ class HelmRepository:
         except InputError:
             entries = None
         if not isinstance(entries, dict):
-            raise OutsideError(f"{self._url} is not a Helm repository", hint="it must serve an index.yaml")
+            raise ExternalError(f"{self._url} is not a Helm repository", hint="it must serve an index.yaml")
         if not isinstance(entries.get(name), list):
-            raise OutsideError(f"{self._url} has no chart '{name}'", hint=suggest(name, entries))
+            raise ExternalError(f"{self._url} has no chart '{name}'", hint=suggest(name, entries))
         return [entry for entry in entries[name] if isinstance(entry, dict)]
 
     def _get(self, target: str, what: str) -> bytes:

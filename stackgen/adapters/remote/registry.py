@@ -13,7 +13,7 @@ import httpx
 from stackgen.adapters.remote.archives import chart_in, unpack
 from stackgen.adapters.remote.credentials import TOKEN_USER, Login, registry_login
 from stackgen.adapters.remote.web import Answer, Web, same_origin
-from stackgen.base.errors import InputError, OutsideError
+from stackgen.base.errors import ExternalError, InputError
 from stackgen.base.tree import dig
 from stackgen.model.files import FileTree
 
@@ -50,7 +50,7 @@ class Registry:
             if not answer.next_page:
                 return tags
             answer = self._get(answer.next_page)
-        raise OutsideError(f"the tags of {self._url} never end", hint="use an exact version")
+        raise ExternalError(f"the tags of {self._url} never end", hint="use an exact version")
 
     def digest(self, tag: str) -> str | None:
         """None if there is no such tag."""
@@ -58,7 +58,7 @@ class Registry:
         if answer.status == 404:
             return None
         if not dig(self._json(answer.require(f"{self._url}:{tag}")), "schemaVersion"):
-            raise OutsideError(f"{self._url}:{tag} is not an OCI manifest", hint="check the URL")
+            raise ExternalError(f"{self._url}:{tag} is not an OCI manifest", hint="check the URL")
         return f"sha256:{hashlib.sha256(answer.body).hexdigest()}"
 
     def files(self, digest: str, *, image: bool = False) -> FileTree:
@@ -92,10 +92,10 @@ class Registry:
     def _verified(self, path: str, digest: str, accept: str = "*/*") -> Answer:
         algorithm, _, expected = digest.partition(":")
         if algorithm not in ("sha256", "sha512") or not expected.isalnum():
-            raise OutsideError(f"{self._url} names the bad digest '{digest}'", hint="check the artifact")
+            raise ExternalError(f"{self._url} names the bad digest '{digest}'", hint="check the artifact")
         answer = self._get(path, accept).require(f"{self._url}@{digest}")
         if hashlib.new(algorithm, answer.body).hexdigest() != expected:
-            raise OutsideError(
+            raise ExternalError(
                 f"what {self._host} sent does not have the digest {digest}", hint="don't trust it"
             )
         return answer
@@ -104,7 +104,7 @@ class Registry:
         try:
             return json.loads(answer.body)
         except (ValueError, RecursionError):
-            raise OutsideError(
+            raise ExternalError(
                 f"{self._host} does not answer like an OCI registry", hint="check the URL"
             ) from None
 
@@ -117,7 +117,7 @@ class Registry:
         secure = self._base.startswith("https:")
         try:
             answer = ask()
-        except OutsideError as error:
+        except ExternalError as error:
             if not self._may_be_plain or not secure or "CERTIFICATE" in str(error):
                 raise
             self._base = "http:" + self._base.partition(":")[2]
@@ -138,7 +138,7 @@ class Registry:
         }
         realm = asked.get("realm", "")
         if not realm.startswith(("https://", self._base.partition("//")[0] + "//")):
-            raise OutsideError(
+            raise ExternalError(
                 f"{self._host} asks for a login over plain HTTP", hint="check the registry's setup"
             )
         query = {"service": asked.get("service", ""), "scope": f"repository:{self._name}:pull"}

@@ -12,7 +12,7 @@ import httpx
 from stackgen import __version__
 from stackgen.adapters.remote.credentials import private_authorities
 from stackgen.base import limits
-from stackgen.base.errors import OutsideError
+from stackgen.base.errors import ExternalError
 
 _TRIES = 5
 _LONGEST_WAIT = 60
@@ -36,7 +36,7 @@ class Answer:
             404: "check the URL, name and version",
             429: "it is limiting requests; log in, or try later",
         }
-        raise OutsideError(
+        raise ExternalError(
             f"can't get {what}: {self.url.netloc.decode()} answered {self.status}",
             hint=hints.get(self.status, "try again"),
         )
@@ -76,7 +76,7 @@ class Web:
                 if form or answer.status not in (301, 302, 303, 307, 308) or "location" not in answer.headers:
                     return answer
                 if (current := current.join(answer.headers["location"])).scheme != "https" == first.scheme:
-                    raise OutsideError(
+                    raise ExternalError(
                         f"{first.host} redirects from HTTPS to plain HTTP", hint="use the final URL"
                     )
         except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError) as error:
@@ -85,10 +85,10 @@ class Web:
                 if "CERTIFICATE" in str(error)
                 else "check the network and any proxy"
             )
-            raise OutsideError(
+            raise ExternalError(
                 f"can't reach {str(url).partition('?')[0]}: {error or type(error).__name__}", hint=hint
             ) from None
-        raise OutsideError(f"{first.host} redirects without end", hint="check the URL")
+        raise ExternalError(f"{first.host} redirects without end", hint="check the URL")
 
     def _patiently(self, url: httpx.URL, headers: dict[str, str], form: dict[str, str] | None) -> Answer:
         for attempt in range(_TRIES - 1):
@@ -106,7 +106,7 @@ class Web:
             for chunk in response.iter_bytes():
                 body += chunk
                 if len(body) > limits.DOWNLOAD_BYTES:
-                    raise OutsideError(
+                    raise ExternalError(
                         f"{url.host} sent more than {limits.DOWNLOAD_BYTES >> 20} MiB",
                         hint="use a smaller file",
                     )

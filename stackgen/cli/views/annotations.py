@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stackgen.base.errors import redact, some
+from stackgen.base.errors import join_names, redact
 from stackgen.base.findings import Finding
 
 
@@ -16,6 +16,10 @@ def annotation(finding: Finding, file: str | None) -> str:
     if file and finding.mark:
         path = _data(file).replace(":", "%3A").replace(",", "%2C")
         place = f" file={path},line={finding.mark.line},col={finding.mark.column}"
-    extras = {"addon": some(finding.addons), "clusters": some(finding.clusters), "hint": finding.hint}
+    extras = {
+        "addon": join_names(finding.addons),
+        "clusters": join_names(finding.clusters),
+        "hint": finding.hint,
+    }
     text = "\n".join([finding.message, *(f"{name}: {value}" for name, value in extras.items() if value)])
     return f"::{finding.severity}{place}::{_data(text)}"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
-from stackgen.base.errors import count, mark_json, some
+from stackgen.base.errors import count, join_names, mark_json
 from stackgen.output.diff.changes import ChangeGroup, FieldChange, FleetPlan, Notice, Where
 
 Quote = Callable[[str], str]
@@ -34,17 +34,19 @@ def where_text(where: Where, quote: Quote = str) -> str:
         return f"all {len(names)} clusters"
     if where.selector:
         return f"{len(names)} clusters ({quote(where.selector)})"
-    return quote(some(names)) if len(names) <= 3 else f"{len(names)} clusters ({quote(some(names))})"
+    return (
+        quote(join_names(names)) if len(names) <= 3 else f"{len(names)} clusters ({quote(join_names(names))})"
+    )
 
 
 def notice_text(notice: Notice, quote: Quote = str) -> tuple[str, str]:
-    given, spent = notice.standing.given, notice.standing.spent
+    given, spent = notice.consent_status.given, notice.consent_status.spent
     note = ""
     if given:
         note = f" (allowed by {quote(given.place)}: {quote(given.reason)})"
     elif notice.needs_consent and notice.kind == "waves":
         note = f" (needs {quote('--skip-waves')})"
-    elif notice.needs_consent and notice.standing.forgotten:
+    elif notice.needs_consent and notice.consent_status.forgotten:
         note = f" (needs {quote('--allow-removal')})"
     elif notice.needs_consent:
         stale = f"; the entry at {quote(spent.place)} is spent" if spent else ""
@@ -104,7 +106,7 @@ def field_lines(group: ChangeGroup) -> Iterator[str]:
     if len(group.change.fields) > _MOST_FIELDS:
         yield f"  and {count(len(group.change.fields) - _MOST_FIELDS, 'more field')}; -o json has them all"
     if group.untouched:
-        yield f"! not on {some(group.untouched, 5)}, where it stays as it is"
+        yield f"! not on {join_names(group.untouched, 5)}, where it stays as it is"
 
 
 def _values(change: FieldChange) -> list[str]:
@@ -176,7 +178,7 @@ def plan_json(plan: FleetPlan) -> dict[str, Any]:
         }
 
     def destructive(each: Notice) -> dict[str, Any]:
-        given = each.standing.given
+        given = each.consent_status.given
         consent = given and {"target": given.target, "reason": given.reason, **mark_json(given.mark)}
         return {**notice(each), "needsConsent": each.needs_consent, "consent": consent}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from stackgen.base.errors import InputError, Problems
-from stackgen.compiler.flux.context import Site
+from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.finish import check_lockdown
 from stackgen.compiler.flux.folder import Folder, build_folder
 from stackgen.compiler.flux.kustomization import build_kustomization
@@ -14,7 +14,7 @@ from stackgen.compiler.flux.namespaces import build_namespaces
 from stackgen.compiler.flux.nested import has_remote_manifests
 from stackgen.compiler.flux.ownership import Owners, check_file_names, claims
 from stackgen.compiler.flux.paths import chart_folder
-from stackgen.compiler.flux.root import build_beacon, build_link, build_spokes, build_sync
+from stackgen.compiler.flux.root import build_connectivity_probe, build_link, build_spokes, build_sync
 from stackgen.compiler.flux.sides import warn_of_wrong_side
 from stackgen.compiler.manifests.applied import applied_objects
 from stackgen.compiler.manifests.sizes import SURELY_SMALL, check_size
@@ -27,7 +27,7 @@ _SPOKE_LIST = to_file([listing(layout.SYNC_FILE)])
 
 
 def render_cluster(cluster: ClusterPlan, problems: Problems) -> RenderedCluster:
-    site = Site(cluster)
+    site = FluxContext(cluster)
     site.sync = build_sync(site)
     rendered = RenderedCluster(site.sync, {}, {layout.SYNC_FILE: to_file(site.sync)})
     if cluster.spoke:
@@ -54,7 +54,7 @@ def render_cluster(cluster: ClusterPlan, problems: Problems) -> RenderedCluster:
     namespaces = build_namespaces(cluster, rendered.addons, problems)
     if cluster.spoke:
         warn_of_wrong_side(site, problems)
-        rendered.files[layout.LINK_FILE] = to_file([*namespaces, build_beacon(site)])
+        rendered.files[layout.LINK_FILE] = to_file([*namespaces, build_connectivity_probe(site)])
         rendered.files["kustomization.yaml"] = _SPOKE_LIST  # or the hub would apply every file here
     elif rendered.spokes:
         rendered.files[layout.SPOKES_MARKER] = layout.HEADER.encode()
@@ -65,7 +65,7 @@ def render_cluster(cluster: ClusterPlan, problems: Problems) -> RenderedCluster:
     return rendered
 
 
-def _build(addon: AddonPlan, site: Site, dependencies: list[Object]) -> tuple[RenderedAddon, Folder]:
+def _build(addon: AddonPlan, site: FluxContext, dependencies: list[Object]) -> tuple[RenderedAddon, Folder]:
     folder = build_folder(addon, site)
     kustomization = build_kustomization(addon, folder, site, dependencies)
     applier = folder.objects[0] if has_remote_manifests(addon, site) else kustomization
@@ -80,7 +80,7 @@ def _build(addon: AddonPlan, site: Site, dependencies: list[Object]) -> tuple[Re
     return built, folder
 
 
-def _add(addon: AddonPlan, site: Site, rendered: RenderedCluster, problems: Problems) -> None:
+def _add(addon: AddonPlan, site: FluxContext, rendered: RenderedCluster, problems: Problems) -> None:
     dependencies = [
         rendered.addons[name].kustomization for name in addon.waits_for if name in rendered.addons
     ]

@@ -19,7 +19,7 @@ _CONTROLLER = "kustomize-controller"  # the account that Flux's lockdown leaves 
 _NOBODY = "zq7x0k2v"
 
 
-class Site:
+class FluxContext:
     """What an addon's objects take from the cluster."""
 
     def __init__(self, cluster: ClusterPlan) -> None:
@@ -55,7 +55,7 @@ class Site:
             (*flux, cluster.account, self.anonymous.spoke, [(x["namespace"], x["name"]) for x in names])
         )
 
-    def shared(self, addon: AddonPlan, key: Hashable, build: Callable[[Site], T]) -> T:
+    def shared(self, addon: AddonPlan, key: Hashable, build: Callable[[FluxContext], T]) -> T:
         """Data that is built once for all clusters with this context. A spoke then fills in its name."""
         if not self.spoke:
             return addon.once((key, self.context), lambda: build(self))
@@ -67,7 +67,7 @@ class Site:
             return fill(self.spoke.name)  # type: ignore[no-any-return]
         return build(self)
 
-    def form(self, addon: AddonPlan, key: Hashable, build: Callable[[Site, str], T]) -> T | None:
+    def form(self, addon: AddonPlan, key: Hashable, build: Callable[[FluxContext, str], T]) -> T | None:
         """Text with `self.blank` for the cluster's name, if clusters can share it. It saves emitting."""
         if addon.memo is None or not self._is_plain:
             return None
@@ -94,14 +94,14 @@ class Site:
         return name
 
     @cached_property
-    def anonymous(self) -> Site:
+    def anonymous(self) -> FluxContext:
         """The same with the blank for the spoke's name."""
         if not self.spoke:
             return self
         blank, secret = self.blank, self.spoke.secret
         if secret.startswith(self.spoke.name):
             secret = blank + secret.removeprefix(self.spoke.name)
-        site = Site(replace(self.cluster, spoke=replace(self.spoke, name=blank, secret=secret)))
+        site = FluxContext(replace(self.cluster, spoke=replace(self.spoke, name=blank, secret=secret)))
         name = site.name(layout.ROOT)
         site.sync = [{**data, "metadata": {**data["metadata"], "name": name}} for data in self.sync]
         return site

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from stackgen.base.tree import ABSENT, frozen
-from stackgen.compiler.flux.context import Site
+from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.helm_release import build_release, own_values
 from stackgen.compiler.flux.kustomize_files import manifest_files, to_file
 from stackgen.compiler.flux.nested import build_for_manifests, build_for_source, has_remote_manifests
@@ -24,7 +24,7 @@ class Folder:
     objects: list[Object]  # those that stackgen made, the HelmRelease or nested Kustomization last
 
 
-def build_folder(addon: AddonPlan, site: Site) -> Folder:
+def build_folder(addon: AddonPlan, site: FluxContext) -> Folder:
     # This one names the cluster's folder, so no two clusters share it.
     nested = [build_for_manifests(addon, site)] if has_remote_manifests(addon, site) else []
     objects = [*nested, *site.shared(addon, "objects", lambda at: _objects(addon, at))]
@@ -56,14 +56,14 @@ def _with_values(release: Object, values: object) -> Object:
     return {**release, "spec": {**release["spec"], "values": values}}
 
 
-def _around_values(addon: AddonPlan, site: Site) -> list[str]:
+def _around_values(addon: AddonPlan, site: FluxContext) -> list[str]:
     """The release's file before and after its values."""
     *sources, release = _objects(addon, site)
     text = to_file([*sources, _with_values(release, _NO_VALUES)]).decode()
     return text.rsplit(f"  values: {_NO_VALUES}\n", 1)
 
 
-def _objects(addon: AddonPlan, site: Site) -> list[Object]:
+def _objects(addon: AddonPlan, site: FluxContext) -> list[Object]:
     """Where clusters share them, they are without the values."""
     objects: list[Object] = []
     if addon.spec.chart:
@@ -74,7 +74,7 @@ def _objects(addon: AddonPlan, site: Site) -> list[Object]:
     return objects if addon.memo is None else frozen(objects)
 
 
-def _files(addon: AddonPlan, site: Site, objects: list[Object]) -> FileTree:
+def _files(addon: AddonPlan, site: FluxContext, objects: list[Object]) -> FileTree:
     if not addon.has_manifests:
         return {}
     return manifest_files(addon, site, own_values(objects[-1], addon, site) if addon.spec.chart else [])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from stackgen.base.tree import dig
-from stackgen.compiler.flux.context import Site
+from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.finish import finish, with_defaults, with_last_patches, with_spec
 from stackgen.compiler.flux.kinds import flux_object, reference
 from stackgen.compiler.flux.paths import chart_folder, cluster_folder, in_repository
@@ -20,7 +20,7 @@ UPGRADE = {"crds": "CreateReplace", "remediation": {"retries": 2, "strategy": "r
 _NEVER_UNINSTALL = {"strategy": {"name": "RetryOnFailure"}}
 
 
-def build_release(chart: Chart, values: Object | None, addon: AddonPlan, site: Site) -> list[Object]:
+def build_release(chart: Chart, values: Object | None, addon: AddonPlan, site: FluxContext) -> list[Object]:
     """The source, if the chart needs one of its own, and then the HelmRelease."""
     namespace = site.namespace if site.is_remote(addon) else addon.namespace or addon.name
     objects = _build(chart, values, namespace, addon, site)
@@ -28,7 +28,9 @@ def build_release(chart: Chart, values: Object | None, addon: AddonPlan, site: S
     return objects if moved == namespace else _build(chart, values, moved, addon, site)
 
 
-def _build(chart: Chart, values: Object | None, namespace: str, addon: AddonPlan, site: Site) -> list[Object]:
+def _build(
+    chart: Chart, values: Object | None, namespace: str, addon: AddonPlan, site: FluxContext
+) -> list[Object]:
     cluster, name, remote = site.cluster, site.name(addon.name), site.is_remote(addon)
     sources = _sources(chart, namespace, addon, site)
     if chart.source_ref:
@@ -69,7 +71,7 @@ def _build(chart: Chart, values: Object | None, namespace: str, addon: AddonPlan
     return [*sources, release]
 
 
-def _sources(chart: Chart, namespace: str, addon: AddonPlan, site: Site) -> list[Object]:
+def _sources(chart: Chart, namespace: str, addon: AddonPlan, site: FluxContext) -> list[Object]:
     if chart.url:
         return [build_source(chart, namespace, addon, site)]
     if addon.local_chart and site.cluster.lockdown and namespace != site.sync[0]["metadata"]["namespace"]:
@@ -92,7 +94,7 @@ def _protected(release: Object, action: str) -> Any:
     return {**{key: value for key, value in settings.items() if key != "remediation"}, **_NEVER_UNINSTALL}
 
 
-def _chart_fields(chart: Chart, source: Object, addon: AddonPlan, site: Site) -> Object:
+def _chart_fields(chart: Chart, source: Object, addon: AddonPlan, site: FluxContext) -> Object:
     if source["kind"] in ("OCIRepository", "HelmChart", "ExternalArtifact"):
         return {"chartRef": source}
     if source["kind"] == "HelmRepository":
@@ -106,7 +108,7 @@ def _chart_fields(chart: Chart, source: Object, addon: AddonPlan, site: Site) ->
     return {"chart": {**metadata, "spec": {**spec, "sourceRef": source}}}
 
 
-def own_values(release: Object, addon: AddonPlan, site: Site) -> list[Resource]:
+def own_values(release: Object, addon: AddonPlan, site: FluxContext) -> list[Resource]:
     """The addon's own manifests that the release reads values from, or from the hub's copies of."""
     entries = [(entry["kind"], entry["name"]) for entry in release["spec"].get("valuesFrom", ())]
     namespace = release["metadata"]["namespace"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from stackgen.base.durations import format_duration, parse_duration
 from stackgen.base.errors import InputError
 from stackgen.base.tree import Map, dig, frozen
-from stackgen.compiler.flux.context import Site
+from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.finish import finish, with_defaults, with_last_patches, with_spec
 from stackgen.compiler.flux.folder import Folder
 from stackgen.compiler.flux.kinds import any_patch, flux_object, reference
@@ -28,17 +28,19 @@ _FOR_THE_SPOKE = ("targetNamespace", "namePrefix", "nameSuffix", "healthChecks",
 _SUSPENDABLE = (("helm.toolkit.fluxcd.io", "HelmRelease"), ("kustomize.toolkit.fluxcd.io", "Kustomization"))
 
 
-def build_kustomization(addon: AddonPlan, folder: Folder, site: Site, dependencies: list[Object]) -> Object:
+def build_kustomization(
+    addon: AddonPlan, folder: Folder, site: FluxContext, dependencies: list[Object]
+) -> Object:
     cluster = site.cluster
     dependencies = [*dependencies, *(_held_by_hub(other, site) for other in addon.waits_on_hub)]
     names = [(each["metadata"]["namespace"], each["metadata"]["name"]) for each in dependencies]
     blanks = [(namespace, site.anonymise(name)) for namespace, name in names] if site.spoke else names
     key = ("kustomization", *blanks)
 
-    def shape_at(at: Site) -> Object:
+    def shape_at(at: FluxContext) -> Object:
         return _shape(addon, folder, at, names if at is site else blanks)
 
-    def texts(at: Site, blank: str) -> tuple[str, str]:
+    def texts(at: FluxContext, blank: str) -> tuple[str, str]:
         shape, where = shape_at(at), layout.folder_of(blank, cluster.cluster.hub)
         spec = {"path": in_repository(cluster, f"addons/{addon.name}", where), **shape["spec"]}
         return emit(spec), emit(_completed(shape, spec, blank, _NO_DIGEST))
@@ -60,13 +62,13 @@ def _completed(shape: Object, spec: Object, cluster: str, digest: str) -> Object
     return {**shape, "metadata": {**metadata, "labels": labels}, "spec": {**spec, "commonMetadata": common}}
 
 
-def _held_by_hub(addon: AddonPlan, site: Site) -> Object:
+def _held_by_hub(addon: AddonPlan, site: FluxContext) -> Object:
     """Enough of a management addon's Kustomization to refer to it."""
     plain = flux_object("Kustomization", addon.name, site.cluster.flux_namespace, {"prune": True})
     return addon.override("kustomization", addon.defaults("kustomization", plain))
 
 
-def _shape(addon: AddonPlan, folder: Folder, site: Site, dependencies: list[Name]) -> Object:
+def _shape(addon: AddonPlan, folder: Folder, site: FluxContext, dependencies: list[Name]) -> Object:
     """All but the cluster's label and folder, and the digest."""
     built = _build(site.namespace, addon, folder, site, dependencies)
     if built["metadata"]["namespace"] != site.namespace:
@@ -79,7 +81,9 @@ def _shape(addon: AddonPlan, folder: Folder, site: Site, dependencies: list[Name
     return frozen(built)  # type: ignore[no-any-return]
 
 
-def _build(namespace: str, addon: AddonPlan, folder: Folder, site: Site, dependencies: list[Name]) -> Object:
+def _build(
+    namespace: str, addon: AddonPlan, folder: Folder, site: FluxContext, dependencies: list[Name]
+) -> Object:
     def refer(home: str, name: str) -> Object:
         return {"name": name} if home == namespace else {"name": name, "namespace": home}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from stackgen.compiler.flux.context import Site
+from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.kinds import any_patch
 from stackgen.compiler.flux.nested import has_remote_manifests
 from stackgen.compiler.flux.paths import remote_manifests
@@ -35,7 +35,7 @@ def listing(*resources: str) -> Object:
     return {**_KUSTOMIZATION, "resources": list(resources)}
 
 
-def manifest_files(addon: AddonPlan, site: Site, values: list[Resource]) -> FileTree:
+def manifest_files(addon: AddonPlan, site: FluxContext, values: list[Resource]) -> FileTree:
     """`values` are the manifests that the addon's release reads."""
     bundle, files = addon.bundle, FileTree()
     assert bundle
@@ -71,7 +71,7 @@ def _manifest_list(bundle: Bundle, namespace: str | None) -> Object:
     return {**_KUSTOMIZATION, **{key: value for key, value in fields.items() if value}}
 
 
-def _values_on_hub(addon: AddonPlan, site: Site, values: list[Resource]) -> Object:
+def _values_on_hub(addon: AddonPlan, site: FluxContext, values: list[Resource]) -> Object:
     """Flux reads `valuesFrom` beside the HelmRelease, so the hub gets those manifests too, and no others."""
     marks = [
         any_patch(

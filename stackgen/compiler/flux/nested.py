@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stackgen.compiler.flux.context import Site
+from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.finish import finish, with_defaults, with_last_patches, with_spec
 from stackgen.compiler.flux.kinds import flux_object, reference, secret
 from stackgen.compiler.flux.paths import in_repository, remote_manifests
@@ -16,7 +16,7 @@ from stackgen.model.plan import AddonPlan, Object
 _WAITING = {"prune": True, "wait": True, "interval": "10m", "retryInterval": "1m", "timeout": "5m"}
 
 
-def build_for_source(remote: Source, addon: AddonPlan, site: Site) -> list[Object]:
+def build_for_source(remote: Source, addon: AddonPlan, site: FluxContext) -> list[Object]:
     cluster, namespace = site.cluster, site.namespace
     source = build_source(remote, namespace, addon, site)
     spec = {
@@ -40,12 +40,12 @@ def build_for_source(remote: Source, addon: AddonPlan, site: Site) -> list[Objec
     return [source, nested]
 
 
-def has_remote_manifests(addon: AddonPlan, site: Site) -> bool:
+def has_remote_manifests(addon: AddonPlan, site: FluxContext) -> bool:
     """Whether the addon's Kustomization stays on the hub, for a release or source, while manifests go on."""
     return addon.has_manifests and site.is_remote(addon) and bool(addon.spec.chart or addon.spec.source)
 
 
-def build_for_manifests(addon: AddonPlan, site: Site) -> Object:
+def build_for_manifests(addon: AddonPlan, site: FluxContext) -> Object:
     """It takes `flux.kustomization` too, which is written with the manifests in mind."""
     namespace = site.namespace
     own = {
@@ -72,7 +72,7 @@ def build_for_manifests(addon: AddonPlan, site: Site) -> Object:
     return nested
 
 
-def decryption(addon: AddonPlan, site: Site) -> Object | None:
+def decryption(addon: AddonPlan, site: FluxContext) -> Object | None:
     if not addon.bundle or not addon.bundle.encrypted:
         return None
     name = site.cluster.decryption_secret

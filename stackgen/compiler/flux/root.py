@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from stackgen.base.tree import derive
-from stackgen.compiler.flux.context import Site
+from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.finish import check_lockdown, with_spec
 from stackgen.compiler.flux.kinds import flux_object, reference, secret
 from stackgen.compiler.flux.paths import cluster_folder, in_repository
@@ -16,7 +16,7 @@ from stackgen.model.plan import Object
 _PERIODS = {"interval": "10m", "retryInterval": "1m", "timeout": "5m"}
 
 
-def build_sync(site: Site) -> list[Object]:
+def build_sync(site: FluxContext) -> list[Object]:
     """The GitRepository and the root Kustomization.
 
     A spoke has its own pair, so that each of its Kustomizations unpacks its folder, not the whole hub's.
@@ -32,7 +32,7 @@ def build_sync(site: Site) -> list[Object]:
     return [source, _finish("kustomization", root, site, fixed)]
 
 
-def build_fleet_source(site: Site, name: str, namespace: str, folder: str) -> Object:
+def build_fleet_source(site: FluxContext, name: str, namespace: str, folder: str) -> Object:
     """A GitRepository with one folder of the output."""
     repository = site.cluster.repository
     own_branch = repository.branch_per_cluster and layout.branch_of(site.cluster.cluster.name)
@@ -50,7 +50,7 @@ def build_fleet_source(site: Site, name: str, namespace: str, folder: str) -> Ob
     return _finish("source", built, site, None if name == layout.ROOT else own)
 
 
-def build_spokes(site: Site) -> Object:
+def build_spokes(site: FluxContext) -> Object:
     """On a hub. Flux finds each spoke's sync.yaml by itself, so adding a spoke changes no file of the hub."""
     source, root = site.sync
     namespace = root["metadata"]["namespace"]
@@ -65,7 +65,7 @@ def build_spokes(site: Site) -> Object:
     return flux_object("Kustomization", layout.SPOKES, namespace, spec, labels=_labels(site, "spokes"))
 
 
-def build_link(site: Site) -> Object:
+def build_link(site: FluxContext) -> Object:
     """It makes the spoke's Namespaces, and never waits: its failure is what shows that the spoke is down."""
     spec = {
         "sourceRef": reference(site.sync[0], site.namespace),
@@ -83,7 +83,7 @@ def build_link(site: Site) -> Object:
     return _finish("link", built, site, {"path": spec["path"]})
 
 
-def build_beacon(site: Site) -> Object:
+def build_connectivity_probe(site: FluxContext) -> Object:
     """So that the link has something to apply, even if there is no Namespace to make."""
     assert site.spoke
     return {
@@ -94,7 +94,7 @@ def build_beacon(site: Site) -> Object:
     }
 
 
-def _labels(site: Site, role: str | None = None) -> Object:
+def _labels(site: FluxContext, role: str | None = None) -> Object:
     return {
         layout.CLUSTER_LABEL: site.cluster.cluster.name,
         **site.labels,
@@ -102,7 +102,7 @@ def _labels(site: Site, role: str | None = None) -> Object:
     }
 
 
-def _finish(key: str, built: Object, site: Site, fixed: Object | None) -> Object:
+def _finish(key: str, built: Object, site: FluxContext, fixed: Object | None) -> Object:
     """`flux.root` is written for sync.yaml. Others take it too, but keep their name and what is `fixed`."""
     cluster = site.cluster
     result = cluster.root_override(key, built)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from stackgen.base.errors import Problems
 from stackgen.base.tree import dig
-from stackgen.compiler.flux.context import Site
+from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.namespaces import BUILT_IN
 from stackgen.model.plan import AddonPlan, ClusterPlan, Resource, identify
 
 
-def warn_of_wrong_side(site: Site, problems: Problems) -> None:
+def warn_of_wrong_side(site: FluxContext, problems: Problems) -> None:
     cluster = site.cluster
     for addon in cluster.addons.values():
         if not site.is_remote(addon):
@@ -25,7 +25,7 @@ def _manifests(addon: AddonPlan) -> list[Resource]:
     return addon.bundle.objects if addon.bundle else []
 
 
-def _hub_namespace(addon: AddonPlan, site: Site, problems: Problems) -> None:
+def _hub_namespace(addon: AddonPlan, site: FluxContext, problems: Problems) -> None:
     made = (
         x for other in site.cluster.addons.values() if not site.is_remote(other) for x in _manifests(other)
     )
@@ -46,7 +46,7 @@ def _flux_objects(addon: AddonPlan, cluster: ClusterPlan, problems: Problems) ->
         problems.warn(message, found[0].mark or addon.mark, hint, addon.name)
 
 
-def _values(addon: AddonPlan, site: Site, problems: Problems) -> None:
+def _values(addon: AddonPlan, site: FluxContext, problems: Problems) -> None:
     others = (x for x in site.cluster.addons.values() if x is not addon and site.is_remote(x))
     holders = {identify(x.data)[1:]: other.name for other in others for x in _manifests(other)}
     for index, entry in enumerate(addon.spec.values_from):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from stackgen.base.tree import dig
 from stackgen.base.versions import is_exact
-from stackgen.compiler.flux.context import Site
+from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.finish import finish, with_defaults
 from stackgen.compiler.flux.kinds import flux_object, secret
 from stackgen.model.digest import digest_of
@@ -15,7 +15,7 @@ from stackgen.yamlio.emit import emit
 CHART_LAYER = {"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "operation": "copy"}
 
 
-def build_source(remote: Chart | Source, namespace: str, addon: AddonPlan, site: Site) -> Object:
+def build_source(remote: Chart | Source, namespace: str, addon: AddonPlan, site: FluxContext) -> Object:
     cluster, prefix = site.cluster, site.name(addon.name)
     kind, spec = _chart_source(remote) if isinstance(remote, Chart) else _manifest_source(remote)
     key = "chart" if isinstance(remote, Chart) else "source"

@@ -49,16 +49,16 @@ def load_fleet(files: Files, selection: Selection, problems: Problems) -> Fleet:
 def _load(files: Files, selection: Selection, problems: Problems, only: tuple[str, ...]) -> Fleet:
     files, fatal = WithReleases(files), Problems()
     config, layer = Map(), Layer("fleet", "", Mark("stackgen.yaml"))
-    governor = None
+    enforcer = None
     with fatal.catching():
         config = read_document(files, "", "stackgen") or config
         layer = load_layer("fleet", "", config, documents.FleetDocument, files)
         if Problems(layer.problems).spoils_all:
             raise InputError.of(layer.problems)
         if config.get("policies"):
-            from stackgen.compiler.load.policies import Governor
+            from stackgen.compiler.load.policies import PolicyEnforcer
 
-            governor = Governor(config, files)
+            enforcer = PolicyEnforcer(config, files)
         settings = load_config(config)
     with fatal.catching():
         lock = read_lock(files, LOCK_FILE)
@@ -67,13 +67,13 @@ def _load(files: Files, selection: Selection, problems: Problems, only: tuple[st
     stacks, releases = load_stacks(files), load_releases(files)
     every = [*stacks.values(), *(stack for versions in releases.values() for stack in versions.values())]
     common = [config, *(stack.document for stack in every)]
-    inventory = read_inventory(files, fatal, common, only, governor.owner if governor else None)
+    inventory = read_inventory(files, fatal, common, only, enforcer.owner if enforcer else None)
     groups = [load_group(entry, files) for entry in inventory.groups.values()]
     groups.sort(key=lambda group: (group.priority, group.layer.name))
     clusters = _load_clusters(inventory.clusters.values(), selection, files, problems)
     hubs = load_hubs(inventory.clusters, clusters, files)
-    if governor:
-        for problem in governor.check(common, inventory, groups, clusters, hubs, selection):
+    if enforcer:
+        for problem in enforcer.check(common, inventory, groups, clusters, hubs, selection):
             (problems if problem.warning else fatal).append(problem)
     shared = [layer, *(stack.layer for stack in every), *(group.layer for group in groups)]
 
@@ -88,7 +88,7 @@ def _load(files: Files, selection: Selection, problems: Problems, only: tuple[st
 
     retired = {name: c for name, c in clusters.items() if to_flag(c.document.get("retired")) is True}
     return Fleet(
-        governor.files if governor else files,
+        enforcer.files if enforcer else files,
         layer,
         settings.repository,
         settings.output,
@@ -106,7 +106,7 @@ def _load(files: Files, selection: Selection, problems: Problems, only: tuple[st
         retired,
         hubs,
         narrowed=selection.narrows,
-        governed=governor is not None,
+        governed=enforcer is not None,
         consents=settings.consents,
     )
 

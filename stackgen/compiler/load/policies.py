@@ -18,7 +18,7 @@ from stackgen.model.fleet import Cluster, Group, Hub
 from stackgen.model.selection import Selection
 
 
-class Governor:
+class PolicyEnforcer:
     def __init__(self, config: Map, files: Files) -> None:
         self._policies = Policies(config, files)
         self._fences = Fences(self._policies, files)

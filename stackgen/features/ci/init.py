@@ -9,7 +9,7 @@ from pathlib import Path
 from stackgen.adapters.disk.files import FLEET_FILES
 from stackgen.adapters.disk.templates import render_folder
 from stackgen.adapters.git.checkout import find_checkout
-from stackgen.base.errors import InputError, some
+from stackgen.base.errors import InputError, join_names
 from stackgen.features.ci.pipelines import CiOptions, Destination, pipelines
 from stackgen.model.inputs.documents import Repository
 from stackgen.model.inputs.schemas import FILES, json_schema
@@ -43,7 +43,7 @@ def init(folder: Path, url: str | None, branch: str | None, ci: CiOptions | None
         started.todo += todo
     if taken := [name for name in started.files if _is_taken(folder.resolve(), name)]:
         hint = "move them away to get new ones" if found else "choose another folder"
-        raise InputError(f"init would overwrite {some(taken)}", hint=f"{hint}; nothing was written")
+        raise InputError(f"init would overwrite {join_names(taken)}", hint=f"{hint}; nothing was written")
     write_files(folder.resolve(), started.files)
     return started
 
@@ -65,9 +65,9 @@ def _fleet_around(folder: Path) -> Path | None:
 
 def _destination_of(root: Path) -> Destination:
     from stackgen.adapters.disk.files import DiskFiles
-    from stackgen.compiler.pipeline import Builder
+    from stackgen.compiler.pipeline import Compiler
 
-    fleet = Builder.load(DiskFiles(root), Selection()).fleet
+    fleet = Compiler.load(DiskFiles(root), Selection()).fleet
     return Destination(root, fleet.output, fleet.repository.branch, fleet.repository.path)
 
 

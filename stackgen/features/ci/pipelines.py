@@ -16,7 +16,7 @@ from stackgen.adapters.disk.templates import render_shipped
 from stackgen.adapters.git.checkout import Checkout, find_checkout
 from stackgen.base.errors import InputError
 from stackgen.model.inputs.addon import holds_credentials
-from stackgen.model.layout import MEMORY_FILE
+from stackgen.model.layout import STATE_FILE
 
 _GITLAB_FILE = ".gitlab-ci.yml"
 _GITHUB_WORKFLOWS = ("plan", "comment", "render", "update")
@@ -121,7 +121,7 @@ def _require_output_beside_inputs(destination: Destination, top: Path, checkout:
     for revision in (f"origin/{destination.branch}", destination.branch):
         inputs = (f"{revision}:{checkout.relative(destination.root)}{name}" for name in FLEET_FILES)
         output = checkout.attempt("ls-tree", "-r", "--name-only", f"{revision}:{actual}").output
-        if MEMORY_FILE.encode() in output and not checkout.read_blobs(inputs):
+        if STATE_FILE.encode() in output and not checkout.read_blobs(inputs):
             raise InputError(f"{revision} holds the output, and no inputs", hint=apart)
 
 

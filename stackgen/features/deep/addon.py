@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import filterfalse
 
-from stackgen.base.errors import InputError, OutsideError
+from stackgen.base.errors import ExternalError, InputError
 from stackgen.base.tree import dig, dotted, walk
 from stackgen.compiler.manifests.workloads import is_workload, is_workload_patch
 from stackgen.features.deep.checks.chart import read_map
@@ -80,7 +80,7 @@ class AddonBuild:
         except ProgramError as error:
             message = f"kustomize can't build {subject}: {scrubbed(str(error))}"
             self._say(Remark(message, "Flux would fail likewise", ("patches",) if "patch" in message else at))
-        except (InputError, OutsideError) as error:
+        except (InputError, ExternalError) as error:
             if isinstance(error, MissingProgramError) or not (self._lenient or isinstance(error, InputError)):
                 raise
             for problem in error.problems:

@@ -7,7 +7,7 @@ from pathlib import Path
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.errors import Problems
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.features.deep.checks.uses import Uses, uses_of
 from stackgen.features.deep.inspector import read_contents
 from stackgen.model.selection import Selection
@@ -15,7 +15,7 @@ from stackgen.model.selection import Selection
 
 def images(root: Path, selection: Selection, reporter: Reporter) -> tuple[Uses, Problems]:
     """With warnings of what may be missing."""
-    builder = Builder.load(DiskFiles(root), selection)
-    builder.require_match()
-    found, gaps = read_contents(builder, list(builder.fleet.clusters), reporter)
+    compiler = Compiler.load(DiskFiles(root), selection)
+    compiler.require_match()
+    found, gaps = read_contents(compiler, list(compiler.fleet.clusters), reporter)
     return uses_of(found), gaps

@@ -14,7 +14,7 @@ from stackgen.adapters.parallel import Reporter, map_all, map_batches
 from stackgen.adapters.remote.client import Upstream
 from stackgen.base.errors import Mark, Problem, Problems
 from stackgen.base.tree import locate
-from stackgen.compiler.pipeline import Builder, Built
+from stackgen.compiler.pipeline import Compiled, Compiler
 from stackgen.features.deep.addon import AddonBuild
 from stackgen.features.deep.checks.contents import Contents, Remark
 from stackgen.features.deep.checks.inputs import AddonInput, addon_inputs
@@ -33,7 +33,7 @@ class Side(NamedTuple):
     waits_for: dict[str, tuple[str, ...]]  # direct and indirect
 
 
-def side_of(built: Built) -> Side:
+def side_of(built: Compiled) -> Side:
     kustomizations = {name: addon.kustomization for name, addon in built.rendered.addons.items()}
     waits = {name: addon.waits_for for name, addon in built.plan.addons.items()}
     return Side(addon_inputs(built.rendered.files, kustomizations, built.plan), waits)
@@ -97,12 +97,12 @@ def inspecting(reporter: Reporter, *, mirrored: bool = True) -> Iterator[Inspect
 
 
 def read_sides(
-    builder: Builder, clusters: Sequence[str], reporter: Reporter
+    compiler: Compiler, clusters: Sequence[str], reporter: Reporter
 ) -> tuple[dict[str, Side], Problems]:
     """Those of the clusters that render, and the problems of all."""
 
     def read(names: Sequence[str]) -> list[tuple[Side | None, list[Problem]]]:
-        return [(side_of(built) if built else None, found) for built, found in map(builder.build, names)]
+        return [(side_of(built) if built else None, found) for built, found in map(compiler.build, names)]
 
     sides, problems = dict[str, Side](), Problems()
     for name, (side, found) in zip(clusters, map_batches(read, clusters, "Rendering", reporter), strict=True):
@@ -132,12 +132,12 @@ def shortfalls(found: Mapping[str, Mapping[str, Contents]]) -> dict[str, list[tu
 
 
 def as_problems(
-    builder: Builder, remarks: Mapping[str, Iterable[tuple[str, Remark]]], reporter: Reporter
+    compiler: Compiler, remarks: Mapping[str, Iterable[tuple[str, Remark]]], reporter: Reporter
 ) -> Problems:
     """Places each cluster's remarks in the files that set that cluster's addons."""
 
     def place(cluster: str) -> list[Problem]:
-        built, _ = builder.build(cluster)
+        built, _ = compiler.build(cluster)
         assert built
         placed = (_problem(built, name, remark) for name, remark in remarks[cluster])
         return [replace(problem, cluster=cluster) for problem in placed if problem]
@@ -146,7 +146,7 @@ def as_problems(
     return Problems(problem for found in map_all(place, wanted, "Checking", reporter) for problem in found)
 
 
-def _problem(built: Built, name: str, remark: Remark) -> Problem | None:
+def _problem(built: Compiled, name: str, remark: Remark) -> Problem | None:
     addon, warning = built.plan.addons[name], remark.warning
     applied = built.rendered.addons[name].applied
     written = next((r for r in applied if not r.made and identify(r.data) == remark.about), None)
@@ -174,24 +174,24 @@ def _patch_mark(addon: AddonPlan, remark: Remark) -> Mark | None:
 
 
 def read_contents(
-    builder: Builder, clusters: Sequence[str], reporter: Reporter, *, mirrored: bool = True
+    compiler: Compiler, clusters: Sequence[str], reporter: Reporter, *, mirrored: bool = True
 ) -> tuple[dict[str, dict[str, Contents]], Problems]:
     """What the clusters hold, and warnings of what is missing from that. Errors are raised."""
-    builder.problems.raise_errors()
-    sides, problems = read_sides(builder, clusters, reporter)
+    compiler.problems.raise_errors()
+    sides, problems = read_sides(compiler, clusters, reporter)
     problems.raise_errors()
     with inspecting(reporter, mirrored=mirrored) as inspector:
         found = inspector.look(sides)
-    gaps = as_problems(builder, shortfalls(found), reporter)
+    gaps = as_problems(compiler, shortfalls(found), reporter)
     gaps.raise_errors()
     return found, gaps
 
 
 def images_by_addon(
-    builder: Builder, clusters: Sequence[str], reporter: Reporter, *, mirrored: bool = True
+    compiler: Compiler, clusters: Sequence[str], reporter: Reporter, *, mirrored: bool = True
 ) -> dict[str, set[str]]:
     """The images inside each addon's chart or source, on any of the clusters."""
-    found, gaps = read_contents(builder, clusters, reporter, mirrored=mirrored)
+    found, gaps = read_contents(compiler, clusters, reporter, mirrored=mirrored)
     for addon, message in sorted({(problem.addon, problem.message) for problem in gaps}):
         reporter.note(f"warning: the images of {addon} may be incomplete: {message}")
     images: dict[str, set[str]] = {}

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from stackgen.adapters.parallel import Reporter, map_batches
 from stackgen.base.errors import InputError
 from stackgen.base.tree import dig
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.features.deep.checks.compare import inner_changes, permission_changes
 from stackgen.features.deep.checks.inputs import addon_inputs
 from stackgen.features.deep.inspector import Side, as_problems, inspecting, share, shortfalls, side_of
@@ -20,8 +20,8 @@ from stackgen.model.flux_names import is_kustomization
 from stackgen.model.plan import Object, identify
 from stackgen.output.diff.changes import INSIDE, Flag, Notice
 from stackgen.output.diff.grouping import Labels
-from stackgen.output.state.cluster_state import new_names, parse_memory
-from stackgen.output.state.derive import remember
+from stackgen.output.state.cluster_state import new_names, parse_cluster_state
+from stackgen.output.state.derive import state_of
 from stackgen.output.state.revision import Revision
 
 _T = TypeVar("_T")
@@ -34,22 +34,22 @@ class _Pair(NamedTuple):
 
 
 def changes_inside(
-    builder: Builder, revision: Revision, clusters: list[str], labels: Labels, reporter: Reporter
+    compiler: Compiler, revision: Revision, clusters: list[str], labels: Labels, reporter: Reporter
 ) -> list[Notice]:
     """The new side must build. The old one may be what this change repairs, or gone from upstream."""
     documents = Documents()
 
     def read(names: Sequence[str]) -> list[_Pair]:
-        folders = [revision.folders.get(builder.fleet.clusters[name].folder, {}) for name in names]
+        folders = [revision.folders.get(compiler.fleet.clusters[name].folder, {}) for name in names]
         blobs = revision.read(blob for folder in folders for blob in folder.values())
         trees = ({path: blobs.get(blob, b"") for path, blob in folder.items()} for folder in folders)
-        return [_pair(builder, name, tree, documents) for name, tree in zip(names, trees, strict=True)]
+        return [_pair(compiler, name, tree, documents) for name, tree in zip(names, trees, strict=True)]
 
     pairs = dict(zip(clusters, map_batches(read, clusters, "Reading", reporter), strict=True))
     with inspecting(reporter) as inspector:
         new = inspector.look(share({name: pair.new for name, pair in pairs.items()}))
         errors = {name: [x for x in found if not x[1].gap] for name, found in shortfalls(new).items()}
-        as_problems(builder, errors, reporter).raise_errors()
+        as_problems(compiler, errors, reporter).raise_errors()
         old = inspector.look(share({name: pair.old for name, pair in pairs.items()}), lenient=True)
     compared: dict[object, list[tuple[str, Flag]]] = {}
     shared: dict[tuple[str, Flag], list[str]] = {}
@@ -65,20 +65,20 @@ def changes_inside(
     return sorted(notices, key=lambda each: (INSIDE.index(each.kind), each.addon, each.where.clusters))
 
 
-def _pair(builder: Builder, name: str, files: FileTree, documents: Documents) -> _Pair:
-    built, problems = builder.build(name)
+def _pair(compiler: Compiler, name: str, files: FileTree, documents: Documents) -> _Pair:
+    built, problems = compiler.build(name)
     if not built:
         raise InputError.of(problems)
     kustomizations = dict(_kustomizations(files, documents))
-    memory = parse_memory(files.get(layout.MEMORY_FILE, b""), f"{name}/{layout.MEMORY_FILE}")
-    renamed = new_names(memory, remember(built.rendered, built.plan)) if memory else {}
+    state = parse_cluster_state(files.get(layout.STATE_FILE, b""), f"{name}/{layout.STATE_FILE}")
+    renamed = new_names(state, state_of(built.rendered, built.plan)) if state else {}
 
     def by_new_name(addons: Mapping[str, _T]) -> dict[str, _T]:
         return {renamed.get(addon, addon): value for addon, value in addons.items()}
 
     inputs = addon_inputs(files, kustomizations, built.plan)
     old, new = Side(by_new_name(inputs), _waits(by_new_name(kustomizations))), side_of(built)
-    remembered = by_new_name(memory["addons"] if memory else {})
+    remembered = by_new_name(state["addons"] if state else {})
     flags = []
     for addon, plan in built.plan.addons.items():
         had = dig(remembered, addon, "permissions") or []

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from stackgen.adapters.parallel import Reporter
-from stackgen.base.errors import Problems, count, some
-from stackgen.compiler.pipeline import Builder
+from stackgen.base.errors import Problems, count, join_names
+from stackgen.compiler.pipeline import Compiler
 from stackgen.features.deep.checks.contents import Cluster, Remark
 from stackgen.features.deep.checks.images import parse_reference
 from stackgen.features.deep.checks.neighbours import late_crds, shared_objects
@@ -24,7 +24,7 @@ def read_reports(paths: Sequence[Path]) -> list[Scan]:
 
 
 def check_inside(
-    builder: Builder, sides: dict[str, Side], scans: Sequence[Scan], level: str, reporter: Reporter
+    compiler: Compiler, sides: dict[str, Side], scans: Sequence[Scan], level: str, reporter: Reporter
 ) -> tuple[Problems, Problems]:
     """What is wrong, and apart from that the images that the reports rule out."""
     with inspecting(reporter) as inspector:
@@ -36,13 +36,13 @@ def check_inside(
         if (key := (*cluster.items(), *waits.items())) not in judged:
             judged[key] = [*remarks_of(cluster), *shared_objects(cluster), *late_crds(cluster, waits)]
         remarks[name] = judged[key]
-    problems = as_problems(builder, remarks, reporter)
+    problems = as_problems(compiler, remarks, reporter)
     if not scans:
         return problems, Problems()
     gate = _Gate(scans, level)
     refused = {name: list(gate.objections(cluster, sides[name])) for name, cluster in found.items()}
-    gate.note_coverage(problems, narrowed=builder.selection.narrows)
-    return problems, as_problems(builder, refused, reporter)
+    gate.note_coverage(problems, narrowed=compiler.selection.narrows)
+    return problems, as_problems(compiler, refused, reporter)
 
 
 class _Gate:
@@ -76,7 +76,7 @@ class _Gate:
         hint = "scan the images that `stackgen images -o name` prints"
         if self._unscanned:
             listed = sorted(self._unscanned)
-            message = f"no report covers {count(len(listed), 'image')}: {some(listed, 10)}"
+            message = f"no report covers {count(len(listed), 'image')}: {join_names(listed, 10)}"
             say = problems.warn if self._used else problems.error  # a gate that saw nothing must not pass
             say(message, None, hint)
         for number, scan in enumerate(() if narrowed else self._scans):

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from stackgen.adapters.disk.atomic import write_folder
 from stackgen.adapters.disk.files import DiskFiles
-from stackgen.adapters.locking import turn
+from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
 from stackgen.adapters.remote.cache import read_tree
 from stackgen.adapters.remote.client import Upstream
 from stackgen.base.errors import InputError, suggest
 from stackgen.base.versions import parse_version
 from stackgen.compiler.load.stacks import folders_in, read_lock, read_record, release_files
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.compiler.resolve.pins import is_intact
 from stackgen.features.rollout.edits import transact
 from stackgen.features.rollout.stepping import promoting
@@ -75,13 +75,13 @@ def find_arrivals(fleet: Fleet, upstream: Upstream) -> list[Arrival]:
 
 def newer_releases(root: Path) -> list[Arrival]:
     with Upstream() as upstream:
-        return find_arrivals(Builder.load(DiskFiles(root), Selection()).fleet, upstream)
+        return find_arrivals(Compiler.load(DiskFiles(root), Selection()).fleet, upstream)
 
 
 def update_catalogs(root: Path, channel: str | None, reporter: Reporter) -> tuple[list[str], list[str]]:
     """The releases brought in, and those promoted. One that was rolled back is not promoted again."""
-    with turn(root, note=reporter.note), Upstream() as upstream:
-        fleet = Builder.load(DiskFiles(root), Selection()).fleet
+    with write_lock(root, note=reporter.note), Upstream() as upstream:
+        fleet = Compiler.load(DiskFiles(root), Selection()).fleet
         arrivals = find_arrivals(fleet, upstream)
         # Vendored content goes first, so that a release is never there without it.
         for folder, tree in sorted(

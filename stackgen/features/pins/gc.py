@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stackgen.adapters.disk.files import DiskFiles
-from stackgen.adapters.locking import turn
+from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.tree import as_text
 from stackgen.compiler.load.stacks import folders_in
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.features.rollout.subscribers import Subscribers
 from stackgen.model.fleet import Fleet
 from stackgen.model.selection import Selection
@@ -22,12 +22,12 @@ _OURS = re.compile(r"[a-z0-9-]+-[0-9a-f]{12}")
 
 def collect_garbage(root: Path, keep: int, dry_run: bool, reporter: Reporter) -> list[str]:
     """The folders deleted. If any input is broken, nothing is, since it might need them."""
-    with turn(root, note=reporter.note):
-        builder = Builder.load(DiskFiles(root), Selection())
-        builder.problems.raise_errors()
-        fleet = builder.fleet
+    with write_lock(root, note=reporter.note):
+        compiler = Compiler.load(DiskFiles(root), Selection())
+        compiler.problems.raise_errors()
+        fleet = compiler.fleet
         needed = set(_needed(fleet, keep))
-        for each in Subscribers(builder).select(None, None):
+        for each in Subscribers(compiler).select(None, None):
             needed |= {(each.stack, member.release) for member in each.channel.clusters.values()}
         releases = [stack for versions in fleet.releases.values() for stack in versions.values()]
         locks = [fleet.lock, *(stack.lock for stack in releases if (stack.name, stack.version) in needed)]

@@ -12,13 +12,13 @@ from typing import TypeVar
 
 from stackgen.adapters.disk.atomic import write_file, write_folder
 from stackgen.adapters.disk.files import DiskFiles
-from stackgen.adapters.locking import turn
+from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter, map_all
 from stackgen.adapters.remote.cache import read_tree
 from stackgen.adapters.remote.client import Upstream
 from stackgen.base.errors import Problem, Problems, StackgenError
 from stackgen.compiler.manifests.vendoring import worth_keeping
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.compiler.resolve.pins import is_intact
 from stackgen.model.digest import checksum_of
 from stackgen.model.files import FileTree
@@ -45,27 +45,27 @@ class Wanted:
     mirrored: list[str] = field(default_factory=list)  # the clusters whose images are rewritten
 
 
-def find_wanted(builder: Builder, reporter: Reporter) -> Wanted:
+def find_wanted(compiler: Compiler, reporter: Reporter) -> Wanted:
     """What the selected clusters refer to, and what a release of any stack would need a pin for."""
-    builder.require_match()
+    compiler.require_match()
 
     def ask(name: str) -> tuple[list[Request], bool, list[Problem]]:
         problems = Problems()
-        requests, mirrored = builder.resolver.requests.of_cluster(builder.fleet.clusters[name], problems)
+        requests, mirrored = compiler.resolver.requests.of_cluster(compiler.fleet.clusters[name], problems)
         return requests, mirrored, [replace(problem, cluster=name) for problem in problems]
 
     wanted, places = Wanted(), dict[object, Request]()
-    names = list(builder.fleet.clusters)
+    names = list(compiler.fleet.clusters)
     for name, (requests, mirrored, problems) in zip(
         names, map_all(ask, names, "Reading", reporter), strict=True
     ):
-        builder.problems.add(problems)
+        compiler.problems.add(problems)
         places |= {(request.key, request.mark, request.addon): request for request in requests}
         wanted.mirrored += [name] if mirrored else []
-    builder.problems.raise_errors()
-    for stack in () if builder.selection.narrows else builder.fleet.stacks.values():
-        for request in builder.resolver.requests.of_stack(stack):
-            if request.needs_pin or stack.name in builder.fleet.releases:
+    compiler.problems.raise_errors()
+    for stack in () if compiler.selection.narrows else compiler.fleet.stacks.values():
+        for request in compiler.resolver.requests.of_stack(stack):
+            if request.needs_pin or stack.name in compiler.fleet.releases:
                 places.setdefault((request.key, request.mark, request.addon), request)
     wanted.everywhere = list(places.values())
     wanted.requests = {
@@ -102,7 +102,7 @@ def look_up(work: Callable[[Request], T], requests: Iterable[Request]) -> list[T
 
 def lock(root: Path, selection: Selection, reporter: Reporter) -> list[LockChange]:
     with (
-        turn(root, note=reporter.note),
+        write_lock(root, note=reporter.note),
         Upstream() as upstream,
     ):
         return relock(root, selection, lambda _: False, upstream, reporter)
@@ -116,20 +116,20 @@ def relock(
     reporter: Reporter,
 ) -> list[LockChange]:
     """Pins are kept unless `refresh` says otherwise. Nothing is written until every look-up has worked."""
-    builder = Builder.load(DiskFiles(root), selection)
-    old, wanted = builder.fleet.lock, find_wanted(builder, reporter)
+    compiler = Compiler.load(DiskFiles(root), selection)
+    old, wanted = compiler.fleet.lock, find_wanted(compiler, reporter)
     stale = {request.key for request in wanted.everywhere if refresh(request)}
     fetched: dict[str, FileTree] = {}
 
     def pin(request: Request) -> Pin:
         kept = None if request.key in stale else old.pins.get(request.key) or _sibling(old, request)
         found = kept or upstream.resolve(request)
-        if not request.vendor or is_intact(builder.files, found):
+        if not request.vendor or is_intact(compiler.files, found):
             return found
         tree = worth_keeping(read_tree(upstream.content(request, found)), request)
         checksum = checksum_of(tree)
         found = found.model_copy(update={"vendor": _vendor_folder(request, checksum), "checksum": checksum})
-        if not is_intact(builder.files, found):
+        if not is_intact(compiler.files, found):
             fetched[found.vendor or ""] = tree
         return found
 
@@ -150,8 +150,8 @@ def relock(
 
 def check_lock(root: Path, selection: Selection, reporter: Reporter) -> list[LockChange]:
     """What `lock` would change, and the pins whose tag or version is something else upstream now."""
-    builder = Builder.load(DiskFiles(root), selection)
-    old, wanted = builder.fleet.lock, find_wanted(builder, reporter)
+    compiler = Compiler.load(DiskFiles(root), selection)
+    old, wanted = compiler.fleet.lock, find_wanted(compiler, reporter)
     changes = [LockChange(key, "add") for key in wanted.requests if key not in old.pins]
     changes += [
         LockChange(key, "remove", pin)
@@ -162,7 +162,7 @@ def check_lock(root: Path, selection: Selection, reporter: Reporter) -> list[Loc
     changes += [
         LockChange(r.key, "restore", old.pins[r.key])
         for r in pinned
-        if r.vendor and not is_intact(builder.files, old.pins[r.key])
+        if r.vendor and not is_intact(compiler.files, old.pins[r.key])
     ]
     if not changes:
         images = _images(root, selection, old, old, wanted.mirrored, reporter)
@@ -205,8 +205,8 @@ def _images(
     if clusters:
         from stackgen.features.deep.inspector import images_by_addon
 
-        builder = Builder.load(DiskFiles(root), selection, lock=new)
-        for addon, images in images_by_addon(builder, clusters, reporter, mirrored=False).items():
+        compiler = Compiler.load(DiskFiles(root), selection, lock=new)
+        for addon, images in images_by_addon(compiler, clusters, reporter, mirrored=False).items():
             found.setdefault(addon, set()).update(map(image_name, images))
     return {addon: sorted(images) for addon, images in found.items()}
 

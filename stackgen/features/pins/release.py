@@ -9,14 +9,14 @@ from pathlib import Path
 
 from stackgen.adapters.disk.atomic import write_folder
 from stackgen.adapters.disk.files import DiskFiles
-from stackgen.adapters.locking import turn
+from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
-from stackgen.base.errors import InputError, Problems, some, suggest
+from stackgen.base.errors import InputError, Problems, join_names, suggest
 from stackgen.base.tree import walk
 from stackgen.compiler.load.attachments import named_paths
 from stackgen.compiler.load.stacks import release_files
 from stackgen.compiler.manifests.kustomize import NAMES
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.model.digest import checksum_of
 from stackgen.model.files import Files, FileTree
 from stackgen.model.fleet import Stack
@@ -31,29 +31,29 @@ from stackgen.yamlio.text import decode
 def release(root: Path, name: str, version: str, reporter: Reporter) -> tuple[str, bool]:
     """Its folder, and whether it is new. Releasing the same content again is no error."""
     check_release_name(version)
-    with turn(root, note=reporter.note):
-        builder = Builder.load(DiskFiles(root), Selection())
-        fleet, folder = builder.fleet, f"releases/{name}/{version}"
+    with write_lock(root, note=reporter.note):
+        compiler = Compiler.load(DiskFiles(root), Selection())
+        fleet, folder = compiler.fleet, f"releases/{name}/{version}"
         if name not in fleet.stacks:
             raise InputError(f"there is no stack '{name}'", hint=suggest(name, fleet.stacks))
         stack = fleet.stacks[name]
         Problems(stack.layer.problems).raise_errors()
-        tree = release_files(builder.files, f"stacks/{name}")
-        outside = sorted(set(_outside(builder.files, stack, tree)))
+        tree = release_files(compiler.files, f"stacks/{name}")
+        outside = sorted(set(_outside(compiler.files, stack, tree)))
         for path in outside:
             inner = (
-                release_files(builder.files, path)
-                if builder.files.is_folder(path)
-                else {"": builder.files.read(path)}
+                release_files(compiler.files, path)
+                if compiler.files.is_folder(path)
+                else {"": compiler.files.read(path)}
             )
             base = as_frozen(path, folder).removeprefix(f"{folder}/")
             tree |= {posixpath.normpath(f"{base}/{key}"): content for key, content in inner.items()}
-        tree[LOCK_FILE] = dump_lock(_pins(builder, stack, reporter))
+        tree[LOCK_FILE] = dump_lock(_pins(compiler, stack, reporter))
         record = Record.model_validate(
             {"stack": name, "version": version, "checksum": checksum_of(tree), "outside": outside}
         )
         tree[RECORD_FILE] = dump_state(record)
-        existing = release_files(builder.files, folder) if builder.files.is_folder(folder) else {}
+        existing = release_files(compiler.files, folder) if compiler.files.is_folder(folder) else {}
         if existing and checksum_of(existing) != checksum_of(tree):
             raise InputError(
                 f"release {version} of '{name}' exists, and a release never changes",
@@ -64,10 +64,10 @@ def release(root: Path, name: str, version: str, reporter: Reporter) -> tuple[st
         return folder, not existing
 
 
-def _pins(builder: Builder, stack: Stack, reporter: Reporter) -> Lock:
+def _pins(compiler: Compiler, stack: Stack, reporter: Reporter) -> Lock:
     """Those that the stack needs alone, and those that its expressions give on the clusters that run it."""
-    fleet, problems = builder.fleet, Problems()
-    requests = builder.resolver.requests.of_stack(stack)
+    fleet, problems = compiler.fleet, Problems()
+    requests = compiler.resolver.requests.of_stack(stack)
     for request in requests:
         if request.needs_pin and request.key not in fleet.lock.pins:
             problems.error(
@@ -78,10 +78,10 @@ def _pins(builder: Builder, stack: Stack, reporter: Reporter) -> Lock:
             )
     problems.raise_errors()
     for cluster in fleet.clusters.values():
-        asked, _ = builder.resolver.requests.of_cluster(cluster, Problems())
+        asked, _ = compiler.resolver.requests.of_cluster(cluster, Problems())
         requests += [r for r in asked if r.mark and r.mark.file.startswith(f"stacks/{stack.name}/")]
     if loose := sorted({request.addon for request in requests if request.key not in fleet.lock.pins}):
-        reporter.note(f"Not in stackgen.lock, so frozen by version or tag alone: {some(loose, 10)}.")
+        reporter.note(f"Not in stackgen.lock, so frozen by version or tag alone: {join_names(loose, 10)}.")
     return Lock(pins={r.key: fleet.lock.pins[r.key] for r in requests if r.key in fleet.lock.pins})
 
 

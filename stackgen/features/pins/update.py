@@ -9,12 +9,12 @@ from pathlib import Path
 
 from stackgen.adapters.disk.atomic import write_file
 from stackgen.adapters.disk.files import DiskFiles
-from stackgen.adapters.locking import turn
+from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
 from stackgen.adapters.remote.client import Upstream
 from stackgen.base.errors import InputError, Mark, Problems, suggest
 from stackgen.base.versions import is_exact, newest, parse_range, parse_version
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.features.pins.lock import LockChange, find_wanted, look_up, relock
 from stackgen.model.lock import Lock, Request
 from stackgen.model.selection import Selection
@@ -41,9 +41,9 @@ class Edit:
 
 
 def outdated(root: Path, selection: Selection, reporter: Reporter) -> list[Offer]:
-    builder = Builder.load(DiskFiles(root), selection)
+    compiler = Compiler.load(DiskFiles(root), selection)
     with Upstream() as upstream:
-        offers = _offers(find_wanted(builder, reporter).everywhere, builder.fleet.lock, upstream)
+        offers = _offers(find_wanted(compiler, reporter).everywhere, compiler.fleet.lock, upstream)
     return list({(o.request.addon, o.request.key): o for o in offers if o.is_newer}.values())
 
 
@@ -84,12 +84,12 @@ def update(
 ) -> tuple[list[Edit], list[LockChange]]:
     """If anything fails, the inputs and the lock are as they were."""
     with (
-        turn(root, note=reporter.note),
+        write_lock(root, note=reporter.note),
         Upstream() as upstream,
     ):
-        builder = Builder.load(DiskFiles(root), selection)
-        requests = find_wanted(builder, reporter).everywhere
-        known = {name for layer in builder.fleet.shared_layers for name in layer.addons} | {
+        compiler = Compiler.load(DiskFiles(root), selection)
+        requests = find_wanted(compiler, reporter).everywhere
+        known = {name for layer in compiler.fleet.shared_layers for name in layer.addons} | {
             r.addon for r in requests
         }
         if unknown := [name for name in addons if name not in known]:
@@ -98,7 +98,7 @@ def update(
         def chosen(request: Request) -> bool:
             return not addons or request.addon in addons
 
-        offers = _offers([*filter(chosen, requests)], builder.fleet.lock, upstream) if latest else []
+        offers = _offers([*filter(chosen, requests)], compiler.fleet.lock, upstream) if latest else []
         edits, originals, edited = _edit(root, offers, warnings)
         try:
             for file, content in edited.items():

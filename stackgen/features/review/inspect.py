@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.base.errors import InputError, Problems, suggest
-from stackgen.compiler.pipeline import Builder, Built
+from stackgen.compiler.pipeline import Compiled, Compiler
 from stackgen.compiler.resolve.layering import MergedAddon
 from stackgen.compiler.resolve.management import is_management
 from stackgen.features.review.explain.presence import addon_names, addon_reason
@@ -17,10 +17,10 @@ from stackgen.model.selection import Selection
 
 class Inspection:
     def __init__(self, root: Path, selection: Selection) -> None:
-        self._builder = builder = Builder.load(DiskFiles(root), selection)
-        builder.require_match()
-        builder.problems.raise_errors()
-        self.fleet = builder.fleet
+        self._compiler = compiler = Compiler.load(DiskFiles(root), selection)
+        compiler.require_match()
+        compiler.problems.raise_errors()
+        self.fleet = compiler.fleet
         if len(self.fleet.clusters) != 1:
             raise InputError(
                 "name one cluster",
@@ -29,7 +29,7 @@ class Inspection:
         (self.cluster,) = self.fleet.clusters.values()
         problems = Problems()
         with problems.catching():
-            self.scope, self.stacks = builder.resolver.scopes.of(self.cluster, problems)
+            self.scope, self.stacks = compiler.resolver.scopes.of(self.cluster, problems)
         Problems(replace(problem, cluster=self.cluster.name) for problem in problems).raise_errors()
 
     @classmethod
@@ -41,7 +41,7 @@ class Inspection:
 
     def _enter_release(self, addon: str) -> None:
         """A hub's management addons have a scope for each release."""
-        resolver = self._builder.resolver
+        resolver = self._compiler.resolver
         for stack in resolver.scopes.releases_for(self.scope, Problems()):
             scope = resolver.scopes.for_management(self.cluster.name, stack, Problems())
             for merged in list(filter(is_management, scope.addons.values())):
@@ -59,8 +59,8 @@ class Inspection:
             raise InputError(f"'{name}' is not on {self.cluster.name}", reason.mark, reason.why)
         return self.scope.addons[name]
 
-    def build(self) -> Built:
-        built, problems = self._builder.build(self.cluster.name)
+    def build(self) -> Compiled:
+        built, problems = self._compiler.build(self.cluster.name)
         if not built:
             raise InputError.of(problems)
         return built

@@ -8,7 +8,7 @@ from typing import Any
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.parallel import Reporter, map_all
 from stackgen.base.errors import Problem, Problems
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.model.selection import Selection
 
 Row = dict[str, Any]
@@ -16,12 +16,12 @@ Row = dict[str, Any]
 
 class Listing:
     def __init__(self, root: Path, selection: Selection, reporter: Reporter) -> None:
-        builder = Builder.load(DiskFiles(root), selection)
-        builder.require_match()
-        self._fleet = builder.fleet
+        compiler = Compiler.load(DiskFiles(root), selection)
+        compiler.require_match()
+        self._fleet = compiler.fleet
 
         def describe(name: str) -> tuple[Row, list[Problem]]:
-            built, problems = builder.build(name)
+            built, problems = compiler.build(name)
             cluster = self._fleet.clusters[name]
             row: Row = {"name": name, "kubernetes": cluster.kubernetes, "labels": cluster.labels}
             if built:
@@ -33,7 +33,7 @@ class Listing:
             return row, problems
 
         results = map_all(describe, list(self._fleet.clusters), "Reading", reporter)
-        Problems([*builder.problems, *(problem for _, found in results for problem in found)]).raise_errors()
+        Problems([*compiler.problems, *(problem for _, found in results for problem in found)]).raise_errors()
         self.clusters = [row for row, _ in results]
 
     @property

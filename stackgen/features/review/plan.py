@@ -10,24 +10,29 @@ from pathlib import Path
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.parallel import Reporter, map_batches
 from stackgen.base.errors import InputError, Problem, Problems
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.model.digest import Edits, digest_of_change, digest_of_edits
 from stackgen.model.files import FileTree, TreeFiles
-from stackgen.model.inputs.removals import Standing
-from stackgen.model.layout import ADDONS_FILE, MEMORY_FILE, cluster_in
+from stackgen.model.inputs.removals import ConsentStatus
+from stackgen.model.layout import ADDONS_FILE, STATE_FILE, cluster_in
 from stackgen.model.plan import ClusterPlan
 from stackgen.model.selection import Selection
 from stackgen.output.diff.changes import FLAGS, AddonChange, Flag, FleetPlan, Notice
 from stackgen.output.diff.cluster import cluster_changes
 from stackgen.output.diff.grouping import Labels, group_changes
-from stackgen.output.guard.allow_removal import judge, spend
+from stackgen.output.guard.allow_removal import apply_consents, mark_consents_used
 from stackgen.output.guard.hubs import folder_losses
 from stackgen.output.guard.losses import Loss, find_losses
 from stackgen.output.guard.order import order_hazards
 from stackgen.output.guard.reach import outside_rollouts, skipped_waves
-from stackgen.output.state.cluster_state import Memory, distrust, dump_memory, parse_memory
+from stackgen.output.state.cluster_state import (
+    ClusterState,
+    distrust,
+    dump_cluster_state,
+    parse_cluster_state,
+)
 from stackgen.output.state.damage import lacks_addons
-from stackgen.output.state.derive import remember
+from stackgen.output.state.derive import state_of
 from stackgen.output.state.recover import recover
 from stackgen.output.state.revision import Revision
 
@@ -52,7 +57,7 @@ class _Result:
 class _Now:
     result: _Result
     files: FileTree = field(default_factory=dict)
-    memory: Memory | None = None
+    state: ClusterState | None = None
     plan: ClusterPlan | None = None
 
 
@@ -66,16 +71,16 @@ def plan(
     deep: bool = False,
 ) -> tuple[FleetPlan, Problems]:
     """The plan, and the warnings about the inputs."""
-    builder = Builder.load(DiskFiles(root), selection)
-    fleet = builder.fleet
+    compiler = Compiler.load(DiskFiles(root), selection)
+    fleet = compiler.fleet
     revision = Revision(output or root / fleet.output, base)
-    ours = (name for name, files in revision.folders.items() if MEMORY_FILE in files or ADDONS_FILE in files)
-    removed = builder.left_behind(ours)
-    builder.require_match(removed)
+    ours = (name for name, files in revision.folders.items() if STATE_FILE in files or ADDONS_FILE in files)
+    removed = compiler.left_behind(ours)
+    compiler.require_match(removed)
     folders = [*(cluster.folder for cluster in fleet.clusters.values()), *removed]
-    results = map_batches(_Planner(builder, revision, removed).compare, folders, "Planning", reporter)
-    builder.problems.add(problem for result in results for problem in result.problems)
-    builder.problems.raise_errors()
+    results = map_batches(_Planner(compiler, revision, removed).compare, folders, "Planning", reporter)
+    compiler.problems.add(problem for result in results for problem in result.problems)
+    compiler.problems.raise_errors()
 
     labels = Labels({name: cluster.labels for name, cluster in fleet.clusters.items()})
     having: dict[str, set[str]] = {}
@@ -96,7 +101,7 @@ def plan(
         from stackgen.features.deep.plan import changes_inside
 
         staying = [name for name in changed if name in fleet.clusters]
-        inside = changes_inside(builder, revision, staying, labels, reporter)
+        inside = changes_inside(compiler, revision, staying, labels, reporter)
     return FleetPlan(
         revision.commit or "",
         digest_of_change(digests),
@@ -106,13 +111,13 @@ def plan(
         _flags(results, labels) + waves,
         group_changes(changes, having, labels),
         inside,
-    ), builder.problems
+    ), compiler.problems
 
 
 class _Planner:
-    def __init__(self, builder: Builder, revision: Revision, going: list[str]) -> None:
+    def __init__(self, compiler: Compiler, revision: Revision, going: list[str]) -> None:
         self._going = going
-        self._builder = builder
+        self._compiler = compiler
         self._revision = revision
 
     def compare(self, folders: Iterable[str]) -> list[_Result]:
@@ -128,15 +133,15 @@ class _Planner:
         return [now.result for now in clusters]
 
     def _render(self, folder: str) -> _Now:
-        cluster = self._builder.fleet.clusters.get(cluster_in(folder))
+        cluster = self._compiler.fleet.clusters.get(cluster_in(folder))
         if not cluster or cluster.folder != folder:
             return _Now(_Result(folder))
-        built, problems = self._builder.build(cluster.name)
+        built, problems = self._compiler.build(cluster.name)
         if not built:
             return _Now(_Result(folder, problems))
-        memory = spend(remember(built.rendered, built.plan), cluster.name, self._builder.fleet)
-        files = {**built.rendered.files, MEMORY_FILE: dump_memory(memory)}
-        return _Now(_Result(folder, problems, addons=list(memory["addons"])), files, memory, built.plan)
+        state = mark_consents_used(state_of(built.rendered, built.plan), cluster.name, self._compiler.fleet)
+        files = {**built.rendered.files, STATE_FILE: dump_cluster_state(state)}
+        return _Now(_Result(folder, problems, addons=list(state["addons"])), files, state, built.plan)
 
     def _stale(self, now: _Now) -> dict[str, str | None]:
         committed = self._revision.folders.get(now.result.folder, {})
@@ -150,43 +155,49 @@ class _Planner:
 
     def _describe(self, now: _Now, edits: Edits) -> None:
         result = now.result
-        old = self._old_memory(result.folder, edits[MEMORY_FILE][0]) if MEMORY_FILE in edits else now.memory
-        owned = {MEMORY_FILE, *(old["files"] if old else ()), *now.files}
+        old = self._old_memory(result.folder, edits[STATE_FILE][0]) if STATE_FILE in edits else now.state
+        owned = {STATE_FILE, *(old["files"] if old else ()), *now.files}
         edits = {path: pair for path, pair in edits.items() if path in owned}
-        if not edits or not (old or now.memory):
+        if not edits or not (old or now.state):
             return
         result.digest = digest_of_edits(edits)
-        result.changes = cluster_changes(edits, old, now.memory, now.plan)
+        result.changes = cluster_changes(edits, old, now.state, now.plan)
         result.flags = [(change.addon, flag) for change in result.changes for flag in change.flags]
-        result.subscribed = outside_rollouts(old, now.memory)
+        result.subscribed = outside_rollouts(old, now.state)
         result.addons = [name for name in result.addons if old and name in old["addons"]]
-        if old and now.memory and now.plan:
-            result.losses = find_losses(old, now.memory, now.plan)
+        if old and now.state and now.plan:
+            result.losses = find_losses(old, now.state, now.plan)
             result.flags += [
-                (name, Flag("order", f"{why}; {how}")) for name, why, how in order_hazards(old, now.memory)
+                (name, Flag("order", f"{why}; {how}")) for name, why, how in order_hazards(old, now.state)
             ]
         elif old:
-            result.losses = folder_losses(result.folder, old, self._builder.fleet, self._going)
-        result.losses = judge(result.losses, old, now.memory, self._builder.fleet)
+            result.losses = folder_losses(result.folder, old, self._compiler.fleet, self._going)
+        result.losses = apply_consents(result.losses, old, now.state, self._compiler.fleet)
 
-    def _old_memory(self, folder: str, stored: bytes | None) -> Memory | None:
-        memory = parse_memory(stored, f"{folder}/{MEMORY_FILE}") if stored else None
-        if (not memory or lacks_addons(memory)) and (committed := self._revision.folders.get(folder)):
+    def _old_memory(self, folder: str, stored: bytes | None) -> ClusterState | None:
+        state = parse_cluster_state(stored, f"{folder}/{STATE_FILE}") if stored else None
+        if (not state or lacks_addons(state)) and (committed := self._revision.folders.get(folder)):
             blobs = self._revision.read(committed.values())
             with suppress(InputError):
                 files = TreeFiles({path: blobs.get(blob, b"") for path, blob in committed.items()})
-                memory = distrust(recover(files))
-        return memory
+                state = distrust(recover(files))
+        return state
 
 
 def _destructive(losses: Iterable[Loss], labels: Labels) -> list[Notice]:
-    shared: dict[tuple[str, str, str, bool, Standing], list[str]] = {}
+    shared: dict[tuple[str, str, str, bool, ConsentStatus], list[str]] = {}
     for loss in losses:
-        key = loss.addon, loss.summary, f"{loss.change}; {loss.effect}", not loss.consented, loss.standing
+        key = (
+            loss.addon,
+            loss.summary,
+            f"{loss.change}; {loss.effect}",
+            not loss.consented,
+            loss.consent_status,
+        )
         shared.setdefault(key, []).append(loss.cluster)
     return [
-        Notice("destructive", addon, summary, detail, labels.where(names), needs_consent, standing)
-        for (addon, summary, detail, needs_consent, standing), names in sorted(
+        Notice("destructive", addon, summary, detail, labels.where(names), needs_consent, consent_status)
+        for (addon, summary, detail, needs_consent, consent_status), names in sorted(
             shared.items(), key=lambda x: x[0][1].startswith("leaves")
         )
     ]

@@ -12,7 +12,7 @@ from stackgen.adapters.parallel import Reporter, map_all
 from stackgen.base.errors import InputError, Problem, Problems
 from stackgen.compiler.manifests.collect import SUFFIXES
 from stackgen.compiler.manifests.crds import Definitions
-from stackgen.compiler.pipeline import Builder, Built
+from stackgen.compiler.pipeline import Compiled, Compiler
 from stackgen.features.review.explain.unused import warn_of_idle_groups, warn_of_unread_vars
 from stackgen.model.selection import Selection
 from stackgen.yamlio.read import read_all
@@ -45,15 +45,15 @@ def validate(
     try:
         scans = read_reports(depth.reports) if depth else []
         definitions = Definitions(document for path in crds for document in _crd_documents(path))
-        builder = Builder.load(files := DiskFiles(root), selection)
-        builder.require_match()
+        compiler = Compiler.load(files := DiskFiles(root), selection)
+        compiler.require_match()
     except InputError as error:
         return Validation(0, Problems(error.problems), Problems())
-    fleet, problems = builder.fleet, builder.problems
+    fleet, problems = compiler.fleet, compiler.problems
 
     def check(name: str) -> tuple[list[Problem], set[str], Side | None]:
         files.opened.clear()
-        built, found = builder.build(name)
+        built, found = compiler.build(name)
         if built and crds:
             found += [replace(problem, cluster=name) for problem in _against(definitions, built)]
         return found, set(files.opened), side_of(built) if built and depth else None
@@ -69,7 +69,7 @@ def validate(
         warn_of_unread_vars(fleet, files, opened, problems)
     vulnerable = Problems()
     if depth:
-        found, vulnerable = check_inside(builder, sides, scans, depth.fail_on, reporter)
+        found, vulnerable = check_inside(compiler, sides, scans, depth.fail_on, reporter)
         problems.add(found)
     return Validation(len(names), problems, vulnerable)
 
@@ -88,7 +88,7 @@ def _crd_documents(path: Path) -> Iterator[Any]:
         yield from read_all(text, name)
 
 
-def _against(definitions: Definitions, built: Built) -> Problems:
+def _against(definitions: Definitions, built: Compiled) -> Problems:
     problems = Problems()
     for data in built.rendered.own:
         definitions.check(data, built.plan.cluster.layer.mark, problems, "")

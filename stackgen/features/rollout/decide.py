@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from stackgen.base.errors import some
+from stackgen.base.errors import join_names
 from stackgen.features.rollout.waves import Cohort
 from stackgen.model.inputs.rollout import Channel, Member, stamp
 
@@ -59,9 +59,8 @@ def step(
         failed = [name for name in cohort.clusters if channel.clusters[name].failure]
         if len(failed) > cohort.tolerance:
             channel.phase = "halted"
-            channel.reason = (
-                f"{some(failed)} failed in wave {cohort.wave.name}: {channel.clusters[failed[0]].failure}"
-            )
+            why = channel.clusters[failed[0]].failure
+            channel.reason = f"{join_names(failed)} failed in wave {cohort.wave.name}: {why}"
             events.append(Event("halted", "", channel.reason))
             if undo:
                 channel, returns = roll_back(channel, channel.reason)

@@ -10,15 +10,15 @@ from typing import Any
 
 from stackgen.adapters.disk.atomic import write_file
 from stackgen.adapters.git.checkout import Checkout, find_checkout
-from stackgen.adapters.locking import turn
+from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
-from stackgen.base.errors import InputError, OutsideError
+from stackgen.base.errors import ExternalError, InputError
 from stackgen.compiler.load.stacks import release_files
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.features.rollout import trailers
 from stackgen.features.rollout.decide import Event, only_steps, unrecorded
-from stackgen.features.rollout.exemptions import is_excused
-from stackgen.features.rollout.stale_clusters import Decision, clusters_due
+from stackgen.features.rollout.exemptions import is_exempt
+from stackgen.features.rollout.stale_clusters import Decision, stale_clusters
 from stackgen.features.rollout.subscribers import Subscribers
 from stackgen.model.inputs.rollout import RolloutState, state_file
 from stackgen.output.delivery.publish import (
@@ -29,7 +29,7 @@ from stackgen.output.delivery.publish import (
     until_pushed,
     written_by_stackgen,
 )
-from stackgen.output.guard.allow_removal import spend_on_channel
+from stackgen.output.guard.allow_removal import mark_channel_consents_used
 from stackgen.output.guard.consent import check_patterns
 from stackgen.output.render import Rendering
 from stackgen.yamlio.documents import dump_state, read_state
@@ -54,7 +54,7 @@ def transact(
     """After a lost push race it decides again, from the other side's state."""
     check_patterns(options.allow_removal)
     transaction = _Transaction(root, command, decide, options, reporter)
-    with turn(root, note=reporter.note):
+    with write_lock(root, note=reporter.note):
         until_pushed(root, transaction.attempt, transaction.generated, options, reporter)
     return transaction.result
 
@@ -81,36 +81,36 @@ class _Transaction:
     def attempt(self) -> Outcome:
         root, options = self._root, self._options
         rendering = Rendering(root, options)
-        builder = rendering.builder
-        subscribers = Subscribers(builder, urgent=self._command in _URGENT)
+        compiler = rendering.compiler
+        subscribers = Subscribers(compiler, urgent=self._command in _URGENT)
         decision = self._decide(subscribers, rendering.output)
-        states = builder.fleet.states
+        states = compiler.fleet.states
         found = {
             name: state.model_copy(update={"channels": dict(state.channels)})
             for name, state in states.items()
         }
         for subscription, _ in decision:
             channels = states.setdefault(subscription.stack, RolloutState()).channels
-            channels[subscription.name] = spend_on_channel(
-                subscription.stack, channels.get(subscription.name), subscription.channel, builder.fleet
+            channels[subscription.name] = mark_channel_consents_used(
+                subscription.stack, channels.get(subscription.name), subscription.channel, compiler.fleet
             )
         files = {state_file(s.stack): dump_state(states[s.stack]) for s, _ in decision}
         checkout, prefix = self._inputs_checkout(rendering)
         committed = {s.stack: _state_at(checkout, "HEAD", prefix + state_file(s.stack)) for s, _ in decision}
 
-        names = clusters_due(self._command, decision, rendering)
+        names = stale_clusters(self._command, decision, rendering)
         outcome = rendering.prepare(
-            self._reporter, names, lambda loss: is_excused(loss, decision, found, builder.fleet)
+            self._reporter, names, lambda loss: is_exempt(loss, decision, found, compiler.fleet)
         )
         # The state goes first: if this is cut short, the next step sees that the output is behind it.
         for path, content in files.items():
-            if not builder.files.is_file(path) or builder.files.read(path) != content:
+            if not compiler.files.is_file(path) or compiler.files.read(path) != content:
                 write_file(root / path, content)
         rendering.write(outcome, self._reporter)
 
         events = [(str(subscription), event) for subscription, happened in decision for event in happened]
         if checkout:
-            ours = {prefix + path for path in (*files, *_release_paths(builder, decision))}
+            ours = {prefix + path for path in (*files, *_release_paths(compiler, decision))}
             record = [
                 (str(s), event)
                 for s, happened in decision
@@ -145,7 +145,7 @@ class _Transaction:
                 again.add(path)
             elif _state_at(checkout, base, path) != _state_at(checkout, "FETCH_HEAD", path):
                 hint = f"nothing was pushed; drop your commit {commit[:12]}, pull, and repeat what it did"
-                raise OutsideError(f"{path} has changed both here and on origin", hint=hint)
+                raise ExternalError(f"{path} has changed both here and on origin", hint=hint)
         return again
 
     def _inputs_checkout(self, rendering: Rendering) -> tuple[Checkout | None, str]:
@@ -171,13 +171,13 @@ def _only_steps(before: RolloutState, after: RolloutState) -> bool:
     return all(only_steps(before.channels.get(name), channel) for name, channel in after.channels.items())
 
 
-def _release_paths(builder: Builder, decision: Decision) -> Iterable[str]:
+def _release_paths(compiler: Compiler, decision: Decision) -> Iterable[str]:
     """A commit that names a release also holds it."""
     for subscription, _ in decision:
-        stack = builder.fleet.releases[subscription.stack][subscription.channel.target]
+        stack = compiler.fleet.releases[subscription.stack][subscription.channel.target]
         for folder in (
             f"releases/{stack.name}/{stack.version}",
             *filter(None, (pin.vendor for pin in stack.lock.pins.values())),
         ):
-            if builder.files.is_folder(folder):
-                yield from (f"{folder}/{path}" for path in release_files(builder.files, folder))
+            if compiler.files.is_folder(folder):
+                yield from (f"{folder}/{path}" for path in release_files(compiler.files, folder))

@@ -11,7 +11,7 @@ from stackgen.model.inputs.rollout import Channel, RolloutState
 from stackgen.output.guard.losses import Loss
 
 
-def is_excused(loss: Loss, decision: Decision, before: Mapping[str, RolloutState], fleet: Fleet) -> bool:
+def is_exempt(loss: Loss, decision: Decision, before: Mapping[str, RolloutState], fleet: Fleet) -> bool:
     if not loss.serves:
         return any(_added_by_bad_release(loss, subscription, fleet) for subscription, _ in decision)
     stack, _, version = loss.serves.partition("/")

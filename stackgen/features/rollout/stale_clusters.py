@@ -9,17 +9,17 @@ from stackgen.base.errors import Problems
 from stackgen.compiler.resolve.management import releases_in_use
 from stackgen.features.rollout.decide import Event
 from stackgen.features.rollout.subscribers import Subscription
-from stackgen.model.layout import MEMORY_FILE, split_path
+from stackgen.model.layout import STATE_FILE, split_path
 from stackgen.output.folder import ClusterFolder
 from stackgen.output.render import Rendering
-from stackgen.output.state.cluster_state import Memory, parse_memory, rendered_choice
-from stackgen.output.state.previous import read_memory
+from stackgen.output.state.cluster_state import ClusterState, parse_cluster_state, rendered_choice
+from stackgen.output.state.previous import read_cluster_state
 
 Decision = list[tuple[Subscription, list[Event]]]
 """Each channel as it is to be, and what happened to it."""
 
 
-def clusters_due(command: str, decision: Decision, rendering: Rendering) -> list[str]:
+def stale_clusters(command: str, decision: Decision, rendering: Rendering) -> list[str]:
     found = _Found(rendering)
     hubs = () if command == "rollout pause" else _hubs_due(decision, rendering, found)
     return list(dict.fromkeys([*_subscribers_due(command, decision, rendering, found), *hubs]))
@@ -32,10 +32,10 @@ def _subscribers_due(command: str, decision: Decision, rendering: Rendering, fou
         for name, member in subscription.channel.clusters.items():
             if command == "rollout rollback" and not member.returned:
                 continue
-            if name not in rendering.builder.fleet.clusters:
+            if name not in rendering.compiler.fleet.clusters:
                 continue
-            folder = rendering.builder.fleet.clusters[name].folder
-            releases = {rendered_choice(x, subscription.stack).get("release") for x in found.memories(folder)}
+            folder = rendering.compiler.fleet.clusters[name].folder
+            releases = {rendered_choice(x, subscription.stack).get("release") for x in found.states(folder)}
             if releases != {member.release} or (folder in found.dirty and (member.moved or member.returned)):
                 due.add(name)
     return sorted(due)
@@ -52,23 +52,23 @@ class _Found:
             self.dirty = {split_path(p.removeprefix(prefix))[0] for p in _uncommitted(checkout, [prefix])}
         self._committed = rendering.history.committed(self.dirty)
 
-    def memories(self, folder: str) -> Iterator[Memory | None]:
+    def states(self, folder: str) -> Iterator[ClusterState | None]:
         """The working copy's, and HEAD's if that may differ. A half-written folder holds no release."""
-        memory = read_memory(self._output, folder)
-        yield None if ClusterFolder(self._output, folder).is_unfinished() else memory
+        state = read_cluster_state(self._output, folder)
+        yield None if ClusterFolder(self._output, folder).is_unfinished() else state
         if folder in self.dirty:
-            yield parse_memory(self._committed.get(folder, b""), f"{folder}/{MEMORY_FILE}")
+            yield parse_cluster_state(self._committed.get(folder, b""), f"{folder}/{STATE_FILE}")
 
 
 def _hubs_due(decision: Decision, rendering: Rendering, found: _Found) -> Iterable[str]:
     """The hubs whose output holds other releases of these stacks than their spokes need."""
-    fleet, stacks = rendering.builder.fleet, {subscription.stack for subscription, _ in decision}
+    fleet, stacks = rendering.compiler.fleet, {subscription.stack for subscription, _ in decision}
     for name in sorted(fleet.hubs.keys() & fleet.clusters.keys()):
         wanted = releases_in_use(
-            fleet, fleet.hubs[name], rendering.builder.resolver.scopes.layering, Problems()
+            fleet, fleet.hubs[name], rendering.compiler.resolver.scopes.layering, Problems()
         )
-        for memory in found.memories(name):
-            held = {x["serves"] for x in memory["addons"].values() if "serves" in x} if memory else set()
+        for state in found.states(name):
+            held = {x["serves"] for x in state["addons"].values() if "serves" in x} if state else set()
             if any(title.partition("/")[0] in stacks for title in held ^ {stack.title for stack in wanted}):
                 yield name
                 break

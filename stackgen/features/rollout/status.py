@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from stackgen.base.errors import some
+from stackgen.base.errors import join_names
 from stackgen.features.rollout.decide import current, needs_approval, under_way, waiting
 from stackgen.features.rollout.waves import Cohort
 from stackgen.model.inputs.rollout import Channel, Member, stamp
@@ -86,13 +86,13 @@ def _awaited(channel: Channel, cohorts: Sequence[Cohort], now: datetime) -> str:
         return "the next step"
     busy = under_way(channel, cohort)
     if unready := [name for name in busy if not channel.clusters[name].soaking]:
-        return f"{some(unready)} to be ready"
+        return f"{join_names(unready)} to be ready"
     if busy:
         until = min(channel.clusters[name].soaking or now for name in busy) + cohort.soak
         return (
-            f"{some(busy)} to soak until {stamp(until)}"
+            f"{join_names(busy)} to soak until {stamp(until)}"
             if until > now
-            else f"a new health check of {some(busy)}"
+            else f"a new health check of {join_names(busy)}"
         )
     if not waiting(channel, cohort):
         return f"a failed cluster of wave {cohort.wave.name} to recover"

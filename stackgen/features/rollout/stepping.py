@@ -20,7 +20,7 @@ from stackgen.model.inputs.rollout import state_file
 from stackgen.model.report import now
 from stackgen.model.selection import Selection
 from stackgen.output.state.cluster_state import rendered_choice
-from stackgen.output.state.previous import read_memory
+from stackgen.output.state.previous import read_cluster_state
 
 Decide = Callable[[Subscribers, Path], Decision]
 
@@ -98,12 +98,12 @@ def _evidence(
         if name not in reports:
             continue
         cluster = subscribers.fleet.clusters[name]
-        memory = read_memory(output, cluster.folder)
-        if memory and rendered_choice(memory, stack).get("release") == member.release:
+        state = read_cluster_state(output, cluster.folder)
+        if state and rendered_choice(state, stack).get("release") == member.release:
             time, report, source, failed = reports[name]
-            expected = expectations.of(cluster, memory)
+            expected = expectations.of(cluster, state)
             judged = reconsider(name, expected, report, (now() - time).total_seconds(), max_age)
-            own = {key for key, addon in memory["addons"].items() if addon.get("instanceOf", key) in addons}
+            own = {key for key, addon in state["addons"].items() if addon.get("instanceOf", key) in addons}
             found[name] = weigh(judged, own, time, source)
             if failed and reconsider(name, expected, failed.report, 0, max_age).state == "failed":
                 found[name] = replace(found[name], last_failed=failed.time)
@@ -129,7 +129,9 @@ def promoting(stack: str, version: str, channel: str, *, again: bool) -> Decide:
         Problems(releases[version].layer.problems).raise_errors()
         before = fleet.states[stack].channels.get(channel) if stack in fleet.states else None
         unexplained = fleet.clusters.values() if not before and not again else ()
-        choices = (rendered_choice(read_memory(output, cluster.folder), stack) for cluster in unexplained)
+        choices = (
+            rendered_choice(read_cluster_state(output, cluster.folder), stack) for cluster in unexplained
+        )
         followed = {choice.get("release") for choice in choices if choice.get("channel") == channel}
         if followed - {version}:
             raise RefusedError(

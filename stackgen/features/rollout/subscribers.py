@@ -10,7 +10,7 @@ from typing import Any
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.git.checkout import find_checkout
 from stackgen.base.errors import InputError, Problems, suggest
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.compiler.resolve.choice import out_of_range, subscribed_release
 from stackgen.compiler.resolve.layering import Layering
 from stackgen.features.rollout import trailers
@@ -35,13 +35,13 @@ class Subscription:
 
 
 class Subscribers:
-    def __init__(self, builder: Builder, *, urgent: bool = False) -> None:
+    def __init__(self, compiler: Compiler, *, urgent: bool = False) -> None:
         """In an `urgent` case, a mistake in some other cluster's inventory is only a warning."""
         self._urgent = urgent
         if urgent:
-            builder.problems[:] = [replace(problem, warning=True) for problem in builder.problems]
-        self.fleet = fleet = builder.fleet
-        Problems(problem for problem in builder.problems if problem.cluster).raise_errors()
+            compiler.problems[:] = [replace(problem, warning=True) for problem in compiler.problems]
+        self.fleet = fleet = compiler.fleet
+        Problems(problem for problem in compiler.problems if problem.cluster).raise_errors()
         self._layering = Layering(fleet)
         self._following: dict[tuple[str, str], list[Cluster]] = {}
         problems = Problems(problem for group in fleet.groups for problem in group.layer.problems)
@@ -128,7 +128,7 @@ class Subscribers:
 
 
 def statuses(root: Path, stack: str | None = None, channel: str | None = None) -> list[dict[str, Any]]:
-    subscribers = Subscribers(Builder.load(DiskFiles(root), Selection()))
+    subscribers = Subscribers(Compiler.load(DiskFiles(root), Selection()))
     return [subscribers.status(each) for each in subscribers.select(stack, channel)]
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from stackgen.model.fleet import Cluster
 from stackgen.model.live import Expected
-from stackgen.output.state.cluster_state import Memory, expected_from
-from stackgen.output.state.previous import read_memory
+from stackgen.output.state.cluster_state import ClusterState, expected_from
+from stackgen.output.state.previous import read_cluster_state
 
 
 class Expectations:
@@ -15,15 +15,15 @@ class Expectations:
         self._output = output
         self._hubs: dict[str, Expected | None] = {}
 
-    def of(self, cluster: Cluster, memory: Memory | None = None) -> Expected | None:
+    def of(self, cluster: Cluster, state: ClusterState | None = None) -> Expected | None:
         """None if it has no output. Pass its `memory` if that has been read already."""
-        if not (memory := memory or read_memory(self._output, cluster.folder)):
+        if not (state := state or read_cluster_state(self._output, cluster.folder)):
             return None
-        expected = expected_from(cluster.name, memory)
+        expected = expected_from(cluster.name, state)
         return expected.with_management(self._hub(cluster.hub)) if cluster.hub and expected.uses else expected
 
     def _hub(self, name: str) -> Expected | None:
         if name not in self._hubs:
-            memory = read_memory(self._output, name)
-            self._hubs[name] = expected_from(name, memory) if memory else None
+            state = read_cluster_state(self._output, name)
+            self._hubs[name] = expected_from(name, state) if state else None
         return self._hubs[name]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from stackgen.base.errors import count, some
+from stackgen.base.errors import count, join_names
 from stackgen.model.report import STATES, ClusterReport, Verdict
 
 SYMBOLS = {"ready": "✓", "paused": "‖", "progressing": "…", "failed": "✗", "missing": "∅", "unreachable": "?"}
@@ -53,8 +53,8 @@ def explanations(clusters: Iterable[ClusterReport]) -> list[str]:
             )
     blocks = []
     for (subject, state, message, hint, waiting), names in shared.items():
-        title = some(names, 5) if subject == "cluster" else f"{subject} on {some(names, 5)}"
+        title = join_names(names, 5) if subject == "cluster" else f"{subject} on {join_names(names, 5)}"
         lines = [f"{title}: {state}", *message.splitlines()]
-        lines += [f"blocks {some(list(waiting), 10)}"] if waiting else []
+        lines += [f"blocks {join_names(list(waiting), 10)}"] if waiting else []
         blocks.append("\n  ".join([*lines, f"hint: {hint}"] if hint else lines))
     return blocks

@@ -11,7 +11,7 @@ from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.kube.kubeconfig import Kubeconfig, kubeconfig_paths
 from stackgen.adapters.kube.reader import Reader
 from stackgen.base.errors import InputError, Problem, Problems
-from stackgen.compiler.pipeline import Builder
+from stackgen.compiler.pipeline import Compiler
 from stackgen.features.verify.expected import Expectations
 from stackgen.features.verify.health.cluster import NOT_RENDERED, judge_cluster, summarise, without_evidence
 from stackgen.model.fleet import Cluster, Fleet
@@ -36,15 +36,15 @@ class Verifier:
     def __init__(
         self, root: Path, selection: Selection, options: VerifyOptions, reader: Reader | None = None
     ) -> None:
-        builder = Builder.load(DiskFiles(root), selection)
-        builder.require_match()
-        Problems(p for p in builder.problems if p.cluster).raise_errors()
-        if not builder.fleet.clusters:
+        compiler = Compiler.load(DiskFiles(root), selection)
+        compiler.require_match()
+        Problems(p for p in compiler.problems if p.cluster).raise_errors()
+        if not compiler.fleet.clusters:
             raise InputError("the inventory has no clusters", hint="add one under inventory/")
-        output = options.output or root / builder.fleet.output
-        self.contexts = {name: _context(builder.fleet, c) for name, c in builder.fleet.clusters.items()}
+        output = options.output or root / compiler.fleet.output
+        self.contexts = {name: _context(compiler.fleet, c) for name, c in compiler.fleet.clusters.items()}
         expectations = Expectations(output)
-        self.expected = {name: expectations.of(c) for name, c in builder.fleet.clusters.items()}
+        self.expected = {name: expectations.of(c) for name, c in compiler.fleet.clusters.items()}
         self.latest: dict[str, ClusterReport] = {}
         self._options = options
         self._paths = kubeconfig_paths(options.kubeconfig)

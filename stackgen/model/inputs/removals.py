@@ -59,7 +59,7 @@ class Consent(NamedTuple):
         return f"{self.mark.file}:{self.mark.line}" if self.mark else "stackgen.yaml"
 
 
-class Standing(NamedTuple):
+class ConsentStatus(NamedTuple):
     """How a loss stands to `allowRemoval`."""
 
     given: Consent | None = None

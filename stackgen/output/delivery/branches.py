@@ -16,15 +16,15 @@ from pathlib import Path
 
 from stackgen.adapters.git.checkout import Checkout
 from stackgen.adapters.git.trees import Draft, list_tree, tree_id, write_commits
-from stackgen.base.errors import InputError, OutsideError, Problems, count, some
-from stackgen.model.layout import BRANCHES, MEMORY_FILE, SYNC_FILE, branch_of, hub_of
+from stackgen.base.errors import ExternalError, InputError, Problems, count, join_names
+from stackgen.model.layout import BRANCHES, STATE_FILE, SYNC_FILE, branch_of, hub_of
 from stackgen.output.changeset import Change
 from stackgen.output.delivery import remote_branches
 from stackgen.output.delivery.remote_branches import Owner, Tip
 from stackgen.output.delivery.slices import Slice, slice_output
 from stackgen.output.delivery.summary import commit_message
 from stackgen.output.folder import ClusterFolder
-from stackgen.output.state.cluster_state import Memory, parse_memory
+from stackgen.output.state.cluster_state import ClusterState, parse_cluster_state
 
 _ROUNDS = 8
 _OWN_BRANCH = re.compile(rf"^ +branch: ['\"]?{BRANCHES}/".encode(), re.M)
@@ -41,13 +41,13 @@ def warn_of_switch(output: Path, changes: Iterable[Change], warnings: Problems) 
     for own, names in moving.items():
         until = "follows the old branch" if own else "follows a branch that is no longer updated"
         hint = f"once this is pushed, apply it again; until then each cluster {until}"
-        warnings.warn(f"the {SYNC_FILE} of {some(names)} names another branch", None, hint)
+        warnings.warn(f"the {SYNC_FILE} of {join_names(names)} names another branch", None, hint)
 
 
 def require_room(checkout: Checkout) -> None:
     """Before the main branch gets output that names branches which can't be made."""
     if remote_branches.origin_has(checkout, BRANCHES):
-        raise OutsideError(
+        raise ExternalError(
             f"origin has a branch '{BRANCHES}', so git can't make '{BRANCHES}/<cluster>'; nothing was pushed",
             hint="rename or delete that branch, and run the command again",
         )
@@ -74,19 +74,21 @@ def update_branches(checkout: Checkout, output: Path, branch: str, warnings: Pro
         behind = sorted(drafts.keys() - done)
         if edited := [name for name in done if name in tips and tips[name].edited]:
             hint = "change the inputs instead; the edits are still in the branch's history"
-            warnings.warn(f"hand edits on {some(edited)} were replaced by the output", None, hint)
+            warnings.warn(f"hand edits on {join_names(edited)} were replaced by the output", None, hint)
         # A job that has since pushed a revert found nothing to do, so it is for this one to follow it.
         if not behind and (not done or remote_branches.fetch_source(checkout, branch) == source):
             break
         time.sleep(random.uniform(0, 0.25 * number))
     problems = Problems()
     if behind:
-        problems.error(f"{some(behind)} could not be updated: {said}", None, remote_branches.HINT)
+        problems.error(f"{join_names(behind)} could not be updated: {said}", None, remote_branches.HINT)
     for whose, names in plan.taken.items():
         hint = f"rename the cluster, or delete the branch if it is not needed; {remote_branches.HINT}"
-        problems.error(f"{count(len(names), 'branch name')} in use by {whose}: {some(names)}", None, hint)
+        problems.error(
+            f"{count(len(names), 'branch name')} in use by {whose}: {join_names(names)}", None, hint
+        )
     if problems:
-        error = OutsideError("")
+        error = ExternalError("")
         error.problems = [*problems, *warnings]
         raise error
     return sorted(moved)
@@ -112,17 +114,15 @@ class _Round:
         slices = slice_output(list_tree(self._checkout, self._source, prefix), prefix)
         wanted = {branch_of(cluster): part for cluster, part in slices.items()}
         due = {name: part for name, part in wanted.items() if self._is_due(name, part)}
-        memories = self._checkout.read_blobs(
-            f"{commit}:{prefix}{part.folder}/{MEMORY_FILE}"
+        states = self._checkout.read_blobs(
+            f"{commit}:{prefix}{part.folder}/{STATE_FILE}"
             for name, part in due.items()
             for commit in (self._source, *([tips[name].commit] if name in tips else ()))
         )
         drafts = {}
         for name, part in due.items():
             parent = tips[name].commit if name in tips else None
-            old, new = (
-                memories.get(f"{x}:{prefix}{part.folder}/{MEMORY_FILE}") for x in (parent, self._source)
-            )
+            old, new = (states.get(f"{x}:{prefix}{part.folder}/{STATE_FILE}") for x in (parent, self._source))
             drafts[name] = Draft(parent, part.content, self._message(name, _summary(name, old, new)))
         # Emptied, so that the source fails as the guard says. A slow job could bring a deleted branch back.
         for name, tip in tips.items():
@@ -170,13 +170,13 @@ def _cluster(branch: str) -> str:
 
 def _summary(branch: str, old: bytes | None, new: bytes | None) -> str:
     """Only what changed for this cluster, however many commits it missed."""
-    cluster, after = _cluster(branch), _memory(new)
+    cluster, after = _cluster(branch), _state(new)
     if not after:
         return f"Render {cluster}: update the output\n"
-    return commit_message({cluster: (_memory(old), after)})
+    return commit_message({cluster: (_state(old), after)})
 
 
-def _memory(content: bytes | None) -> Memory | None:
+def _state(content: bytes | None) -> ClusterState | None:
     with suppress(InputError):  # a newer stackgen's output is copied like any other
-        return parse_memory(content, MEMORY_FILE) if content else None
+        return parse_cluster_state(content, STATE_FILE) if content else None
     return None

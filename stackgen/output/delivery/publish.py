@@ -14,14 +14,14 @@ from typing import NamedTuple
 from stackgen.adapters.git import commit, push
 from stackgen.adapters.git.checkout import Checkout, find_checkout
 from stackgen.adapters.parallel import Reporter
-from stackgen.base.errors import OutsideError, Problems
-from stackgen.model.layout import MEMORY_FILE, cluster_in, split_path
+from stackgen.base.errors import ExternalError, Problems
+from stackgen.model.layout import STATE_FILE, cluster_in, split_path
 from stackgen.model.selection import Selection
 from stackgen.output.changeset import Change
 from stackgen.output.delivery.branches import require_room, update_branches
 from stackgen.output.delivery.summary import commit_message
 from stackgen.output.folder import ClusterFolder
-from stackgen.output.state.cluster_state import Memory, parse_memory
+from stackgen.output.state.cluster_state import ClusterState, parse_cluster_state
 from stackgen.output.state.damage import lacks_addons
 from stackgen.output.state.history import History
 
@@ -88,7 +88,7 @@ def until_pushed(
         if (inputs := find_checkout(root)) and inputs.top != checkout.top:
             push.refresh(inputs)
         time.sleep(random.uniform(0, 0.25 * number))
-    raise OutsideError(
+    raise ExternalError(
         f"lost the race to push {_PUSH_ATTEMPTS} times", hint="run the jobs that push one at a time"
     )
 
@@ -98,26 +98,26 @@ def commit_output(
 ) -> str | None:
     """The new commit, if anything differs from HEAD. That includes what earlier renders left uncommitted."""
     prefix = checkout.relative(output)
-    now = {c.folder: _parse(ClusterFolder(output, c.folder).read(MEMORY_FILE)) for c in changes}
+    now = {c.folder: _parse(ClusterFolder(output, c.folder).read(STATE_FILE)) for c in changes}
 
     def folder_of(path: str) -> str:
         return split_path(path.removeprefix(prefix))[0]
 
-    def files(folder: str, memory: Memory | None) -> set[str]:
-        return {f"{prefix}{folder}/{path}" for path in (*memory["files"], MEMORY_FILE)} if memory else set()
+    def files(folder: str, state: ClusterState | None) -> set[str]:
+        return {f"{prefix}{folder}/{path}" for path in (*state["files"], STATE_FILE)} if state else set()
 
-    ours = {path for folder, memory in now.items() for path in files(folder, memory)}
+    ours = {path for folder, state in now.items() for path in files(folder, state)}
     ours |= {f"{prefix}{change.folder}/{path}" for change in changes for path in change.delta.deletes}
     missing = set(commit.missing_files(checkout, prefix))
     for folder, content in history.committed(now.keys() & map(folder_of, missing)).items():
-        if (memory := _parse(content)) and not lacks_addons(memory):
-            ours |= missing & files(folder, memory)
+        if (state := _parse(content)) and not lacks_addons(state):
+            ours |= missing & files(folder, state)
         else:
             ours |= {path for path in missing if folder_of(path) == folder}
     # A run that stopped before its commit may have staged files that have gone since.
     gone = set(commit.staged_and_gone(checkout, prefix))
     for folder, content in history.staged(set(map(folder_of, gone))).items():
-        if folder in now or not ClusterFolder(output, folder).has_memory():
+        if folder in now or not ClusterFolder(output, folder).has_state():
             ours |= gone & files(folder, _parse(content))
 
     more = extra.paths if extra else set()
@@ -141,14 +141,14 @@ def written_by_stackgen(checkout: Checkout, output: Path, revision: str, paths: 
     """Those of a commit's paths that a cluster's memory owns, before or after it."""
     prefix = checkout.relative(output)
     folders = {prefix + split_path(path.removeprefix(prefix))[0] for path in paths if path.startswith(prefix)}
-    names = (f"{side}:{folder}/{MEMORY_FILE}" for folder in folders for side in (revision, f"{revision}^"))
+    names = (f"{side}:{folder}/{STATE_FILE}" for folder in folders for side in (revision, f"{revision}^"))
     return {
-        name.partition(":")[2].removesuffix(MEMORY_FILE) + path
+        name.partition(":")[2].removesuffix(STATE_FILE) + path
         for name, content in checkout.read_blobs(names).items()
-        if (memory := _parse(content))
-        for path in (*memory["files"], MEMORY_FILE)
+        if (state := _parse(content))
+        for path in (*state["files"], STATE_FILE)
     }
 
 
-def _parse(content: bytes | None) -> Memory | None:
-    return parse_memory(content, MEMORY_FILE) if content else None
+def _parse(content: bytes | None) -> ClusterState | None:
+    return parse_cluster_state(content, STATE_FILE) if content else None

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from stackgen.adapters.git.checkout import Checkout, failure
-from stackgen.base.errors import OutsideError
+from stackgen.base.errors import ExternalError
 from stackgen.model.layout import BRANCHES
 
 BATCH = 100
@@ -51,7 +51,7 @@ def fetch_source(checkout: Checkout, branch: str) -> str:
     checkout.run(*_FETCH, "--refmap=", "origin", f"+{_HEADS}{branch}:{_SOURCE}", hint=HINT)
     commit = checkout.text("rev-parse", _SOURCE)
     if checkout.attempt("merge-base", "--is-ancestor", "HEAD", commit).status:
-        raise OutsideError(f"origin's {branch} doesn't have the commit that was just pushed", hint=HINT)
+        raise ExternalError(f"origin's {branch} doesn't have the commit that was just pushed", hint=HINT)
     return commit
 
 

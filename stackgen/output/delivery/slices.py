@@ -27,7 +27,7 @@ def slice_output(listing: Mapping[str, Entry], prefix: str) -> dict[str, Slice]:
 
     def is_cluster(folder: str) -> bool:
         # Either will do: a hub that lost sight of a spoke for one missing file would uninstall it.
-        marked = any(f"{folder}/{name}" in listing for name in (layout.SYNC_FILE, layout.MEMORY_FILE))
+        marked = any(f"{folder}/{name}" in listing for name in (layout.SYNC_FILE, layout.STATE_FILE))
         return marked and _is_name(layout.cluster_in(folder))
 
     def paths_of(folder: str) -> list[str]:

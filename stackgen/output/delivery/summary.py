@@ -6,13 +6,13 @@ import re
 import textwrap
 from collections.abc import Iterator, Mapping
 
-from stackgen.base.errors import count, some
-from stackgen.output.state.cluster_state import Memory
+from stackgen.base.errors import count, join_names
+from stackgen.output.state.cluster_state import ClusterState
 
 _MOST_LINES = 60
 
 
-def commit_message(changed: Mapping[str, tuple[Memory | None, Memory | None]]) -> str:
+def commit_message(changed: Mapping[str, tuple[ClusterState | None, ClusterState | None]]) -> str:
     """`changed` has each cluster's memory before and after."""
     where: dict[str, list[str]] = {}
     for cluster, (old, new) in sorted(changed.items()):
@@ -24,7 +24,7 @@ def commit_message(changed: Mapping[str, tuple[Memory | None, Memory | None]]) -
         subject = f"Render {place}: {count(len(where), 'change')}"
     lines = [
         textwrap.fill(
-            f"- {change}: {some(clusters, 10)}",
+            f"- {change}: {join_names(clusters, 10)}",
             72,
             subsequent_indent="  ",
             break_on_hyphens=False,
@@ -37,12 +37,12 @@ def commit_message(changed: Mapping[str, tuple[Memory | None, Memory | None]]) -
     return "\n".join([subject, "", *lines, ""])
 
 
-def _changes(old: Memory | None, new: Memory | None) -> Iterator[str]:
+def _changes(old: ClusterState | None, new: ClusterState | None) -> Iterator[str]:
     if not new:
         yield "remove the cluster"
         return
     if not old:
-        yield f"add the cluster with {some(list(new['addons']), 30) or 'no addons'}"
+        yield f"add the cluster with {join_names(list(new['addons']), 30) or 'no addons'}"
         return
     for name in sorted({*old["addons"], *new["addons"]}):
         before, after = old["addons"].get(name), new["addons"].get(name)

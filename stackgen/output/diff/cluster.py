@@ -15,7 +15,7 @@ from stackgen.model.plan import ClusterPlan, Identity
 from stackgen.output.diff.changes import AddonChange, FieldChange, Flag
 from stackgen.output.diff.fields import differences, field_changes
 from stackgen.output.diff.flags import version_flags
-from stackgen.output.state.cluster_state import Memory, new_names
+from stackgen.output.state.cluster_state import ClusterState, new_names
 from stackgen.yamlio.read import read_all
 from stackgen.yamlio.text import decode
 
@@ -38,7 +38,7 @@ _Sides = list[dict[str, Any]]  # old and new, by subject
 
 
 def cluster_changes(
-    edits: Edits, old: Memory | None, new: Memory | None, plan: ClusterPlan | None
+    edits: Edits, old: ClusterState | None, new: ClusterState | None, plan: ClusterPlan | None
 ) -> list[AddonChange]:
     """`edits` has only the files that differ."""
     if not old or not new:
@@ -87,7 +87,7 @@ def _anonymous(edits: Edits, spoke: str) -> Edits:
 def _subjects(edits: Edits) -> dict[str, _Sides]:
     by_addon: dict[str, _Sides] = {}
     for path, contents in edits.items():
-        if path == layout.MEMORY_FILE or _LISTS.fullmatch(path):
+        if path == layout.STATE_FILE or _LISTS.fullmatch(path):
             continue
         for side, found in enumerate(
             _own_objects(contents) if _OWN_FILES.fullmatch(path) else _other(path, contents)

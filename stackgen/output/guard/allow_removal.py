@@ -11,31 +11,33 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from stackgen.model.fleet import Fleet
-from stackgen.model.inputs.removals import Consent, Standing
+from stackgen.model.inputs.removals import Consent, ConsentStatus
 from stackgen.model.inputs.rollout import Channel
 from stackgen.output.guard.losses import Loss
-from stackgen.output.state.cluster_state import UNKNOWN, Memory
+from stackgen.output.state.cluster_state import UNKNOWN, ClusterState
 
 
-def spend(memory: Memory, cluster: str, fleet: Fleet) -> Memory:
+def mark_consents_used(state: ClusterState, cluster: str, fleet: Fleet) -> ClusterState:
     """Only entries that could cover a later loss are listed, so most removals leave no trace."""
-    targets = _targets(cluster, memory) if fleet.consents else ()
+    targets = _targets(cluster, state) if fleet.consents else ()
     spent = {
         consent.id
         for consent in fleet.consents
         if not consent.release and any(fnmatchcase(target, consent.target) for target in targets)
     }
-    return {**memory, "spent": sorted(spent)} if spent else memory
+    return {**state, "spent": sorted(spent)} if spent else state
 
 
-def _targets(cluster: str, memory: Memory) -> list[str]:
-    return [f"{cluster}/{addon}" for addon in (*memory["addons"], "*")]
+def _targets(cluster: str, state: ClusterState) -> list[str]:
+    return [f"{cluster}/{addon}" for addon in (*state["addons"], "*")]
 
 
-def judge(losses: Iterable[Loss], old: Memory | None, new: Memory | None, fleet: Fleet) -> list[Loss]:
+def apply_consents(
+    losses: Iterable[Loss], old: ClusterState | None, new: ClusterState | None, fleet: Fleet
+) -> list[Loss]:
     """One cluster's losses, each with the consent that it has."""
     if not old or UNKNOWN in old.get("spent", ()):
-        return [replace(loss, standing=Standing(forgotten=True)) for loss in losses]
+        return [replace(loss, consent_status=ConsentStatus(forgotten=True)) for loss in losses]
     moves = dict(_moves(old, new, fleet))
 
     def counts(consent: Consent) -> bool:
@@ -50,13 +52,15 @@ def judge(losses: Iterable[Loss], old: Memory | None, new: Memory | None, fleet:
             if fnmatchcase(loss.target, consent.target) and consent.release in ("", *moves)
         ]
         if given := next(filter(counts, matching), None):
-            return replace(loss, consented=True, standing=Standing(given))
-        return replace(loss, standing=Standing(None, next(iter(matching), None), next(iter(moves), "")))
+            return replace(loss, consented=True, consent_status=ConsentStatus(given))
+        return replace(
+            loss, consent_status=ConsentStatus(None, next(iter(matching), None), next(iter(moves), ""))
+        )
 
     return [*map(judged, losses)]
 
 
-def _moves(old: Memory, new: Memory | None, fleet: Fleet) -> Iterator[tuple[str, Channel]]:
+def _moves(old: ClusterState, new: ClusterState | None, fleet: Fleet) -> Iterator[tuple[str, Channel]]:
     """The releases that rollouts take the cluster forward to in this render."""
     for stack, now in new.get("stacks", {}).items() if new else ():
         was = old.get("stacks", {}).get(stack, {})
@@ -70,7 +74,7 @@ def _moves(old: Memory, new: Memory | None, fleet: Fleet) -> Iterator[tuple[str,
             yield f"{stack}/{channel.target}", channel
 
 
-def spend_on_channel(stack: str, before: Channel | None, after: Channel, fleet: Fleet) -> Channel:
+def mark_channel_consents_used(stack: str, before: Channel | None, after: Channel, fleet: Fleet) -> Channel:
     """An entry for a release is spent when the channel leaves it, so a second try needs new consent."""
     if not before:
         return after

@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from stackgen.base.errors import RefusedError, count, some
+from stackgen.base.errors import RefusedError, count, join_names
 from stackgen.model.inputs.removals import check_target
-from stackgen.model.layout import MEMORY_FILE
+from stackgen.model.layout import STATE_FILE
 from stackgen.output.guard.losses import Loss
 
 _MOST_LINES = 200
@@ -25,7 +25,7 @@ def describe(losses: Iterable[Loss]) -> list[str]:
     for loss in losses:
         clusters.setdefault((loss.addon, loss.change, loss.effect), []).append(loss.cluster)
     return [
-        f"{some([f'{cluster}/{addon}' for cluster in names], 5)}: {change}; {effect}"
+        f"{join_names([f'{cluster}/{addon}' for cluster in names], 5)}: {change}; {effect}"
         for (addon, change, effect), names in clusters.items()
     ]
 
@@ -46,13 +46,13 @@ def require_consent(losses: Iterable[Loss], patterns: Sequence[str]) -> None:
 def _how_to_consent(losses: list[Loss]) -> str:
     flags = " ".join(f"--allow-removal {shlex.quote(target)}" for target in _targets(losses))
     lines = [f"if that is what you want, run again with {flags}"]
-    if any(loss.standing.forgotten for loss in losses):
-        return f"{lines[0]}\n  (allowRemoval counts only where {MEMORY_FILE} is intact)"
-    if spent := list(dict.fromkeys(x.standing.spent.place for x in losses if x.standing.spent)):
-        lines.append(f"(the entry at {some(spent)} is spent; with a new reason it counts again)")
+    if any(loss.consent_status.forgotten for loss in losses):
+        return f"{lines[0]}\n  (allowRemoval counts only where {STATE_FILE} is intact)"
+    if spent := list(dict.fromkeys(x.consent_status.spent.place for x in losses if x.consent_status.spent)):
+        lines.append(f"(the entry at {join_names(spent)} is spent; with a new reason it counts again)")
     lines += ["or, for CI, commit this in stackgen.yaml, where it applies once:", "  allowRemoval:"]
-    for release in sorted({loss.standing.release for loss in losses}):
-        for target in _targets([loss for loss in losses if loss.standing.release == release]):
+    for release in sorted({loss.consent_status.release for loss in losses}):
+        for target in _targets([loss for loss in losses if loss.consent_status.release == release]):
             waits = f", release: {release}" if release else ""
             lines.append(f"    - {{target: '{target}'{waits}, reason: WHY}}")
     return "\n  ".join(lines)

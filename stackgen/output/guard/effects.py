@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from stackgen.base.errors import some
+from stackgen.base.errors import join_names
 from stackgen.model.plan import Identity
-from stackgen.output.state.cluster_state import AddonMemory
+from stackgen.output.state.cluster_state import AddonState
 
 _HOLD_DATA = {
     ("apiextensions.k8s.io", "CustomResourceDefinition"): "and Kubernetes deletes all its instances",
@@ -25,13 +25,13 @@ _KUSTOMIZATION = "kustomize.toolkit.fluxcd.io/Kustomization"
 _LEFT = "it is left running, unmanaged"
 
 
-def replaced(addon: AddonMemory) -> str:
+def replaced(addon: AddonState) -> str:
     if addon.get("orphan"):
         return "the new one takes over, provided that the protection has reached the cluster"
-    return f"as the old one is deleted, {fate(addon)}; then the new one applies the addon again"
+    return f"as the old one is deleted, {deletion_effect(addon)}; then the new one applies the addon again"
 
 
-def fate(addon: AddonMemory) -> str:
+def deletion_effect(addon: AddonState) -> str:
     """What deleting the addon's Kustomization does."""
     if addon.get("orphan"):
         return f"{_LEFT}, provided that the protection has reached the cluster"
@@ -50,14 +50,14 @@ def fate(addon: AddonMemory) -> str:
         effect += "; Flux deletes the manifests" if addon.get("objects") else ""
     doomed = (_identity(text) for text in addon.get("objects", ()) if text not in kept)
     data = [str(identity) for identity in doomed if identity[:2] in _HOLD_DATA]
-    return f"{effect}, including {some(data)}" if data else effect
+    return f"{effect}, including {join_names(data)}" if data else effect
 
 
 def _identity(text: str) -> Identity:
     return Identity(*[*text.split("/", 3), "", "", ""][:4])
 
 
-def addon_changes(before: AddonMemory, after: AddonMemory) -> Iterator[tuple[str, str]]:
+def addon_changes(before: AddonState, after: AddonState) -> Iterator[tuple[str, str]]:
     kept = set(before.get("unpruned", ()))
     if before["kustomization"] != after["kustomization"]:
         yield f"Kustomization {before['kustomization']} becomes {after['kustomization']}", replaced(before)
@@ -115,7 +115,7 @@ def _moves(what: str, old: str, new: str) -> Iterator[tuple[str, str]]:
         yield change, "Flux deletes the old ones"
 
 
-def _release_changes(before: AddonMemory, after: AddonMemory, kept: set[str]) -> Iterator[tuple[str, str]]:
+def _release_changes(before: AddonState, after: AddonState, kept: set[str]) -> Iterator[tuple[str, str]]:
     releases = after.get("releases", {})
     added = [name for name in releases if name not in before.get("releases", {})]
     for name, release in before.get("releases", {}).items():

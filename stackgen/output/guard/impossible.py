@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from stackgen.base.versions import parse_version
-from stackgen.output.state.cluster_state import AddonMemory
+from stackgen.output.state.cluster_state import AddonState
 
 Refusal = tuple[str, str, str]
 
 
-def bad_upgrades(before: AddonMemory, after: AddonMemory) -> Iterator[Refusal]:
+def bad_upgrades(before: AddonState, after: AddonState) -> Iterator[Refusal]:
     for name, was in before.get("topologies", {}).items():
         now = after.get("topologies", {}).get(name, was)
         old, new = parse_version(was), parse_version(now)
@@ -27,7 +27,7 @@ def bad_upgrades(before: AddonMemory, after: AddonMemory) -> Iterator[Refusal]:
             yield change, "while it is paused, upgrades would add up and skip a minor", "resume the addon"
 
 
-def changed_sides(before: AddonMemory, after: AddonMemory) -> Iterator[Refusal]:
+def changed_sides(before: AddonState, after: AddonState) -> Iterator[Refusal]:
     """A Kustomization prunes what it applied before on whichever cluster it is aimed at now."""
     if before["kustomization"] == after["kustomization"] and ("remote" in before) != ("remote" in after):
         sides = ("the spoke", "the hub") if "remote" in before else ("the hub", "the spoke")

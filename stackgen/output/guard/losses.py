@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from stackgen.model.inputs.removals import Standing
+from stackgen.model.inputs.removals import ConsentStatus
 from stackgen.model.plan import ClusterPlan
-from stackgen.output.guard.effects import addon_changes, fate, replaced
+from stackgen.output.guard.effects import addon_changes, deletion_effect, replaced
 from stackgen.output.guard.impossible import bad_upgrades, changed_sides
 from stackgen.output.guard.renames import under_new_names
-from stackgen.output.state.cluster_state import AddonMemory, Memory
+from stackgen.output.state.cluster_state import AddonState, ClusterState
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Loss:
     remedy: str = ""  # what to do instead, if no consent can cover it
     family: str = ""  # the addon that it is an instance of
     serves: str = ""  # the release that a management addon was there for
-    standing: Standing = field(default_factory=Standing)
+    consent_status: ConsentStatus = field(default_factory=ConsentStatus)
 
     @property
     def target(self) -> str:
@@ -46,7 +46,7 @@ class Loss:
         return f"{'deletes objects of' if 'Flux' in self.effect else 'replaces'} {subject} on {{where}}"
 
 
-def find_losses(old: Memory, new: Memory, plan: ClusterPlan) -> list[Loss]:
+def find_losses(old: ClusterState, new: ClusterState, plan: ClusterPlan) -> list[Loss]:
     cluster, old = plan.cluster.name, under_new_names(old, new)
     losses = []
     if old["root"] != new["root"]:
@@ -68,7 +68,7 @@ def find_losses(old: Memory, new: Memory, plan: ClusterPlan) -> list[Loss]:
     return losses + list(_swaps(old, new, plan))
 
 
-def _new_root(cluster: str, old: Memory, new: Memory) -> list[Loss]:
+def _new_root(cluster: str, old: ClusterState, new: ClusterState) -> list[Loss]:
     change = f"the root Kustomization {old['root']} becomes {new['root']}"
     if "link" not in old:
         return [Loss(cluster, "*", change, "addons wait for the new root until sync.yaml is applied again")]
@@ -76,7 +76,7 @@ def _new_root(cluster: str, old: Memory, new: Memory) -> list[Loss]:
     return [Loss(cluster, name, change, replaced(addon)) for name, addon in old["addons"].items()]
 
 
-def _swaps(old: Memory, new: Memory, plan: ClusterPlan) -> Iterator[Loss]:
+def _swaps(old: ClusterState, new: ClusterState, plan: ClusterPlan) -> Iterator[Loss]:
     """Two providers of a capability, such as two CNIs, don't hand over to each other."""
     providers = dict.fromkeys(plan.cluster.provides, "the cluster itself")
     providers |= {
@@ -96,7 +96,7 @@ def _swaps(old: Memory, new: Memory, plan: ClusterPlan) -> Iterator[Loss]:
                 )
 
 
-def _removal(name: str, before: AddonMemory, plan: ClusterPlan) -> Loss:
+def _removal(name: str, before: AddonState, plan: ClusterPlan) -> Loss:
     known = name if name in plan.switched_off else before.get("instanceOf", name)
     deciding = plan.switched_off.get(known, [])
     asked = _newly_written(
@@ -112,12 +112,14 @@ def _removal(name: str, before: AddonMemory, plan: ClusterPlan) -> Loss:
         change = f"the cluster now falls under an older `enabled: false` ({deciding[0]})"
     elif (release := before.get("serves")) and release not in plan.serves:
         change = f"no spoke uses {release} any more in git (while a live cluster may, keep it with `prepare`)"
-        return Loss(plan.cluster.name, name, change, fate(before), serves="" if protected else release)
+        return Loss(
+            plan.cluster.name, name, change, deletion_effect(before), serves="" if protected else release
+        )
     return Loss(
         plan.cluster.name,
         name,
         change,
-        fate(before),
+        deletion_effect(before),
         asked and not protected,
         family=before.get("instanceOf", ""),
     )

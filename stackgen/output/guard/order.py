@@ -4,28 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from stackgen.base.errors import some
+from stackgen.base.errors import join_names
 from stackgen.output.guard.renames import under_new_names
-from stackgen.output.state.cluster_state import Memory
+from stackgen.output.state.cluster_state import ClusterState
 
 
-def order_hazards(old: Memory, new: Memory) -> Iterator[tuple[str, str, str]]:
+def order_hazards(old: ClusterState, new: ClusterState) -> Iterator[tuple[str, str, str]]:
     """The addon, what may happen, and what to do first."""
     before, after = under_new_names(old, new)["addons"], new["addons"]
     offered = {capability for addon in after.values() for capability in addon.get("provides", ())}
     going = [name for name, addon in before.items() if name not in after and not addon.get("orphan")]
     for name in going:
         with_it = [x for x in going if name in before[x].get("dependsOn", []) + before[x].get("after", [])]
-        if with_it:
-            message = f"it is removed together with {some(with_it)}, whose objects may hang on finalizers"
-            yield name, message, f"remove {some(with_it)} first, and {name} once that has reached the cluster"
+        then = f"first, and {name} once that has reached the cluster"
+        if others := join_names(with_it):
+            message = f"it is removed together with {others}, whose objects may hang on finalizers"
+            yield name, message, f"remove {others} {then}"
         staying = [x for x in after if x in before and name in before[x].get("dependsOn", ())]
-        if staying and offered.isdisjoint(before[name].get("provides", ())):
-            message = (
-                f"it may be uninstalled from under {some(staying)}, which depended on it until this change"
-            )
-            yield (
-                name,
-                message,
-                f"drop the dependsOn of {some(staying)} first, and {name} once that has reached the cluster",
-            )
+        if (others := join_names(staying)) and offered.isdisjoint(before[name].get("provides", ())):
+            message = f"it may be uninstalled from under {others}, which depended on it until this change"
+            yield name, message, f"drop the dependsOn of {others} {then}"

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from stackgen.base.errors import some
+from stackgen.base.errors import join_names
 from stackgen.model.fleet import Fleet
 from stackgen.model.inputs.rollout import wave_of
-from stackgen.output.state.cluster_state import Memory
+from stackgen.output.state.cluster_state import ClusterState
 
 
-def outside_rollouts(old: Memory | None, new: Memory | None) -> list[str]:
+def outside_rollouts(old: ClusterState | None, new: ClusterState | None) -> list[str]:
     """The stacks that the cluster subscribes to, if it changes for another reason than a rollout's move."""
     if not old or not new:
         return []
@@ -21,7 +21,7 @@ def outside_rollouts(old: Memory | None, new: Memory | None) -> list[str]:
         for n in subscribed
         if before.get(n) != after[n] and before.get(n, {}).get("channel") == after[n]["channel"]
     ]
-    digests = [{name: addon["digest"] for name, addon in memory["addons"].items()} for memory in (old, new)]
+    digests = [{name: addon["digest"] for name, addon in state["addons"].items()} for state in (old, new)]
     return subscribed if digests[0] != digests[1] and not moved else []
 
 
@@ -37,7 +37,7 @@ def skipped_waves(
         policy = fleet.rollout.policy(stack)
         hit = {wave.name for name in clusters if (wave := wave_of(policy.waves, fleet.clusters[name].labels))}
         if len(hit) > 1:
-            names = some([wave.name for wave in policy.waves if wave.name in hit], 6)
+            names = join_names([wave.name for wave in policy.waves if wave.name in hit], 6)
             yield (
                 stack,
                 f"this change is in no release, so it reaches the waves {names} of stack {stack} at once",

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from stackgen.output.state.cluster_state import AddonMemory, Memory, new_names
+from stackgen.output.state.cluster_state import AddonState, ClusterState, new_names
 
 
-def under_new_names(old: Memory, new: Memory) -> Memory:
+def under_new_names(old: ClusterState, new: ClusterState) -> ClusterState:
     before, names = old["addons"], new_names(old, new)
     if not names:
         return old
 
-    def renamed(addon: AddonMemory) -> AddonMemory:
+    def renamed(addon: AddonState) -> AddonState:
         result = addon.copy()
         for key in ("dependsOn", "after"):
             if key in addon:

@@ -36,7 +36,7 @@ class Nested(TypedDict):
     kept: NotRequired[bool]  # deleting it leaves its objects
 
 
-class AddonMemory(TypedDict):
+class AddonState(TypedDict):
     """Objects are named `namespace/name`, or `group/Kind/namespace/name`. Empty entries are left out."""
 
     kustomization: str
@@ -64,7 +64,7 @@ class AddonMemory(TypedDict):
     disabledBy: NotRequired[list[str]]  # the layers that already say `enabled: false`; `*` if unknown
 
 
-class Memory(TypedDict):
+class ClusterState(TypedDict):
     apiVersion: str
     root: str
     stacks: NotRequired[dict[str, dict[str, str]]]  # the `release`, and any `channel`, of those that have one
@@ -73,41 +73,41 @@ class Memory(TypedDict):
     uses: NotRequired[list[str]]  # on a spoke: what its hub must serve
     waiting: NotRequired[dict[str, str]]  # the addons that are held back, and for what
     spent: NotRequired[list[str]]  # the entries of `allowRemoval` that no longer count; `*` if unknown
-    addons: dict[str, AddonMemory]
+    addons: dict[str, AddonState]
     files: list[str]
 
 
-def dump_memory(memory: Memory) -> bytes:
+def dump_cluster_state(state: ClusterState) -> bytes:
     """One line for each addon and file, so that git merges and diffs it well."""
-    addons = ",\n".join(f'    "{name}": {json.dumps(addon)}' for name, addon in memory["addons"].items())
-    files = json.dumps(memory["files"], separators=(",\n    ", ":"))[1:-1]
-    head = f'{{\n  "apiVersion": "{API_VERSION}",\n  "root": "{memory["root"]}",\n'
+    addons = ",\n".join(f'    "{name}": {json.dumps(addon)}' for name, addon in state["addons"].items())
+    files = json.dumps(state["files"], separators=(",\n    ", ":"))[1:-1]
+    head = f'{{\n  "apiVersion": "{API_VERSION}",\n  "root": "{state["root"]}",\n'
     optional = ("stacks", "spokes", "link", "uses", "waiting", "spent")
-    head += "".join(f'  "{key}": {json.dumps(value)},\n' for key in optional if (value := memory.get(key)))
+    head += "".join(f'  "{key}": {json.dumps(value)},\n' for key in optional if (value := state.get(key)))
     return f'{head}  "addons": {{\n{addons}\n  }},\n  "files": [\n    {files}\n  ]\n}}\n'.encode()
 
 
 @cache
-def _adapter() -> TypeAdapter[Memory]:
-    return TypeAdapter(Memory)
+def _adapter() -> TypeAdapter[ClusterState]:
+    return TypeAdapter(ClusterState)
 
 
-def parse_memory(content: bytes, file: str) -> Memory | None:
+def parse_cluster_state(content: bytes, file: str) -> ClusterState | None:
     """None if the file is damaged. One from a newer stackgen is refused."""
     found = check_format(content.decode(errors="replace"), file)
     try:
-        memory = _adapter().validate_json(content)
+        state = _adapter().validate_json(content)
     except ValidationError:
         return None
-    return memory if found and not any(map(_UNSAFE_PATH.search, memory["files"])) else None
+    return state if found and not any(map(_UNSAFE_PATH.search, state["files"])) else None
 
 
-def rendered_choice(memory: Memory | None, stack: str) -> dict[str, str]:
+def rendered_choice(state: ClusterState | None, stack: str) -> dict[str, str]:
     """The `release` and `channel` of a stack in a cluster's output, as far as it has them."""
-    return memory.get("stacks", {}).get(stack, {}) if memory else {}
+    return state.get("stacks", {}).get(stack, {}) if state else {}
 
 
-def new_names(old: Memory, new: Memory) -> dict[str, str]:
+def new_names(old: ClusterState, new: ClusterState) -> dict[str, str]:
     """By their old names, the addons that change their name and keep their Kustomization."""
     before, after = old["addons"], new["addons"]
     added = {addon["kustomization"]: name for name, addon in after.items() if name not in before}
@@ -118,7 +118,7 @@ def new_names(old: Memory, new: Memory) -> dict[str, str]:
     }
 
 
-def expected_from(cluster: str, memory: Memory) -> Expected:
+def expected_from(cluster: str, state: ClusterState) -> Expected:
     addons = (
         ExpectedAddon(
             name,
@@ -128,19 +128,19 @@ def expected_from(cluster: str, memory: Memory) -> Expected:
             x.get("paused", False),
             x.get("serves"),
         )
-        for name, x in memory["addons"].items()
+        for name, x in state["addons"].items()
     )
     return Expected(
         cluster,
-        kustomization_key(memory["root"]),
+        kustomization_key(state["root"]),
         tuple(addons),
-        link=kustomization_key(memory["link"]) if "link" in memory else None,
-        spokes=kustomization_key(memory["spokes"]) if "spokes" in memory else None,
-        waiting=tuple(memory.get("waiting", {}).items()),
-        uses=tuple(memory.get("uses", ())),
+        link=kustomization_key(state["link"]) if "link" in state else None,
+        spokes=kustomization_key(state["spokes"]) if "spokes" in state else None,
+        waiting=tuple(state.get("waiting", {}).items()),
+        uses=tuple(state.get("uses", ())),
     )
 
 
-def distrust(memory: Memory) -> Memory:
+def distrust(state: ClusterState) -> ClusterState:
     """A memory that was pieced together can't show that an entry is new."""
-    return {**memory, "spent": [UNKNOWN]}
+    return {**state, "spent": [UNKNOWN]}

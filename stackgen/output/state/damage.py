@@ -6,23 +6,23 @@ import re
 from collections.abc import Iterable
 
 from stackgen.model import layout
-from stackgen.output.state.cluster_state import AddonMemory, Memory
+from stackgen.output.state.cluster_state import AddonState, ClusterState
 
 _LISTED = re.compile(rf"^    {layout.ADDON_LABEL}: ['\"]?([a-z0-9.-]+)".encode(), re.M)
 
 
-def lacks_addons(memory: Memory) -> bool:
+def lacks_addons(state: ClusterState) -> bool:
     """Whether its addons and its files disagree."""
-    folders = {path.split("/")[1] for path in memory["files"] if path.startswith("addons/")}
-    return folders != memory["addons"].keys() or layout.SYNC_FILE not in memory["files"]
+    folders = {path.split("/")[1] for path in state["files"] if path.startswith("addons/")}
+    return folders != state["addons"].keys() or layout.SYNC_FILE not in state["files"]
 
 
-def may_lack_more(memory: Memory, addons_file: bytes) -> bool:
+def may_lack_more(state: ClusterState, addons_file: bytes) -> bool:
     """A quick look, which says whether reading the whole output is worth it."""
-    addons = memory["addons"]
+    addons = state["addons"]
     if not addons.keys() >= {name.decode() for name in _LISTED.findall(addons_file)}:
         return True
-    for path in memory["files"]:
+    for path in state["files"]:
         top, name, rest = [*path.split("/", 2), "", ""][:3]
         if top == "addons" and rest == layout.RELEASE_FILE:
             nested = addons[name].get("nested", {}).keys() - {addons[name].get("appliedBy")}
@@ -33,29 +33,27 @@ def may_lack_more(memory: Memory, addons_file: bytes) -> bool:
     return False
 
 
-def lacks_from(memory: Memory, recovered: Memory) -> bool:
+def lacks_from(state: ClusterState, recovered: ClusterState) -> bool:
     """Whether the output holds an addon, or all of one kind of an addon's objects, that it doesn't know."""
     return any(
-        name not in memory["addons"]
-        or any(
-            key in addon and key not in memory["addons"][name] for key in ("releases", "nested", "objects")
-        )
+        name not in state["addons"]
+        or any(key in addon and key not in state["addons"][name] for key in ("releases", "nested", "objects"))
         for name, addon in recovered["addons"].items()
     )
 
 
-def piece_together(memories: Iterable[Memory]) -> Memory:
+def piece_together(states: Iterable[ClusterState]) -> ClusterState:
     """All that any of them knows. Where they disagree, the last counts."""
-    *others, last = memories
+    *others, last = states
     addons, files = dict(last["addons"]), set(last["files"])
-    for memory in others:
-        files.update(memory["files"])
-        for name, addon in memory["addons"].items():
+    for state in others:
+        files.update(state["files"])
+        for name, addon in state["addons"].items():
             addons[name] = _both(addon, addons[name]) if name in addons else addon
     return {**last, "addons": addons, "files": sorted(files)}
 
 
-def _both(other: AddonMemory, addon: AddonMemory) -> AddonMemory:
+def _both(other: AddonState, addon: AddonState) -> AddonState:
     merged = addon.copy()
     if releases := other.get("releases", {}) | addon.get("releases", {}):
         merged["releases"] = releases

@@ -19,10 +19,10 @@ from stackgen.model.flux_names import (
 from stackgen.model.inputs.documents import API_VERSION
 from stackgen.model.output import RenderedAddon, RenderedCluster
 from stackgen.model.plan import ClusterPlan, Object, identify
-from stackgen.output.state.cluster_state import AddonMemory, Memory, Nested, Release
+from stackgen.output.state.cluster_state import AddonState, ClusterState, Nested, Release
 
 
-def remember(rendered: RenderedCluster, plan: ClusterPlan | None) -> Memory:
+def state_of(rendered: RenderedCluster, plan: ClusterPlan | None) -> ClusterState:
     """Without the plan, as when the output itself is all there is, it assumes the cautious case."""
     addons = {name: _addon(name, addon, plan) for name, addon in rendered.addons.items()}
     stacks = {
@@ -30,7 +30,7 @@ def remember(rendered: RenderedCluster, plan: ClusterPlan | None) -> Memory:
         for name, choice in (plan.stacks.items() if plan else ())
         if choice.version
     }
-    memory = Memory(
+    state = ClusterState(
         apiVersion=API_VERSION,
         root=_name(rendered.sync[-1]),
         stacks=stacks,
@@ -38,14 +38,14 @@ def remember(rendered: RenderedCluster, plan: ClusterPlan | None) -> Memory:
         files=sorted(rendered.files),
     )
     if rendered.link:
-        memory["link"] = _name(rendered.link)
+        state["link"] = _name(rendered.link)
     if rendered.spokes:
-        memory["spokes"] = _name(rendered.spokes)
+        state["spokes"] = _name(rendered.spokes)
     if plan and plan.uses:
-        memory["uses"] = plan.uses
+        state["uses"] = plan.uses
     if plan and plan.waiting:
-        memory["waiting"] = plan.waiting
-    return memory
+        state["waiting"] = plan.waiting
+    return state
 
 
 def _name(data: Object) -> str:
@@ -60,7 +60,7 @@ def _orphans(kustomization: Object) -> bool:
     )
 
 
-def _addon(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> AddonMemory:
+def _addon(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> AddonState:
     digest = dig(rendered.kustomization["spec"], "commonMetadata", "annotations", layout.DIGEST) or ""
     if cluster:
         plan = cluster.addons[name]
@@ -71,7 +71,7 @@ def _addon(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> A
             facts = rendered.once(plan, key, lambda: _facts(name, rendered, cluster))
     else:
         facts = _facts(name, rendered, None)
-    return cast(AddonMemory, {"digest": digest, **facts})
+    return cast(AddonState, {"digest": digest, **facts})
 
 
 def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from stackgen.adapters.git.checkout import find_checkout
 from stackgen.adapters.git.notes import read_note, write_note
-from stackgen.model.layout import MEMORY_FILE, SPOKES_FOLDER, SPOKES_MARKER, SYNC_FILE, folder_of, hub_of
+from stackgen.model.layout import SPOKES_FOLDER, SPOKES_MARKER, STATE_FILE, SYNC_FILE, folder_of, hub_of
 
 _CONSENTED = "stackgen-removed"
 
@@ -87,14 +87,14 @@ class History:
         """The last commit that deleted each cluster's memory."""
         if not self._checkout or not self._head:
             return {}
-        pattern = re.sub(r"[*?\[\\]", r"\\\g<0>", self._prefix) + f"**/{MEMORY_FILE}"
+        pattern = re.sub(r"[*?\[\\]", r"\\\g<0>", self._prefix) + f"**/{STATE_FILE}"
         log = ("log", "-z", "--first-parent", "-m", "--no-renames", "--diff-filter=D", "--name-only")
         commits, commit = dict[str, str](), ""
         for entry in self._checkout.fields(
             *log, "--format=%H", "--no-show-signature", "--", f":(glob){pattern}"
         ):
-            if entry.endswith(MEMORY_FILE):
-                name = entry.strip().removeprefix(self._prefix).removesuffix(f"/{MEMORY_FILE}")
+            if entry.endswith(STATE_FILE):
+                name = entry.strip().removeprefix(self._prefix).removesuffix(f"/{STATE_FILE}")
                 commits.setdefault(name, commit)
             else:
                 commit = entry.strip()
@@ -119,7 +119,7 @@ class History:
         """The last few committed versions of a cluster's memory, newest first."""
         if not self._checkout or not self._head:
             return []
-        path = f"{self._prefix}{cluster}/{MEMORY_FILE}"
+        path = f"{self._prefix}{cluster}/{STATE_FILE}"
         commits = self._checkout.text("rev-list", "-10", "HEAD", "--", f":(literal){path}").split()
         return list(self._checkout.read_blobs(f"{commit}:{path}" for commit in commits).values())
 
@@ -144,6 +144,6 @@ class History:
         if not revisions or not self._checkout:
             return {}
         names = {
-            f"{revision}:{self._prefix}{name}/{MEMORY_FILE}": name for name, revision in revisions.items()
+            f"{revision}:{self._prefix}{name}/{STATE_FILE}": name for name, revision in revisions.items()
         }
         return {names[name]: content for name, content in self._checkout.read_blobs(names).items()}

@@ -17,11 +17,11 @@ from stackgen.model.files import Files, files_below
 from stackgen.model.flux_names import is_kustomization
 from stackgen.model.output import RenderedAddon, RenderedCluster
 from stackgen.model.plan import Object, Resource
-from stackgen.output.state.cluster_state import Memory
-from stackgen.output.state.derive import remember
+from stackgen.output.state.cluster_state import ClusterState
+from stackgen.output.state.derive import state_of
 
 
-def recover(files: Files) -> Memory:
+def recover(files: Files) -> ClusterState:
     """`files` is the cluster's folder. Raises InputError if the output can't be read either."""
     collector = Collector(files)
     sync = [resource.data for resource in collector.objects(layout.SYNC_FILE, None)]
@@ -43,13 +43,13 @@ def recover(files: Files) -> Memory:
     if rendered.spokes:
         collector.tree[layout.SPOKES_MARKER] = b""
     charts = {name: _local_chart(collector, addon) for name, addon in rendered.addons.items()}
-    memory = remember(rendered, None)
-    for name, addon in memory["addons"].items():
+    state = state_of(rendered, None)
+    for name, addon in state["addons"].items():
         if namespace := namespaces[name]:
             addon.setdefault("namespace", namespace)
         if chart := charts[name]:
             next(iter(addon["releases"].values()))["chart"] = chart
-    return memory
+    return state
 
 
 def read_addon(collector: Collector, name: str, kustomization: Object) -> tuple[RenderedAddon, str | None]:

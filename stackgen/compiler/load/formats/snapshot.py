@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from stackgen.base.errors import InputError, Mark, RefusedError, some
+from stackgen.base.errors import InputError, Mark, RefusedError, join_names
 from stackgen.compiler.load.formats import kinds
 from stackgen.compiler.load.formats.records import REFERENCES, SOURCES, Record
 from stackgen.model.inputs.documents import API_VERSION
@@ -94,7 +94,7 @@ def update(
 def _refuse_empty(missing: dict[str, Record], answered: set[str]) -> None:
     if lost := sorted(name for name, record in missing.items() if record.source not in answered):
         raise RefusedError(
-            f"{missing[lost[0]].source} lists no clusters, so --prune would drop {some(lost)}",
+            f"{missing[lost[0]].source} lists no clusters, so --prune would drop {join_names(lost)}",
             hint="check the context; if they are really gone, delete them from the file",
         )
 

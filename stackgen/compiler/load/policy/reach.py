@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from stackgen.base.errors import InputError, Problem, some
+from stackgen.base.errors import InputError, Problem, join_names
 from stackgen.base.selector import labels_of
 from stackgen.base.tree import Map, locate
 from stackgen.compiler.load.policy.rules import Rules
@@ -30,8 +30,8 @@ def _offered(rules: Rules) -> list[str]:
 def check_group(document: Map, reached: Sequence[Labelled], rules: Rules) -> Iterator[Problem]:
     mark = locate(document, "selector" if "selector" in document else "name")
     if foreign := [each.name for each in reached if not rules.may_touch(each.name, each.given)]:
-        hint = f"narrow the group's selector to {some(_offered(rules), 12) or 'no cluster'}"
-        yield rules.deny(f"touch {some(sorted(foreign))}, which this group matches", mark, hint)
+        hint = f"narrow the group's selector to {join_names(_offered(rules), 12) or 'no cluster'}"
+        yield rules.deny(f"touch {join_names(sorted(foreign))}, which this group matches", mark, hint)
 
 
 def check_cluster(

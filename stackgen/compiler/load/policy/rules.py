@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from stackgen.base.errors import InputError, Mark, Problem, Problems, some, suggest
+from stackgen.base.errors import InputError, Mark, Problem, Problems, join_names, suggest
 from stackgen.base.paths import parse_path
 from stackgen.base.selector import Selector, parse_selector
 from stackgen.base.tree import Map, dotted, locate
@@ -52,7 +52,9 @@ class Rules:
         return bool(self.selector) if globs is None else any(fnmatchcase(name, glob) for glob in globs)
 
     def deny(self, what: str, mark: Mark | None, hint: str = "", allowed: Iterable[str] = ()) -> Problem:
-        hint = hint or f"allowed here: {some(list(dict.fromkeys(allowed)), 12) or 'nothing of this kind'}"
+        hint = (
+            hint or f"allowed here: {join_names(list(dict.fromkeys(allowed)), 12) or 'nothing of this kind'}"
+        )
         return Problem(f"{self.folder} may not {what}", mark, f"{hint} (the policy is at {self.mark})")
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from stackgen.base.errors import InputError, Mark, count, some
+from stackgen.base.errors import InputError, Mark, count, join_names
 from stackgen.base.tree import dig
 from stackgen.features.deep.checks.contents import maps, texts
 from stackgen.features.deep.checks.images import Reference, parse_reference
@@ -124,7 +124,7 @@ def objection(image: str, scans: Sequence[Scan], level: str) -> str | None:
         for each in sorted(found, key=lambda each: (-each.level, each))
     ]
     return (
-        f"{image} has {count(len(listed), 'finding')} at {level} or above: {some(listed, 5)}"
+        f"{image} has {count(len(listed), 'finding')} at {level} or above: {join_names(listed, 5)}"
         if listed
         else None
     )

@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from stackgen.base.errors import InputError, OutsideError
+from stackgen.base.errors import ExternalError, InputError
 from stackgen.features.deep.tools.content import Content, content_of
 from stackgen.features.deep.tools.documents import Document, Documents, dump
 from stackgen.features.deep.tools.once import Once
@@ -30,7 +30,7 @@ class ProgramError(Exception):
     """The program refused its input. The text is its own, and may quote that input."""
 
 
-class MissingProgramError(OutsideError):
+class MissingProgramError(ExternalError):
     """Nothing can be looked into until it is installed."""
 
 
@@ -98,11 +98,11 @@ def _execute(command: list[str], content: Content, extra: Mapping[str, bytes]) -
                 timeout=_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            raise OutsideError(f"{name} did not finish in {_SECONDS} seconds") from None
+            raise ExternalError(f"{name} did not finish in {_SECONDS} seconds") from None
         except ValueError:
             raise InputError(f"a setting for {name} holds a NUL character", hint="remove it") from None
     if done.returncode < 0:
-        raise OutsideError(f"{name} was ended by signal {-done.returncode}", hint="check for memory")
+        raise ExternalError(f"{name} was ended by signal {-done.returncode}", hint="check for memory")
     if done.returncode:
         said = done.stderr.decode(errors="replace").replace(f"{folder}/{INPUT}/", "").replace(str(folder), "")
         said = said.partition("Error: ")[2] or said or f"{name} exited {done.returncode}"

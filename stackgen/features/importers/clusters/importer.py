@@ -14,8 +14,8 @@ from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.kube.connection import Connection, Credentials, own_context
 from stackgen.adapters.kube.failure import ReadError
 from stackgen.adapters.kube.kubeconfig import Context, Kubeconfig, kubeconfig_paths
-from stackgen.adapters.locking import turn
-from stackgen.base.errors import InputError, OutsideError, Problems, RefusedError, count, some
+from stackgen.adapters.locking import write_lock
+from stackgen.base.errors import ExternalError, InputError, Problems, RefusedError, count, join_names
 from stackgen.base.tree import Map
 from stackgen.compiler.load.formats import kinds, records
 from stackgen.compiler.load.formats.placed import items_at
@@ -57,7 +57,7 @@ def import_clusters(root: Path, selection: Selection, options: ImportOptions, no
     if options.hub:
         check_name(options.hub)
     kubeconfig = Kubeconfig(kubeconfig_paths(options.kubeconfig))
-    with turn(root, note=note):
+    with write_lock(root, note=note):
         try:
             context = _context(kubeconfig, options)
             path = _destination(options.file, context)
@@ -147,7 +147,7 @@ def _from_hub(
             if objects is None and expected:
                 kind = kinds.KINDS[source]
                 message = f"context '{context.name}' does not serve {kind.plural}.{kind.group}"
-                raise OutsideError(message, hint="nothing was written; check that it is the hub's")
+                raise ExternalError(message, hint="nothing was written; check that it is the hub's")
             if source == "argocd":
                 listed += map(records.from_argo_secret, objects or ())
             elif objects:
@@ -157,14 +157,14 @@ def _from_hub(
     return listed, asked
 
 
-def _failure(error: ReadError) -> InputError | OutsideError:
+def _failure(error: ReadError) -> InputError | ExternalError:
     verdict = error.verdict
     hints = {
         "Forbidden": "grant list on that kind, or narrow the import with --namespace or --from",
         "FluxNotInstalled": "check that the context is the hub's",
         "UnknownContext": verdict.hint.replace("set `context` on the cluster", "choose another"),
     }
-    kind = InputError if verdict.stalled else OutsideError
+    kind = InputError if verdict.stalled else ExternalError
     return kind(verdict.message, hint=f"nothing was written; {hints.get(verdict.reason, verdict.hint)}")
 
 
@@ -183,6 +183,6 @@ def _not_elsewhere(listed: list[Record], inventory: Inventory, path: str, note: 
         if (mark := entry.imported) and mark.file != path
     }
     if skipped := sorted({record.name for record in listed} & others.keys()):
-        where = some(sorted({others[name] for name in skipped}))
-        note(f"Skipped {count(len(skipped), 'cluster')} already in {where}: {some(skipped)}")
+        where = join_names(sorted({others[name] for name in skipped}))
+        note(f"Skipped {count(len(skipped), 'cluster')} already in {where}: {join_names(skipped)}")
     return [record for record in listed if record.name not in others]

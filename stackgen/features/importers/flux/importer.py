@@ -12,9 +12,9 @@ from pathlib import Path
 from stackgen.adapters.disk.files import DiskFiles, find_fleet
 from stackgen.adapters.disk.overlay import OverlaidFiles
 from stackgen.adapters.git.checkout import find_checkout
-from stackgen.base.errors import InputError, Problem, Problems, some, suggest
+from stackgen.base.errors import InputError, Problem, Problems, join_names, suggest
 from stackgen.base.tree import dig
-from stackgen.compiler.pipeline import Builder, Built
+from stackgen.compiler.pipeline import Compiled, Compiler
 from stackgen.features.ci.init import PLACEHOLDER_URL, schema_files
 from stackgen.features.importers.flux.choice import Choice, choose
 from stackgen.features.importers.flux.compare import Comparison, compare
@@ -56,10 +56,10 @@ def check_flux(start: Path, request: Request) -> Result:
     result = Result(root, {})
     with real_kustomize() as run:
         olds = read_clusters(request, run)
-        builder = Builder.load(DiskFiles(result.root), Selection())
-        for name in (old.name for old in olds if old.name not in builder.fleet.clusters):
-            builder.problems.raise_errors()
-            hint = suggest(name, builder.fleet.clusters, "import it, or write --cluster-path NAME=PATH")
+        compiler = Compiler.load(DiskFiles(result.root), Selection())
+        for name in (old.name for old in olds if old.name not in compiler.fleet.clusters):
+            compiler.problems.raise_errors()
+            hint = suggest(name, compiler.fleet.clusters, "import it, or write --cluster-path NAME=PATH")
             raise InputError(f"the fleet has no cluster '{name}'", hint=hint)
         for old, built in zip(olds, _build(result.root, {}, olds), strict=True):
             choice = choose(old, request.only, _addons(built.rendered), _nested(built.rendered), again=True)
@@ -69,7 +69,9 @@ def check_flux(start: Path, request: Request) -> Result:
         skipped = [
             f"{x.subject}: {x.reason}" for each in result.clusters.values() for x in each.choice.skipped
         ]
-        raise InputError("there is no Kustomization to compare", hint=some(skipped) or "check --cluster-path")
+        raise InputError(
+            "there is no Kustomization to compare", hint=join_names(skipped) or "check --cluster-path"
+        )
     return result
 
 
@@ -152,9 +154,9 @@ def _job(
     root: Path, olds: list[OldCluster], only: Sequence[str], stack: str | None, config: Object | None
 ) -> Job:
     files = {"stackgen.yaml": as_input(config).encode()} if config else {}
-    builder = Builder.load(OverlaidFiles(root, files), Selection())
-    builder.problems.raise_errors()
-    fleet = builder.fleet
+    compiler = Compiler.load(OverlaidFiles(root, files), Selection())
+    compiler.problems.raise_errors()
+    fleet = compiler.fleet
     for old in (old for old in olds if old.name not in fleet.cluster_names):
         bare = {"kind": "Cluster", "name": old.name, "labels": {LABEL: old.name}}
         files[f"inventory/clusters/{old.name}.yaml"] = as_input(bare).encode()
@@ -173,17 +175,17 @@ def _job(
     return Job(olds, only, stack, grounds, existing, config, fleet.defaults, schemas)
 
 
-def _try_build(root: Path, files: FileTree, names: list[str]) -> tuple[dict[str, Built], Problems]:
-    builder = Builder.load(OverlaidFiles(root, files), Selection(tuple(names)))
-    problems, clusters = Problems(builder.problems), dict[str, Built]()
-    for name in (name for name in names if name in builder.fleet.clusters):
-        built, found = builder.build(name)
+def _try_build(root: Path, files: FileTree, names: list[str]) -> tuple[dict[str, Compiled], Problems]:
+    compiler = Compiler.load(OverlaidFiles(root, files), Selection(tuple(names)))
+    problems, clusters = Problems(compiler.problems), dict[str, Compiled]()
+    for name in (name for name in names if name in compiler.fleet.clusters):
+        built, found = compiler.build(name)
         problems.add(found)
         clusters |= {name: built} if built else {}
     return clusters, problems
 
 
-def _build(root: Path, files: FileTree, olds: list[OldCluster]) -> list[Built]:
+def _build(root: Path, files: FileTree, olds: list[OldCluster]) -> list[Compiled]:
     built, problems = _try_build(root, files, [old.name for old in olds])
     problems.raise_errors()
     for old in olds:
@@ -193,7 +195,7 @@ def _build(root: Path, files: FileTree, olds: list[OldCluster]) -> list[Built]:
     return [built[old.name] for old in olds]
 
 
-def _ground(built: Built) -> Ground:
+def _ground(built: Compiled) -> Ground:
     plan, rendered = built.plan, built.rendered
     made = {x.namespace for x in plan.addons.values() if x.namespace and not x.spec.existing_namespace}
     applied = (identify(resource.data) for addon in rendered.addons.values() for resource in addon.applied)
@@ -220,7 +222,7 @@ def _check_free(root: Path, files: FileTree) -> None:
 
     if taken := [name for name in sorted(files) if is_taken(root / name)]:
         hint = "move them away, or choose another --stack; nothing was written"
-        raise InputError(f"import would overwrite {some(taken)}", hint=hint)
+        raise InputError(f"import would overwrite {join_names(taken)}", hint=hint)
 
 
 def _write(root: Path, files: FileTree) -> None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from stackgen.base.errors import InputError, some
+from stackgen.base.errors import InputError, join_names
 from stackgen.features.importers.flux.spread import Clusters
 from stackgen.features.importers.flux.text import Brief, Names
 from stackgen.model.plan import Object
@@ -88,6 +88,6 @@ class Inventory:
                 return f"{key}={values[0]}" if len(values) == 1 else f"{key} in ({', '.join(values)})"
         lacking = [name for name in clusters if self._labels[name].get(LABEL) != name] or list(clusters)
         raise InputError(
-            f"no label selects just {some(list(clusters))}, and import never edits a cluster's file",
-            hint=f"give {some(lacking)} the label '{LABEL}' with the cluster's name",
+            f"no label selects just {join_names(list(clusters))}, and import never edits a cluster's file",
+            hint=f"give {join_names(lacking)} the label '{LABEL}' with the cluster's name",
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from stackgen.base.errors import Mark, Problems, some
+from stackgen.base.errors import Mark, Problems, join_names
 from stackgen.base.tree import ABSENT, UNSET, Template, locate
 from stackgen.compiler.resolve.layering import MergedAddon
 from stackgen.compiler.resolve.scope import Scope
@@ -75,7 +75,7 @@ def addon_reason(name: str, fleet: Fleet, scope: Scope) -> Reason:
     for family in scope.families:
         if name == family.name or name.startswith(f"{family.name}-"):
             made = [other for other, addon in scope.addons.items() if addon.instance_of == family.name]
-            why = f"the `each` of {family.name} makes {some(made, 10) or 'no instances'}"
+            why = f"the `each` of {family.name} makes {join_names(made, 10) or 'no instances'}"
             return Reason(name, False, why, locate(family.settings, "each"))
     for layer in _layers(scope):
         if name in layer.addons and layer.addons[name].removes:

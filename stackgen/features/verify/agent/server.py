@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 from typing import Any
 
-from stackgen.base.errors import OutsideError
+from stackgen.base.errors import ExternalError
 from stackgen.features.verify.agent.metrics import exposition
 from stackgen.features.verify.agent.state import Latest
 from stackgen.features.verify.page import fleet_page
@@ -42,7 +42,7 @@ class Server(ThreadingHTTPServer):
         try:
             super().__init__((host, port), _Handler)
         except OSError as error:
-            raise OutsideError(
+            raise ExternalError(
                 f"can't listen on {host}:{port}: {error.strerror}", hint="choose another with --listen"
             ) from None
 

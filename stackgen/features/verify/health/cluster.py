@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from stackgen.base.errors import some
+from stackgen.base.errors import join_names
 from stackgen.base.tree import dig
 from stackgen.features.verify.health import objects
 from stackgen.features.verify.health.addon import judge_addon
@@ -134,7 +134,7 @@ def _with_blockers(expected: Expected, snapshot: Snapshot, reports: list[AddonRe
     result = []
     for report in reports:
         heads = [name for name in waits.get(report.name, ()) if not waits.get(name)]
-        update = {"blocked_by": heads, "message": f"blocked by {some(heads)}"}
+        update = {"blocked_by": heads, "message": f"blocked by {join_names(heads)}"}
         result.append(report.model_copy(update=update) if heads else report)
     return result
 
