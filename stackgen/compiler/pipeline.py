@@ -1,4 +1,4 @@
-"""The pure half of every command: inputs to rendered clusters."""
+"""The pure half of every command: load, resolve, and render Flux objects."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from stackgen.base.errors import InputError, LimitError, Problem, Problems, past_limit, suggest
+from stackgen.compiler.flux.cache import AddonCache
 from stackgen.compiler.flux.cluster import render_cluster
 from stackgen.compiler.flux.neighbours import HubClaims, Neighbours, claims_on_hub
 from stackgen.compiler.load.fleet import load_fleet
@@ -29,24 +30,34 @@ class Compiled:
 class Compiler:
     """Compiles the clusters of a loaded fleet, one at a time. `problems` starts with what loading found."""
 
-    def __init__(self, files: Files, fleet: Fleet, selection: Selection, problems: Problems) -> None:
+    def __init__(
+        self, files: Files, fleet: Fleet, selection: Selection, problems: Problems, *, cached: bool = True
+    ) -> None:
         self.files = files
         self.fleet = fleet
         self.selection = selection
         self.problems = problems
-        self.resolver = Resolver(fleet)
+        self.resolver = Resolver(fleet, share=cached)
+        self._cached = cached
+        self._cache = AddonCache(enabled=cached)
         self._neighbours = Neighbours(fleet.hubs, self._claims)
         self._gave_up = False
 
     @classmethod
-    def load(cls, files: Files, selection: Selection, lock: Lock | None = None) -> Compiler:
+    def load(
+        cls, files: Files, selection: Selection, lock: Lock | None = None, *, cached: bool = True
+    ) -> Compiler:
         """Read the inputs that the selected clusters need. `lock` stands in for `stackgen.lock`."""
         fleet = load_fleet(files, selection, problems := Problems())
         fleet.lock = lock or fleet.lock
-        return cls(files, fleet, selection, problems)
+        return cls(files, fleet, selection, problems, cached=cached)
 
-    def build(self, name: str) -> tuple[Compiled | None, list[Problem]]:
-        """One cluster, unless it has errors, and its problems."""
+    def using(self, fleet: Fleet) -> Compiler:
+        """Return a compiler for a changed copy of the fleet, such as one with other rollout states."""
+        return Compiler(self.files, fleet, self.selection, Problems(self.problems), cached=self._cached)
+
+    def compile(self, name: str) -> tuple[Compiled | None, list[Problem]]:
+        """Compile one cluster, and return it with its problems. With errors there is no result."""
         if self._gave_up:  # each could take seconds to reach the same limit
             message = "not checked, since another cluster is past a limit"
             return None, [Problem(message, None, "fix that cluster first", cluster=name)]
@@ -54,7 +65,7 @@ class Compiler:
         with problems.catching():
             try:
                 plan = self.resolver.plan(cluster, problems)
-                built = Compiled(plan, render_cluster(plan, problems))
+                built = Compiled(plan, render_cluster(plan, self._cache, problems))
                 self._neighbours.check(plan, built.rendered, problems)
             except RecursionError:
                 hint = "fewer groups or values files must use expressions or !append on one key"
@@ -63,22 +74,22 @@ class Compiler:
         return None if problems.failed else built, [replace(p, cluster=name) for p in dict.fromkeys(problems)]
 
     def _claims(self, cluster: Cluster) -> HubClaims:
-        """Another cluster's errors are its own."""
+        """Return what another cluster owns on the hub, or nothing if it has errors, which it reports."""
         with suppress(InputError):
             plan = self.resolver.plan(cluster, Problems())
-            return claims_on_hub(plan, render_cluster(plan, Problems()))
+            return claims_on_hub(plan, render_cluster(plan, self._cache, Problems()))
         return {}
 
     @property
     def may_remove(self) -> bool:
-        """A cluster that left the inventory has no labels, so only its name can select it."""
+        """Whether the selection can reach a cluster that left the inventory, and so has no labels."""
         globs = self.selection.globs
         return not self.selection.selector.requirements and not (
             globs and self.fleet.cluster_names.issuperset(globs)
         )
 
     def left_behind(self, folders: Iterable[str]) -> list[str]:
-        """The folders of the selected clusters that left the inventory, or changed their hub."""
+        """Pick the folders of the selected clusters that left the inventory, or changed their hub."""
         fleet, may_remove = self.fleet, self.may_remove
 
         def is_left(folder: str) -> bool:
@@ -90,7 +101,7 @@ class Compiler:
         return sorted(filter(is_left, set(folders)))
 
     def require_match(self, removed: list[str] | None = None) -> None:
-        """A selection that matches nothing is more likely a typo than a wish to do nothing."""
+        """Raise if the selection matches no cluster, nor any `removed` folder. That is likely a typo."""
         names = [*self.fleet.cluster_names, *map(cluster_in, removed or ())]
         for glob in self.selection.globs:
             if not any(Selection((glob,)).includes(name, None) for name in names):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from stackgen.base.tree import dig
 from stackgen.model.files import FileTree
 from stackgen.model.layout import VERSION
-from stackgen.model.plan import AddonPlan, Object, Resource
+from stackgen.model.plan import Object, Resource
 
 T = TypeVar("T")
 
@@ -19,14 +19,18 @@ class RenderedAddon:
     kustomization: Object
     made: list[Object]  # by stackgen: the source, and the HelmRelease or nested Kustomization
     applied: list[Resource]  # those and the manifests, after the Kustomization's patches and renames
-    context: str | None = None  # equal on clusters whose Flux settings give the same objects
-    applier: Object | None = None  # the Kustomization that applies the manifests
-    # On a spoke: plain data from the objects, worked out once for all spokes with a blank for the name.
-    shared: Callable[[Hashable, Callable[[RenderedAddon], Any]], Any] | None = None
+    applier: Object  # the Kustomization that applies the manifests
+    files: FileTree = field(default_factory=dict)  # by their path in the cluster's folder
+    lookup: Callable[[Hashable, Callable[[RenderedAddon], Any]], Any] | None = (
+        None  # the cache's, for `derive`
+    )
 
-    def once(self, plan: AddonPlan, key: Hashable, compute: Callable[[], T]) -> T:
-        """A result that depends on the objects, but not on their values or on the cluster's name."""
-        return compute() if self.context is None else plan.once((key, self.context), compute)
+    def derive(self, key: Hashable, compute: Callable[[RenderedAddon], T]) -> T:
+        """Return `compute(self)`, from the cache if clusters share the addon.
+
+        The result must be maps, lists and text that depend only on `key` and the objects, less their values.
+        """
+        return self.lookup(key, compute) if self.lookup else compute(self)
 
     @property
     def version(self) -> str | None:

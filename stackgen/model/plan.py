@@ -74,7 +74,7 @@ class LocalChart:
     files: FileTree
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class AddonPlan:
     name: str
     stack: str | None
@@ -101,15 +101,8 @@ class AddonPlan:
     instance_of: str | None = None  # the addon whose `each` made it
     serves: str | None = None  # the release that a management addon is there for
 
-    memo: dict[Any, Any] | None = None  # shared by the clusters on which only the values differ
-
-    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """A result that depends on `key`, and neither on the values nor on anything else of the cluster."""
-        if self.memo is None:
-            return compute()
-        if key not in self.memo:
-            self.memo[key] = compute()
-        return self.memo[key]  # type: ignore[no-any-return]
+    # One map for the clusters on which only the values differ. The addon cache keeps its entries there.
+    shared: dict[Hashable, Any] | None = None
 
     @property
     def has_manifests(self) -> bool:
@@ -132,9 +125,9 @@ class Spoke:
     account: str | None  # on the spoke, for the objects that name no other
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class ClusterPlan:
-    """On a spoke, the Flux that it describes is the hub's."""
+    """One cluster's addons and settings. For a spoke, the Flux settings are those of its hub."""
 
     cluster: Cluster
     repository: Repository

@@ -153,7 +153,7 @@ class Survey:
         path = self.compiler.fleet.clusters[name].folder
         if cache and (known := cache.look_up(name, ClusterFolder(self.output, path))):
             return Change(path, problems=known.problems(), contract=known.hub_contract()), None
-        built, problems = self.compiler.build(name)
+        built, problems = self.compiler.compile(name)
         if not built:
             return Change(path, problems=problems), None
         state = mark_consents_used(state_of(built.rendered, built.plan), name, self.compiler.fleet)

@@ -56,7 +56,9 @@ class Rendering:
     def __init__(self, root: Path, options: RenderOptions, also: tuple[str, ...] = ()) -> None:
         """`also` names more inputs that should be committed before a push."""
         self.root, files = root, ObservedFiles(DiskFiles(root))
-        self.compiler = compiler = Compiler.load(files, options.selection)
+        self.compiler = compiler = Compiler.load(
+            files, options.selection, cached=not os.environ.get("STACKGEN_NO_CACHE")
+        )
         self._options = options
         chosen = options.output or root / compiler.fleet.output
         self.output = _output_folder(root, chosen, chosen=bool(options.output))

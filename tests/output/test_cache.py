@@ -45,9 +45,9 @@ def project(project, tmp_path, monkeypatch):
 
 @pytest.fixture
 def built(monkeypatch):
-    names, original = [], pipeline.Compiler.build
+    names, original = [], pipeline.Compiler.compile
     monkeypatch.setattr(
-        pipeline.Compiler, "build", lambda self, name: names.append(name) or original(self, name)
+        pipeline.Compiler, "compile", lambda self, name: names.append(name) or original(self, name)
     )
     return names
 

@@ -2,59 +2,46 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from stackgen.base.errors import InputError, Problems
-from stackgen.compiler.flux.context import FluxContext
-from stackgen.compiler.flux.finish import check_lockdown
-from stackgen.compiler.flux.folder import Folder, build_folder
-from stackgen.compiler.flux.kustomization import build_kustomization
+from stackgen.compiler.flux.cache import AddonCache
+from stackgen.compiler.flux.context import FluxContext, Name
+from stackgen.compiler.flux.kinds import name_of
+from stackgen.compiler.flux.kustomization import name_on_hub
 from stackgen.compiler.flux.kustomize_files import listing, to_file
 from stackgen.compiler.flux.namespaces import build_namespaces
-from stackgen.compiler.flux.nested import has_remote_manifests
-from stackgen.compiler.flux.ownership import Owners, check_file_names, claims
-from stackgen.compiler.flux.paths import chart_folder
+from stackgen.compiler.flux.ownership import Owners, claims
 from stackgen.compiler.flux.root import build_connectivity_probe, build_link, build_spokes, build_sync
 from stackgen.compiler.flux.sides import warn_of_wrong_side
-from stackgen.compiler.manifests.applied import applied_objects
 from stackgen.compiler.manifests.sizes import SURELY_SMALL, check_size
 from stackgen.model import layout
-from stackgen.model.files import FileTree
-from stackgen.model.output import RenderedAddon, RenderedCluster
-from stackgen.model.plan import AddonPlan, ClusterPlan, Object, Resource
+from stackgen.model.output import RenderedCluster
+from stackgen.model.plan import ClusterPlan, Object
 
 _SPOKE_LIST = to_file([listing(layout.SYNC_FILE)])
 
 
-def render_cluster(cluster: ClusterPlan, problems: Problems) -> RenderedCluster:
-    site = FluxContext(cluster)
-    site.sync = build_sync(site)
-    rendered = RenderedCluster(site.sync, {}, {layout.SYNC_FILE: to_file(site.sync)})
+def render_cluster(cluster: ClusterPlan, cache: AddonCache, problems: Problems) -> RenderedCluster:
+    """Build a cluster's objects and files. An addon with errors is left out, and `problems` says why."""
+    context = FluxContext.of(cluster)
+    source, root = sync = build_sync(context)
+    context = replace(context, source=name_of(source), root=name_of(root))
+    rendered = RenderedCluster(sync, {}, {layout.SYNC_FILE: to_file(sync)})
     if cluster.spoke:
-        rendered.link = build_link(site)
+        rendered.link = build_link(context, cluster.uses)
     elif cluster.spoke_namespaces is not None:
-        rendered.spokes = build_spokes(site)
-    owners = Owners(cluster.flux_namespace, problems)
-    for data in rendered.own:
-        owners.claim_for_root(data)
-    for name, addon in cluster.addons.items():
-        try:
-            _add(addon, site, rendered, problems)
-            mine = rendered.addons[name]
-            owners.claim_all(
-                mine.once(addon, "claims", partial(claims, addon, mine, bool(cluster.spoke))), name
-            )
-        except InputError as error:
-            problems.add(error.at(addon.mark).problems, name)
-    rendered.addons = dict(sorted(rendered.addons.items()))
+        rendered.spokes = build_spokes(context, root)
+    _add_addons(cluster, context, cache, rendered, problems)
     listed = [
         *filter(None, (rendered.link, rendered.spokes)),
         *(x.kustomization for x in rendered.addons.values()),
     ]
     namespaces = build_namespaces(cluster, rendered.addons, problems)
     if cluster.spoke:
-        warn_of_wrong_side(site, problems)
-        rendered.files[layout.LINK_FILE] = to_file([*namespaces, build_connectivity_probe(site)])
+        warn_of_wrong_side(cluster, context, problems)
+        rendered.files[layout.LINK_FILE] = to_file([*namespaces, build_connectivity_probe(context)])
         rendered.files["kustomization.yaml"] = _SPOKE_LIST  # or the hub would apply every file here
     elif rendered.spokes:
         rendered.files[layout.SPOKES_MARKER] = layout.HEADER.encode()
@@ -65,51 +52,35 @@ def render_cluster(cluster: ClusterPlan, problems: Problems) -> RenderedCluster:
     return rendered
 
 
-def _build(addon: AddonPlan, site: FluxContext, dependencies: list[Object]) -> tuple[RenderedAddon, Folder]:
-    folder = build_folder(addon, site)
-    kustomization = build_kustomization(addon, folder, site, dependencies)
-    applier = folder.objects[0] if has_remote_manifests(addon, site) else kustomization
-
-    def applied() -> list[Resource]:
-        made = [Resource(data, addon.mark, made=True) for data in folder.objects]
-        manifests = addon.bundle.objects if addon.bundle else []
-        return applied_objects(made, manifests, kustomization, applier, addon.mark)
-
-    built = RenderedAddon(kustomization, folder.objects, [], None if site.spoke else site.context, applier)
-    built.applied = built.once(addon, "applied", applied)
-    return built, folder
-
-
-def _add(addon: AddonPlan, site: FluxContext, rendered: RenderedCluster, problems: Problems) -> None:
-    dependencies = [
-        rendered.addons[name].kustomization for name in addon.waits_for if name in rendered.addons
-    ]
-    mine, folder = _build(addon, site, dependencies)
-    if mine.kustomization["spec"].get("suspend"):
-        message = "a suspended Kustomization blocks its dependants for good"
-        problems.warn(message, addon.mark, "use `paused: true`", addon.name)
-    for data in (*folder.objects[::-1], mine.kustomization) if site.cluster.lockdown else ():
-        check_lockdown(data, addon.mark, of_addon=True)
-    if site.spoke:
-        mine.shared = lambda key, derive: site.shared(
-            addon, key, lambda at: derive(mine if at is site else _build(addon, at, [])[0])
-        )
-    rendered.addons[addon.name] = mine
-    files = {f"addons/{addon.name}/{path}": content for path, content in folder.files.items()}
-    if addon.local_chart:
-        files |= {
-            f"{chart_folder(addon)}/{path}": content for path, content in addon.local_chart.files.items()
-        }
-    if len(files) > 1:
-        addon.once("checked", lambda: _check_manifests(mine.applied, files))
-    rendered.files |= files
-
-
-def _check_manifests(applied: list[Resource], files: FileTree) -> None:
-    check_file_names(files)
-    for resource in applied:
-        if not resource.made:
-            check_size(resource.data, resource.mark)
+def _add_addons(
+    cluster: ClusterPlan,
+    context: FluxContext,
+    cache: AddonCache,
+    rendered: RenderedCluster,
+    problems: Problems,
+) -> None:
+    render, owners = cache.renderer(context), Owners(cluster.flux_namespace, problems)
+    for data in rendered.own:
+        owners.claim_for_root(data)
+    names: dict[str, Name] = {}
+    for name, addon in cluster.addons.items():
+        try:
+            dependencies = [names[other] for other in addon.waits_for if other in names]
+            dependencies += [name_on_hub(other, context) for other in addon.waits_on_hub]
+            rendered.addons[name] = mine = render(addon, dependencies)
+        except InputError as error:
+            problems.add(error.at(addon.mark).problems, name)
+            continue
+        names[name] = name_of(mine.kustomization)
+        rendered.files |= mine.files
+        if mine.kustomization["spec"].get("suspend"):
+            message = "a suspended Kustomization blocks its dependants for good"
+            problems.warn(message, addon.mark, "use `paused: true`", name)
+        if cluster.spoke:
+            owners.claim_all(claims(addon, mine, spoke=True), name)
+        else:
+            owners.claim_all(mine.derive("claims", partial(claims, addon, spoke=False)), name)
+    rendered.addons = dict(sorted(rendered.addons.items()))
 
 
 def _check_sizes(

@@ -1,107 +1,78 @@
-"""Where a cluster's objects go, what they are called, and as whom Flux applies them."""
+"""Where a cluster's Flux objects go, what they are called, and as whom Flux applies them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from dataclasses import replace
-from functools import cached_property
-from typing import TypeVar
+from dataclasses import dataclass, field
 
-from stackgen.base.errors import InputError
-from stackgen.compiler.flux.stencil import stencil
+from stackgen.base.errors import Mark
 from stackgen.model import layout
-from stackgen.model.plan import AddonPlan, ClusterPlan, Object
-from stackgen.yamlio.emit import emit_value
+from stackgen.model.fleet import Repository
+from stackgen.model.plan import AddonPlan, ClusterPlan, Object, Override, Spoke
 
-T = TypeVar("T")
+Name = tuple[str, str]
+"""An object's namespace and name."""
 
 _CONTROLLER = "kustomize-controller"  # the account that Flux's lockdown leaves its rights, in its namespace
-_NOBODY = "zq7x0k2v"
 
 
+@dataclass(frozen=True, kw_only=True)
 class FluxContext:
-    """What an addon's objects take from the cluster."""
+    """All that an addon's objects may take from their cluster.
 
-    def __init__(self, cluster: ClusterPlan) -> None:
-        self.cluster = cluster
-        self.spoke = spoke = cluster.spoke
-        self.namespace = spoke.namespace if spoke else cluster.flux_namespace  # of the Kustomizations
-        self.labels = {layout.SHARD_LABEL: spoke.shard} if spoke and spoke.shard else {}
-        self.sync: list[Object] = []  # the GitRepository and the root, once they are built
+    The builders get this record in place of the cluster's plan, and the addon cache is keyed by it. So a
+    setting that is added here can't reach a cluster that has another value for it.
+    """
+
+    cluster: str
+    repository: Repository
+    flux_version: tuple[int, int]
+    flux_namespace: str
+    decryption_secret: str | None
+    lockdown: bool
+    account: str | None  # for the objects that name no other
+    spoke: Spoke | None
+    source: Name = ("", "")  # the GitRepository and the Kustomization of sync.yaml, once they are built
+    root: Name = ("", "")
+    # `flux.root`, and where the cluster is defined. They can't be compared, so the cache leaves them out.
+    root_override: tuple[Override, Mark] | None = field(compare=False)
+
+    @classmethod
+    def of(cls, plan: ClusterPlan) -> FluxContext:
+        return cls(
+            cluster=plan.cluster.name,
+            repository=plan.repository,
+            flux_version=plan.flux_version,
+            flux_namespace=plan.flux_namespace,
+            decryption_secret=plan.decryption_secret,
+            lockdown=plan.lockdown,
+            account=plan.account,
+            spoke=plan.spoke,
+            root_override=(plan.root_override, plan.cluster.layer.mark),
+        )
+
+    @property
+    def namespace(self) -> str:
+        """The namespace of the addons' Kustomizations."""
+        return self.spoke.namespace if self.spoke else self.flux_namespace
+
+    @property
+    def labels(self) -> Object:
+        """The labels that every Flux object of the cluster gets."""
+        return {layout.SHARD_LABEL: self.spoke.shard} if self.spoke and self.spoke.shard else {}
 
     def name(self, name: str) -> str:
+        """Return an object's name, which on a hub starts with that of its spoke."""
         return f"{self.spoke.name}-{name}" if self.spoke else name
 
     def is_remote(self, addon: AddonPlan) -> bool:
+        """Say whether a hub's Flux installs the addon on a spoke."""
         return self.spoke is not None and addon.spec.target == "cluster"
 
     def access(self, namespace: str, addon: AddonPlan | None = None, *, remote: bool = False) -> Object:
-        """The fields that say where, and as whom, an object in `namespace` acts."""
-        cluster, spoke = self.cluster, self.spoke
+        """Return the fields that say where, and as whom, an object in `namespace` acts."""
         account = addon.spec.service_account if addon else None
-        if remote and spoke:
+        if remote and (spoke := self.spoke):
             secret = {"name": spoke.secret, **({"key": spoke.key} if spoke.key else {})}
             return {"kubeConfig": {"secretRef": secret}, "serviceAccountName": account or spoke.account}
-        privileged = _CONTROLLER if cluster.lockdown and namespace == cluster.flux_namespace else None
-        return {"serviceAccountName": account or cluster.account or privileged}
-
-    @cached_property
-    def context(self) -> str:
-        """Equal on clusters that get the same objects for the same addon, but for what names the cluster."""
-        cluster = self.cluster
-        names = [data["metadata"] for data in self.anonymous.sync]
-        flux = cluster.flux_version, cluster.flux_namespace, cluster.decryption_secret, cluster.lockdown
-        return repr(
-            (*flux, cluster.account, self.anonymous.spoke, [(x["namespace"], x["name"]) for x in names])
-        )
-
-    def shared(self, addon: AddonPlan, key: Hashable, build: Callable[[FluxContext], T]) -> T:
-        """Data that is built once for all clusters with this context. A spoke then fills in its name."""
-        if not self.spoke:
-            return addon.once((key, self.context), lambda: build(self))
-        if addon.memo is not None:
-            try:
-                fill = addon.once((key, self.context), lambda: stencil(build(self.anonymous), self.blank))
-            except InputError:  # it is raised again, with the real names in it
-                return build(self)
-            return fill(self.spoke.name)  # type: ignore[no-any-return]
-        return build(self)
-
-    def form(self, addon: AddonPlan, key: Hashable, build: Callable[[FluxContext, str], T]) -> T | None:
-        """Text with `self.blank` for the cluster's name, if clusters can share it. It saves emitting."""
-        if addon.memo is None or not self._is_plain:
-            return None
-        try:
-            return addon.once((key, "form", self.context), lambda: build(self.anonymous, self.blank))
-        except InputError:
-            return None
-
-    @cached_property
-    def blank(self) -> str:
-        """No shorter than a spoke's name, so that limits on length still hold."""
-        return _NOBODY.ljust(len(self.spoke.name), "z") if self.spoke else _NOBODY
-
-    @cached_property
-    def _is_plain(self) -> bool:
-        """Whether the name needs no quotes, wherever the blank needs none."""
-        name = self.cluster.cluster.name
-        return name[0].isalpha() and emit_value(name) == f"{name}\n"
-
-    def anonymise(self, name: str) -> str:
-        """The name as `shared` would have it."""
-        if self.spoke and name.startswith(prefix := f"{self.spoke.name}-"):
-            return self.anonymous.name(name.removeprefix(prefix))
-        return name
-
-    @cached_property
-    def anonymous(self) -> FluxContext:
-        """The same with the blank for the spoke's name."""
-        if not self.spoke:
-            return self
-        blank, secret = self.blank, self.spoke.secret
-        if secret.startswith(self.spoke.name):
-            secret = blank + secret.removeprefix(self.spoke.name)
-        site = FluxContext(replace(self.cluster, spoke=replace(self.spoke, name=blank, secret=secret)))
-        name = site.name(layout.ROOT)
-        site.sync = [{**data, "metadata": {**data["metadata"], "name": name}} for data in self.sync]
-        return site
+        privileged = _CONTROLLER if self.lockdown and namespace == self.flux_namespace else None
+        return {"serviceAccountName": account or self.account or privileged}

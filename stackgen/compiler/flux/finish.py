@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from stackgen.base.errors import InputError, Mark
 from stackgen.base.tree import derive, dig, locate
+from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.kinds import SOURCES
 from stackgen.compiler.flux.schema import conform, has_field
-from stackgen.model.plan import AddonPlan, ClusterPlan, Object
+from stackgen.model.plan import AddonPlan, Object
 
 _REFERENCES = (("sourceRef",), ("chartRef",), ("chart", "spec", "sourceRef"))
 
 
-def with_defaults(key: str, built: Object, addon: AddonPlan, cluster: ClusterPlan) -> Object:
-    """`defaults.source` serves every kind of source, so each kind takes only the fields that it has."""
+def with_defaults(key: str, built: Object, addon: AddonPlan, context: FluxContext) -> Object:
+    """Apply the fleet's `defaults`. A source takes only those fields of `defaults.source` that it has."""
     result = addon.defaults(key, built)
     if key != "source" or result is built:
         return result
-    version = cluster.flux_version
+    version = context.flux_version
     kept = {
         name: value
         for name, value in result["spec"].items()
@@ -26,16 +27,34 @@ def with_defaults(key: str, built: Object, addon: AddonPlan, cluster: ClusterPla
 
 
 def with_spec(built: Object, **fields: object) -> Object:
-    """A copy with more fields, in which the others still know where they were written."""
+    """Return a copy with more fields, in which the others still know where they were written."""
     return derive({**built, "spec": derive({**built["spec"], **fields}, built["spec"])}, built)
 
 
-def finish(key: str, built: Object, addon: AddonPlan, cluster: ClusterPlan) -> Object:
-    return conform(addon.override(key, built), cluster.flux_version, addon.mark)
+def finish(key: str, built: Object, addon: AddonPlan, context: FluxContext) -> Object:
+    """Apply the addon's `flux` overrides, and check the result against the cluster's Flux."""
+    return conform(addon.override(key, built), context.flux_version, addon.mark)
+
+
+def finish_root(key: str, built: Object, context: FluxContext, fixed: Object | None) -> Object:
+    """Apply `flux.root` to one of the cluster's own objects, and check the result.
+
+    That key is written for sync.yaml. Other objects take it too, but keep their name and what is `fixed`.
+    """
+    assert context.root_override, "this object differs by cluster, so its addon must not be shared"
+    override, mark = context.root_override
+    result = override(key, built)
+    if fixed is not None and result is not built:
+        place = {field: built["metadata"][field] for field in ("name", "namespace")}
+        result = derive({**result, "metadata": {**result["metadata"], **place}}, result)
+    result = conform(with_spec(result, **fixed) if fixed else result, context.flux_version, mark)
+    if context.lockdown:
+        check_lockdown(result, mark)
+    return result
 
 
 def with_last_patches(built: Object, patches: list[Object]) -> Object:
-    """After the overrides, which replace lists whole."""
+    """Append patches to a finished object. An override would have replaced them with the whole list."""
     if not patches:
         return built
     if built["kind"] == "HelmRelease":
@@ -45,7 +64,7 @@ def with_last_patches(built: Object, patches: list[Object]) -> Object:
 
 
 def check_lockdown(data: Object, mark: Mark, *, of_addon: bool = False) -> None:
-    """What controllers with --no-cross-namespace-refs and --default-service-account would refuse."""
+    """Raise for what controllers with --no-cross-namespace-refs and --default-service-account refuse."""
     if data["kind"] in SOURCES:
         return
     subject, namespace = f"{data['kind']} {data['metadata']['name']}", data["metadata"]["namespace"]

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from stackgen.base.tree import dig
+from stackgen.base.tree import ABSENT, dig
 from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.finish import finish, with_defaults, with_last_patches, with_spec
+from stackgen.compiler.flux.fleet_source import (
+    build_fleet_source,
+    cluster_folder,
+    fleet_source_ref,
+    in_repository,
+)
 from stackgen.compiler.flux.kinds import flux_object, reference
-from stackgen.compiler.flux.paths import chart_folder, cluster_folder, in_repository
-from stackgen.compiler.flux.root import build_fleet_source
+from stackgen.compiler.flux.paths import chart_folder
 from stackgen.compiler.flux.sources import build_source
 from stackgen.model.digest import digest_of
 from stackgen.model.inputs.addon import Chart
@@ -20,42 +25,40 @@ UPGRADE = {"crds": "CreateReplace", "remediation": {"retries": 2, "strategy": "r
 _NEVER_UNINSTALL = {"strategy": {"name": "RetryOnFailure"}}
 
 
-def build_release(chart: Chart, values: Object | None, addon: AddonPlan, site: FluxContext) -> list[Object]:
-    """The source, if the chart needs one of its own, and then the HelmRelease."""
-    namespace = site.namespace if site.is_remote(addon) else addon.namespace or addon.name
-    objects = _build(chart, values, namespace, addon, site)
+def build_release(chart: Chart, addon: AddonPlan, context: FluxContext) -> list[Object]:
+    """Return the source, if the chart needs one of its own, and then the HelmRelease."""
+    namespace = context.namespace if context.is_remote(addon) else addon.namespace or addon.name
+    objects = _build(chart, namespace, addon, context)
     moved = objects[-1]["metadata"]["namespace"]
-    return objects if moved == namespace else _build(chart, values, moved, addon, site)
+    return objects if moved == namespace else _build(chart, moved, addon, context)
 
 
-def _build(
-    chart: Chart, values: Object | None, namespace: str, addon: AddonPlan, site: FluxContext
-) -> list[Object]:
-    cluster, name, remote = site.cluster, site.name(addon.name), site.is_remote(addon)
-    sources = _sources(chart, namespace, addon, site)
+def _build(chart: Chart, namespace: str, addon: AddonPlan, context: FluxContext) -> list[Object]:
+    name, remote = context.name(addon.name), context.is_remote(addon)
+    sources = _sources(chart, namespace, addon, context)
     if chart.source_ref:
         source = chart.source_ref.model_dump(exclude_none=True)
     else:
-        source = reference([*sources, *site.sync][0], namespace)
+        source = reference(sources[0], namespace) if sources else fleet_source_ref(context, namespace)
     spec = {
-        **_chart_fields(chart, source, addon, site),
-        **site.access(namespace, addon, remote=remote),
+        **_chart_fields(chart, source, addon, context),
+        **context.access(namespace, addon, remote=remote),
         **dict.fromkeys(("targetNamespace", "storageNamespace"), addon.namespace if remote else None),
         "releaseName": addon.name if remote else name,
         "interval": "10m",
         "timeout": "5m",
         "install": INSTALL,
         "upgrade": UPGRADE,
-        "values": values,
+        "values": None if addon.values is ABSENT else addon.values or None,
         "valuesFrom": addon.settings.get("valuesFrom") or None,
         "postRenderers": [{"kustomize": after} for after in _post_rendering(addon)] or None,
     }
-    release = flux_object("HelmRelease", name, namespace, spec, labels=site.labels)
-    release = with_defaults("helmRelease", release, addon, cluster)
+    release = flux_object("HelmRelease", name, namespace, spec, labels=context.labels)
+    release = with_defaults("helmRelease", release, addon, context)
     if addon.spec.protect:
         release = with_spec(release, **{key: _protected(release, key) for key in ("install", "upgrade")})
-    release = with_last_patches(finish("helmRelease", release, addon, cluster), addon.remote_workload_patches)
-    if addon.bundle and (own := own_values(release, addon, site)):
+    release = with_last_patches(finish("helmRelease", release, addon, context), addon.remote_workload_patches)
+    if addon.bundle and (own := own_values(release, addon, context)):
         if remote:  # the hub's copies
             copied = {(resource.data["kind"], resource.data["metadata"]["name"]) for resource in own}
             for entry in release["spec"]["valuesFrom"]:
@@ -71,13 +74,13 @@ def _build(
     return [*sources, release]
 
 
-def _sources(chart: Chart, namespace: str, addon: AddonPlan, site: FluxContext) -> list[Object]:
+def _sources(chart: Chart, namespace: str, addon: AddonPlan, context: FluxContext) -> list[Object]:
     if chart.url:
-        return [build_source(chart, namespace, addon, site)]
-    if addon.local_chart and site.cluster.lockdown and namespace != site.sync[0]["metadata"]["namespace"]:
-        name = f"{site.name(addon.name)}-{addon.local_chart.digest[:8]}"
+        return [build_source(chart, namespace, addon, context)]
+    if addon.local_chart and context.lockdown and namespace != context.source[0]:
+        name = f"{context.name(addon.name)}-{addon.local_chart.digest[:8]}"
         return [
-            build_fleet_source(site, name, namespace, f"{cluster_folder(site.cluster)}/{chart_folder(addon)}")
+            build_fleet_source(context, name, namespace, f"{cluster_folder(context)}/{chart_folder(addon)}")
         ]
     return []
 
@@ -94,26 +97,26 @@ def _protected(release: Object, action: str) -> Any:
     return {**{key: value for key, value in settings.items() if key != "remediation"}, **_NEVER_UNINSTALL}
 
 
-def _chart_fields(chart: Chart, source: Object, addon: AddonPlan, site: FluxContext) -> Object:
+def _chart_fields(chart: Chart, source: Object, addon: AddonPlan, context: FluxContext) -> Object:
     if source["kind"] in ("OCIRepository", "HelmChart", "ExternalArtifact"):
         return {"chartRef": source}
     if source["kind"] == "HelmRepository":
         spec: Object = {"chart": chart.name, "version": chart.version}
         spec |= {"verify": chart.verify} if chart.verify else {}
     elif addon.local_chart:
-        spec = {"chart": in_repository(site.cluster, chart_folder(addon))}
+        spec = {"chart": in_repository(context, chart_folder(addon))}
     else:
         spec = {"chart": chart.path, "reconcileStrategy": "Revision"}
-    metadata = {"metadata": {"labels": site.labels}} if site.labels else {}
+    metadata = {"metadata": {"labels": context.labels}} if context.labels else {}
     return {"chart": {**metadata, "spec": {**spec, "sourceRef": source}}}
 
 
-def own_values(release: Object, addon: AddonPlan, site: FluxContext) -> list[Resource]:
-    """The addon's own manifests that the release reads values from, or from the hub's copies of."""
+def own_values(release: Object, addon: AddonPlan, context: FluxContext) -> list[Resource]:
+    """Return the addon's own manifests that the release reads values from, or from the hub's copies of."""
     entries = [(entry["kind"], entry["name"]) for entry in release["spec"].get("valuesFrom", ())]
     namespace = release["metadata"]["namespace"]
-    if site.is_remote(addon):
-        entries += [(kind, name.removeprefix(f"{site.name(addon.name)}-")) for kind, name in entries]
+    if context.is_remote(addon):
+        entries += [(kind, name.removeprefix(f"{context.name(addon.name)}-")) for kind, name in entries]
         namespace = addon.namespace
     named = {("", kind, namespace, name) for kind, name in entries}
     return [r for r in addon.bundle.objects if identify(r.data) in named] if addon.bundle and named else []

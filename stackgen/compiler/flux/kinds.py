@@ -17,7 +17,7 @@ SOURCES = ("Bucket", "GitRepository", "HelmRepository", "OCIRepository")
 
 
 def flux_object(kind: str, name: str, namespace: str, spec: Object, **metadata: Object) -> Object:
-    """Fields that are None, and empty labels or annotations, are left out."""
+    """Return a Flux object without the fields that are None, and without empty labels or annotations."""
     return {
         "apiVersion": API_VERSIONS[kind],
         "kind": kind,
@@ -26,13 +26,19 @@ def flux_object(kind: str, name: str, namespace: str, spec: Object, **metadata: 
     }
 
 
-def reference(target: Object, namespace: str, *, kind: bool = True) -> Object:
-    """How an object in `namespace` names `target`."""
-    metadata = target["metadata"]
-    found = {"kind": target["kind"], "name": metadata["name"]} if kind else {"name": metadata["name"]}
-    if metadata["namespace"] != namespace:
-        found["namespace"] = metadata["namespace"]
-    return found
+def reference(target: Object, namespace: str) -> Object:
+    """Return the reference by which an object in `namespace` names `target`."""
+    return {"kind": target["kind"], **reference_to(name_of(target), namespace)}
+
+
+def reference_to(target: tuple[str, str], namespace: str) -> Object:
+    """Return a reference without a kind, as in `dependsOn`, from an object in `namespace`."""
+    home, name = target
+    return {"name": name} if home == namespace else {"name": name, "namespace": home}
+
+
+def name_of(data: Object) -> tuple[str, str]:
+    return data["metadata"]["namespace"], data["metadata"]["name"]
 
 
 def secret(name: str | None) -> Object | None:
@@ -40,6 +46,6 @@ def secret(name: str | None) -> Object | None:
 
 
 def any_patch(target: Object, metadata: Object, **rest: object) -> Object:
-    """With a target, kustomize ignores the patch's own kind and name."""
+    """Return a patch for whatever `target` selects. Kustomize then ignores its own kind and name."""
     body = {"apiVersion": "v1", "kind": "Any", "metadata": {"name": "any", **metadata}, **rest}
     return {"patch": emit(body), "target": target}

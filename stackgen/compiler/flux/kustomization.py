@@ -4,109 +4,77 @@ from __future__ import annotations
 
 from stackgen.base.durations import format_duration, parse_duration
 from stackgen.base.errors import InputError
-from stackgen.base.tree import Map, dig, frozen
-from stackgen.compiler.flux.context import FluxContext
+from stackgen.base.tree import dig
+from stackgen.compiler.flux.context import FluxContext, Name
 from stackgen.compiler.flux.finish import finish, with_defaults, with_last_patches, with_spec
+from stackgen.compiler.flux.fleet_source import fleet_source_ref, in_repository
 from stackgen.compiler.flux.folder import Folder
-from stackgen.compiler.flux.kinds import any_patch, flux_object, reference
+from stackgen.compiler.flux.kinds import any_patch, flux_object, name_of, reference_to
 from stackgen.compiler.flux.nested import decryption, has_remote_manifests
-from stackgen.compiler.flux.paths import in_repository
 from stackgen.compiler.flux.sources import version_of
 from stackgen.model import layout
-from stackgen.model.digest import digest_of
 from stackgen.model.plan import AddonPlan, Object, identify
-from stackgen.yamlio.emit import emit, emit_value
 
 # A plain dependency compares revisions, and starves in a busy repository.
 BY_GENERATION = (
     "dep.status.observedGeneration == dep.metadata.generation"
     " && !dep.status.conditions.exists(c, c.type == 'Stalled')"
 )
-Name = tuple[str, str]  # namespace and name
-_NO_DIGEST = "q2v7digest0x"
 _FOR_THE_SPOKE = ("targetNamespace", "namePrefix", "nameSuffix", "healthChecks", "components")
 _SUSPENDABLE = (("helm.toolkit.fluxcd.io", "HelmRelease"), ("kustomize.toolkit.fluxcd.io", "Kustomization"))
 
 
 def build_kustomization(
-    addon: AddonPlan, folder: Folder, site: FluxContext, dependencies: list[Object]
+    addon: AddonPlan, folder: Folder, context: FluxContext, dependencies: list[Name]
 ) -> Object:
-    cluster = site.cluster
-    dependencies = [*dependencies, *(_held_by_hub(other, site) for other in addon.waits_on_hub)]
-    names = [(each["metadata"]["namespace"], each["metadata"]["name"]) for each in dependencies]
-    blanks = [(namespace, site.anonymise(name)) for namespace, name in names] if site.spoke else names
-    key = ("kustomization", *blanks)
-
-    def shape_at(at: FluxContext) -> Object:
-        return _shape(addon, folder, at, names if at is site else blanks)
-
-    def texts(at: FluxContext, blank: str) -> tuple[str, str]:
-        shape, where = shape_at(at), layout.folder_of(blank, cluster.cluster.hub)
-        spec = {"path": in_repository(cluster, f"addons/{addon.name}", where), **shape["spec"]}
-        return emit(spec), emit(_completed(shape, spec, blank, _NO_DIGEST))
-
-    shape, name = site.shared(addon, key, shape_at), cluster.cluster.name
-    spec = {"path": in_repository(cluster, f"addons/{addon.name}"), **shape["spec"]}
-    if not (form := site.form(addon, key, texts)):
-        return _completed(shape, spec, name, digest_of(emit(spec), folder.files))
-    digest = digest_of(form[0].replace(site.blank, name), folder.files)
-    built = Map(_completed(shape, spec, name, digest))
-    built.emitted = {"": form[1].replace(site.blank, name).replace(f"{_NO_DIGEST}\n", emit_value(digest))}
-    return built
-
-
-def _completed(shape: Object, spec: Object, cluster: str, digest: str) -> Object:
-    metadata, common = shape["metadata"], spec.get("commonMetadata", {})
-    labels = {layout.CLUSTER_LABEL: cluster, **metadata.get("labels", {})}
-    common = {**common, "annotations": {**common.get("annotations", {}), layout.DIGEST: digest}}
-    return {**shape, "metadata": {**metadata, "labels": labels}, "spec": {**spec, "commonMetadata": common}}
-
-
-def _held_by_hub(addon: AddonPlan, site: FluxContext) -> Object:
-    """Enough of a management addon's Kustomization to refer to it."""
-    plain = flux_object("Kustomization", addon.name, site.cluster.flux_namespace, {"prune": True})
-    return addon.override("kustomization", addon.defaults("kustomization", plain))
-
-
-def _shape(addon: AddonPlan, folder: Folder, site: FluxContext, dependencies: list[Name]) -> Object:
-    """All but the cluster's label and folder, and the digest."""
-    built = _build(site.namespace, addon, folder, site, dependencies)
-    if built["metadata"]["namespace"] != site.namespace:
-        built = _build(built["metadata"]["namespace"], addon, folder, site, dependencies)
+    """Return the addon's Kustomization, still without its digest."""
+    built = _build(context.namespace, addon, folder, context, dependencies)
+    if built["metadata"]["namespace"] != context.namespace:
+        built = _build(built["metadata"]["namespace"], addon, folder, context, dependencies)
+    spec = {"path": in_repository(context, f"addons/{addon.name}"), **built["spec"]}
     if addon.spec.paused:
-        spec = built["spec"]
         spec["wait"] = False
         spec.pop("healthChecks", None)
         spec["patches"] = [*spec.get("patches", ()), *_pause_patches(addon, folder)]
-    return frozen(built)  # type: ignore[no-any-return]
+    labels = {layout.CLUSTER_LABEL: context.cluster, **built["metadata"].get("labels", {})}
+    return {**built, "metadata": {**built["metadata"], "labels": labels}, "spec": spec}
+
+
+def with_digest(kustomization: Object, digest: str) -> Object:
+    """Return a copy that stamps all it applies with `digest`, so that new content is a new generation."""
+    common = kustomization["spec"].get("commonMetadata", {})
+    common = {**common, "annotations": {**common.get("annotations", {}), layout.DIGEST: digest}}
+    return {**kustomization, "spec": {**kustomization["spec"], "commonMetadata": common}}
+
+
+def name_on_hub(addon: AddonPlan, context: FluxContext) -> Name:
+    """Return the name of the Kustomization of a management addon, which a spoke's addons wait for."""
+    plain = flux_object("Kustomization", addon.name, context.flux_namespace, {"prune": True})
+    return name_of(addon.override("kustomization", addon.defaults("kustomization", plain)))
 
 
 def _build(
-    namespace: str, addon: AddonPlan, folder: Folder, site: FluxContext, dependencies: list[Name]
+    namespace: str, addon: AddonPlan, folder: Folder, context: FluxContext, dependencies: list[Name]
 ) -> Object:
-    def refer(home: str, name: str) -> Object:
-        return {"name": name} if home == namespace else {"name": name, "namespace": home}
-
-    source, root = site.sync
-    remote, direct = site.is_remote(addon), not has_remote_manifests(addon, site)
+    remote, direct = context.is_remote(addon), not has_remote_manifests(addon, context)
     # The link must have got through at this very revision, so no wait starts on a spoke that is down.
-    link = [refer(site.namespace, site.name(layout.LINK))] if remote else []
-    waits = [{**refer(*name), "readyExpr": BY_GENERATION} for name in dependencies]
+    link = [reference_to((context.namespace, context.name(layout.LINK)), namespace)] if remote else []
+    waits = [{**reference_to(name, namespace), "readyExpr": BY_GENERATION} for name in dependencies]
     acts = direct and addon.has_manifests  # else it applies only what stackgen made
     spec = {
-        "sourceRef": reference(source, namespace),
-        "dependsOn": [reference(root, namespace, kind=False), *link, *waits],
+        "sourceRef": fleet_source_ref(context, namespace),
+        "dependsOn": [reference_to(context.root, namespace), *link, *waits],
         "patches": (direct and addon.patches) or None,
         "images": (direct and addon.images) or None,
-        "decryption": decryption(addon, site),
-        **site.access(namespace, addon if acts else None, remote=remote and acts),
+        "decryption": decryption(addon, context),
+        **context.access(namespace, addon if acts else None, remote=remote and acts),
         "prune": True,
         "wait": True,
         "interval": "10m",
         "retryInterval": "1m",
         "timeout": _timeout(folder, addon),
     }
-    labels = {layout.STACK_LABEL: addon.stack, layout.ADDON_LABEL: addon.name, **site.labels}
+    labels = {layout.STACK_LABEL: addon.stack, layout.ADDON_LABEL: addon.name, **context.labels}
     annotations = {
         layout.VERSION: _version(addon),
         layout.PAUSED: "true" if addon.spec.paused else None,
@@ -114,16 +82,16 @@ def _build(
     }
     built = flux_object(
         "Kustomization",
-        site.name(addon.name),
+        context.name(addon.name),
         namespace,
         spec,
         labels=_given(labels),
         annotations=_given(annotations),
     )
-    built = with_defaults("kustomization", built, addon, site.cluster)
+    built = with_defaults("kustomization", built, addon, context)
     if addon.spec.protect:
         built = with_spec(built, deletionPolicy="Orphan")
-    built = finish("kustomization", built, addon, site.cluster)
+    built = finish("kustomization", built, addon, context)
     if not direct:  # these are for the manifests, whose Kustomization has them
         kept = {key: value for key, value in built["spec"].items() if key not in _FOR_THE_SPOKE}
         return {**built, "spec": {**kept, "wait": True}}
@@ -145,7 +113,7 @@ def _version(addon: AddonPlan) -> str | None:
 
 
 def _timeout(folder: Folder, addon: AddonPlan) -> str:
-    """A minute more than what it waits for, so that the inner failure is the one reported."""
+    """Return a minute more than the timeouts of what it applies, so that their failure is reported."""
     waited = [
         *folder.objects[-1:],
         *(data for data in _manifests(addon) if identify(data)[:2] in _SUSPENDABLE),
@@ -161,7 +129,7 @@ def _manifests(addon: AddonPlan) -> list[Object]:
 
 
 def _pause_patches(addon: AddonPlan, folder: Folder) -> list[Object]:
-    """Suspend what can be suspended, and have Flux skip the rest."""
+    """Return patches that suspend what can be suspended, and have Flux skip the rest."""
     kinds = {identify(data)[:2] for data in (*folder.objects[:-1], *_manifests(addon))}
     unknown = addon.bundle and not addon.bundle.complete  # so skip all, then take that back where it is wrong
     others = ".*" if unknown else "|".join(sorted({kind[1] for kind in kinds if kind not in _SUSPENDABLE}))

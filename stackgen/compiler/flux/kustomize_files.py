@@ -35,24 +35,22 @@ def listing(*resources: str) -> Object:
     return {**_KUSTOMIZATION, "resources": list(resources)}
 
 
-def manifest_files(addon: AddonPlan, site: FluxContext, values: list[Resource]) -> FileTree:
-    """`values` are the manifests that the addon's release reads."""
+def manifest_files(addon: AddonPlan, context: FluxContext, values: list[Resource]) -> FileTree:
+    """Return the addon's manifests and their lists. `values` are those that its release reads."""
     bundle, files = addon.bundle, FileTree()
     assert bundle
     folder = "manifests"
     top = listing(RELEASE_FILE, folder) if addon.spec.chart or addon.spec.source else listing(folder)
-    if has_remote_manifests(addon, site):
+    if has_remote_manifests(addon, context):
         folder, top = remote_manifests(addon), listing(RELEASE_FILE)
         if values:
             top["resources"].append("values")
-            files["values/kustomization.yaml"] = to_file([_values_on_hub(addon, site, values)])
+            files["values/kustomization.yaml"] = to_file([_values_on_hub(addon, context, values)])
     if any(resource.generated for resource in values):
         top["configurations"] = ["values-names.yaml"]
         files["values-names.yaml"] = to_file([_VALUES_NAMES])
     files["kustomization.yaml"] = to_file([top])
-    files[f"{folder}/kustomization.yaml"] = addon.once(
-        "list", lambda: to_file([_manifest_list(bundle, addon.namespace)])
-    )
+    files[f"{folder}/kustomization.yaml"] = to_file([_manifest_list(bundle, addon.namespace)])
     return files | {f"{folder}/{path}": content for path, content in bundle.files.items()}
 
 
@@ -71,8 +69,8 @@ def _manifest_list(bundle: Bundle, namespace: str | None) -> Object:
     return {**_KUSTOMIZATION, **{key: value for key, value in fields.items() if value}}
 
 
-def _values_on_hub(addon: AddonPlan, site: FluxContext, values: list[Resource]) -> Object:
-    """Flux reads `valuesFrom` beside the HelmRelease, so the hub gets those manifests too, and no others."""
+def _values_on_hub(addon: AddonPlan, context: FluxContext, values: list[Resource]) -> Object:
+    """Return a kustomization that copies the `values` to the hub, where Flux reads `valuesFrom`."""
     marks = [
         any_patch(
             {
@@ -87,7 +85,7 @@ def _values_on_hub(addon: AddonPlan, site: FluxContext, values: list[Resource]) 
     others = any_patch({"annotationSelector": f"!{_FOR_VALUES}"}, {}, **{"$patch": "delete"})
     return {
         **listing(f"../{remote_manifests(addon)}"),
-        "namespace": site.namespace,
-        "namePrefix": f"{site.name(addon.name)}-",
+        "namespace": context.namespace,
+        "namePrefix": f"{context.name(addon.name)}-",
         "patches": [*addon.patches, *marks, others],
     }

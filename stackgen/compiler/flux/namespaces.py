@@ -19,7 +19,7 @@ _ONLY_IF_MISSING = {"annotations": {layout.SSA: "IfNotPresent"}}
 def build_namespaces(
     cluster: ClusterPlan, rendered: dict[str, RenderedAddon], problems: Problems
 ) -> list[Object]:
-    """On a hub, also those that its spokes' objects live in. On a spoke, only those on the spoke."""
+    """Return the Namespaces to make. A hub also makes those in which its spokes' Flux objects live."""
     addons = [addon for name in rendered if (addon := cluster.addons[name]).spec.target != "hub"]
     held = {
         resource.data["metadata"]["name"]

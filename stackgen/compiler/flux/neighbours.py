@@ -28,7 +28,10 @@ def claims_on_hub(plan: ClusterPlan, rendered: RenderedCluster) -> HubClaims:
 
 
 class Neighbours:
-    """Spoke `a` with addon `b-c` meets spoke `a-b` with addon `c`. Only those that could meet are built."""
+    """Finds the objects that two clusters claim on one hub, and builds only the clusters that could clash.
+
+    Spoke `a` with addon `b-c` clashes with spoke `a-b` with addon `c`.
+    """
 
     def __init__(self, hubs: Mapping[str, Hub], claims: Callable[[Cluster], HubClaims]) -> None:
         self._hubs = hubs
@@ -76,7 +79,7 @@ class Neighbours:
         return self._longer[hub.cluster.name]
 
     def _all_owners(self, hub: Hub) -> dict[tuple[str, str, str], list[Cluster]]:
-        """For the names that an override or a manifest chose, which could be anyone's."""
+        """Index every spoke's claims, since a name from an override or a manifest could be anyone's."""
         if hub.cluster.name not in self._owners:
             found = self._owners[hub.cluster.name] = {}
             for spoke in hub.spokes.values():
@@ -86,5 +89,5 @@ class Neighbours:
 
 
 def _starts(name: str) -> Iterator[str]:
-    """`a-b-c` gives `a` and `a-b`."""
+    """Yield the starts of a name that end at a hyphen: `a` and `a-b` for `a-b-c`."""
     return (name[:index] for index, char in enumerate(name) if char == "-")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.finish import finish, with_defaults, with_last_patches, with_spec
+from stackgen.compiler.flux.fleet_source import fleet_source_ref, in_repository
 from stackgen.compiler.flux.kinds import flux_object, reference, secret
-from stackgen.compiler.flux.paths import in_repository, remote_manifests
+from stackgen.compiler.flux.paths import remote_manifests
 from stackgen.compiler.flux.schema import conform
 from stackgen.compiler.flux.sources import build_source
 from stackgen.model.files import inner_path
@@ -16,22 +17,22 @@ from stackgen.model.plan import AddonPlan, Object
 _WAITING = {"prune": True, "wait": True, "interval": "10m", "retryInterval": "1m", "timeout": "5m"}
 
 
-def build_for_source(remote: Source, addon: AddonPlan, site: FluxContext) -> list[Object]:
-    cluster, namespace = site.cluster, site.namespace
-    source = build_source(remote, namespace, addon, site)
+def build_for_source(remote: Source, addon: AddonPlan, context: FluxContext) -> list[Object]:
+    namespace = context.namespace
+    source = build_source(remote, namespace, addon, context)
     spec = {
         "sourceRef": reference(source, namespace),
         "path": f"./{inner_path(remote.path)}",
         "patches": [*namespace_patches(addon.namespace), *addon.remote_patches] or None,
         "images": addon.remote_images or None,
-        **site.access(namespace, addon, remote=site.is_remote(addon)),
+        **context.access(namespace, addon, remote=context.is_remote(addon)),
         **_WAITING,
     }
     nested = flux_object(
-        "Kustomization", site.name(f"{addon.name}-source"), namespace, spec, labels=site.labels
+        "Kustomization", context.name(f"{addon.name}-source"), namespace, spec, labels=context.labels
     )
-    nested = with_defaults("sourceKustomization", nested, addon, cluster)
-    nested = finish("sourceKustomization", nested, addon, cluster)
+    nested = with_defaults("sourceKustomization", nested, addon, context)
+    nested = finish("sourceKustomization", nested, addon, context)
     nested = with_last_patches(nested, addon.remote_workload_patches)
     if nested["spec"]["sourceRef"] == spec["sourceRef"]:
         nested["spec"]["sourceRef"] = reference(source, nested["metadata"]["namespace"])
@@ -40,31 +41,34 @@ def build_for_source(remote: Source, addon: AddonPlan, site: FluxContext) -> lis
     return [source, nested]
 
 
-def has_remote_manifests(addon: AddonPlan, site: FluxContext) -> bool:
-    """Whether the addon's Kustomization stays on the hub, for a release or source, while manifests go on."""
-    return addon.has_manifests and site.is_remote(addon) and bool(addon.spec.chart or addon.spec.source)
+def has_remote_manifests(addon: AddonPlan, context: FluxContext) -> bool:
+    """Say whether the manifests go to a spoke while the addon's release or source stays on the hub."""
+    return addon.has_manifests and context.is_remote(addon) and bool(addon.spec.chart or addon.spec.source)
 
 
-def build_for_manifests(addon: AddonPlan, site: FluxContext) -> Object:
-    """It takes `flux.kustomization` too, which is written with the manifests in mind."""
-    namespace = site.namespace
+def build_for_manifests(addon: AddonPlan, context: FluxContext) -> Object:
+    """Return the Kustomization that applies the manifests on a spoke.
+
+    It takes `flux.kustomization` too, which is written with the manifests in mind.
+    """
+    namespace = context.namespace
     own = {
-        "sourceRef": reference(site.sync[0], namespace),
-        "path": in_repository(site.cluster, f"addons/{addon.name}/{remote_manifests(addon)}"),
+        "sourceRef": fleet_source_ref(context, namespace),
+        "path": in_repository(context, f"addons/{addon.name}/{remote_manifests(addon)}"),
     }
     spec = {
         **own,
         "patches": addon.patches or None,
         "images": addon.images or None,
-        "decryption": decryption(addon, site),
-        **site.access(namespace, addon, remote=True),
+        "decryption": decryption(addon, context),
+        **context.access(namespace, addon, remote=True),
         **_WAITING,
     }
     built = flux_object(
-        "Kustomization", site.name(f"{addon.name}-manifests"), namespace, spec, labels=site.labels
+        "Kustomization", context.name(f"{addon.name}-manifests"), namespace, spec, labels=context.labels
     )
     merged = with_spec(addon.override("kustomization", addon.defaults("kustomization", built)), **own)
-    nested = conform({**merged, "metadata": built["metadata"]}, site.cluster.flux_version, addon.mark)
+    nested = conform({**merged, "metadata": built["metadata"]}, context.flux_version, addon.mark)
     nested = with_last_patches(nested, addon.workload_patches)
     nested["spec"].pop("dependsOn", None)
     if addon.spec.paused:
@@ -72,8 +76,8 @@ def build_for_manifests(addon: AddonPlan, site: FluxContext) -> Object:
     return nested
 
 
-def decryption(addon: AddonPlan, site: FluxContext) -> Object | None:
+def decryption(addon: AddonPlan, context: FluxContext) -> Object | None:
     if not addon.bundle or not addon.bundle.encrypted:
         return None
-    name = site.cluster.decryption_secret
+    name = context.decryption_secret
     return {"provider": "sops", **({"secretRef": secret(name)} if name else {})}

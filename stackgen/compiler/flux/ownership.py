@@ -45,7 +45,10 @@ class Owners:
 
 
 def claims(addon: AddonPlan, rendered: RenderedAddon, spoke: bool) -> list[Claim]:
-    """A spoke's addons all reach one cluster. Elsewhere, a `kubeConfig` override leads to another."""
+    """List the objects and Helm releases that an addon owns.
+
+    A spoke's addons all reach one cluster. Elsewhere, a `kubeConfig` override leads to another.
+    """
     elsewhere = None if spoke else kubeconfig_of(rendered.kustomization)
     objects = [(rendered.kustomization, addon.mark)]
     objects += [(r.data, r.mark or addon.mark) for r in rendered.applied if not r.generated]

@@ -3,15 +3,7 @@
 from __future__ import annotations
 
 from stackgen.model.digest import digest_of
-from stackgen.model.plan import AddonPlan, ClusterPlan
-
-
-def cluster_folder(cluster: ClusterPlan, folder: str | None = None) -> str:
-    return f"{cluster.repository.path}/{folder or cluster.cluster.folder}".removeprefix("./")
-
-
-def in_repository(cluster: ClusterPlan, path: str, folder: str | None = None) -> str:
-    return f"./{cluster_folder(cluster, folder)}/{path}"
+from stackgen.model.plan import AddonPlan
 
 
 def chart_folder(addon: AddonPlan) -> str:
@@ -20,8 +12,11 @@ def chart_folder(addon: AddonPlan) -> str:
 
 
 def remote_manifests(addon: AddonPlan) -> str:
-    """Their Kustomization waits for nothing, so a new folder keeps it from new content until its turn."""
+    """Return the folder, named after its content, of the manifests that a hub applies on a spoke.
+
+    Their Kustomization depends on nothing, so only a new folder keeps new content from it until its turn.
+    """
     bundle = addon.bundle
     assert bundle
     listed = repr((bundle.resources, bundle.components, addon.namespace))
-    return addon.once("remote", lambda: f"manifests-{digest_of(listed, bundle.files)[:8]}")
+    return f"manifests-{digest_of(listed, bundle.files)[:8]}"

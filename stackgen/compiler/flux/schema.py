@@ -60,7 +60,7 @@ def has_field(kind: str, key: str, version: FluxVersion) -> bool:
 
 
 def conform(built: Object, version: FluxVersion, mark: Mark) -> Object:
-    """The object with `on` as a boolean and `1.10` as text where its fields want that; or an InputError."""
+    """Check an object, and return it with `on` as a boolean and `1.10` as text where a field wants that."""
     kind, metadata = built["kind"], built["metadata"]
     checker = _Checker(built, version, mark)
     spec = checker.check(built["spec"], _kinds(version)[kind], ("spec",))
@@ -159,7 +159,7 @@ class _Checker:
 
 
 def _broken_rules(kind: str, spec: Object) -> Iterator[tuple[tuple[str, ...], str]]:
-    """The CRDs' CEL rules."""
+    """Check what the CRDs' CEL rules check."""
     if "kubeConfig" in spec and ("secretRef" in spec["kubeConfig"]) == ("configMapRef" in spec["kubeConfig"]):
         yield ("kubeConfig",), "needs exactly one of secretRef and configMapRef"
     if kind == "HelmRelease":

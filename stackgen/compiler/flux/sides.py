@@ -9,27 +9,24 @@ from stackgen.compiler.flux.namespaces import BUILT_IN
 from stackgen.model.plan import AddonPlan, ClusterPlan, Resource, identify
 
 
-def warn_of_wrong_side(site: FluxContext, problems: Problems) -> None:
-    cluster = site.cluster
+def warn_of_wrong_side(cluster: ClusterPlan, context: FluxContext, problems: Problems) -> None:
     for addon in cluster.addons.values():
-        if not site.is_remote(addon):
-            _hub_namespace(addon, site, problems)
+        if not context.is_remote(addon):
+            _hub_namespace(addon, cluster, context, problems)
             continue
         if addon.bundle:
             _flux_objects(addon, cluster, problems)
         if addon.spec.values_from:
-            _values(addon, site, problems)
+            _values(addon, cluster, context, problems)
 
 
 def _manifests(addon: AddonPlan) -> list[Resource]:
     return addon.bundle.objects if addon.bundle else []
 
 
-def _hub_namespace(addon: AddonPlan, site: FluxContext, problems: Problems) -> None:
-    made = (
-        x for other in site.cluster.addons.values() if not site.is_remote(other) for x in _manifests(other)
-    )
-    there = {*BUILT_IN, site.namespace, site.cluster.flux_namespace}
+def _hub_namespace(addon: AddonPlan, cluster: ClusterPlan, context: FluxContext, problems: Problems) -> None:
+    made = (x for other in cluster.addons.values() if not context.is_remote(other) for x in _manifests(other))
+    there = {*BUILT_IN, context.namespace, cluster.flux_namespace}
     there |= {x.data["metadata"]["name"] for x in made if x.data["kind"] == "Namespace"}
     if addon.namespace not in there and not addon.spec.existing_namespace:
         message = f"a spoke's addon doesn't create Namespace {addon.namespace} on the hub"
@@ -46,8 +43,8 @@ def _flux_objects(addon: AddonPlan, cluster: ClusterPlan, problems: Problems) ->
         problems.warn(message, found[0].mark or addon.mark, hint, addon.name)
 
 
-def _values(addon: AddonPlan, site: FluxContext, problems: Problems) -> None:
-    others = (x for x in site.cluster.addons.values() if x is not addon and site.is_remote(x))
+def _values(addon: AddonPlan, cluster: ClusterPlan, context: FluxContext, problems: Problems) -> None:
+    others = (x for x in cluster.addons.values() if x is not addon and context.is_remote(x))
     holders = {identify(x.data)[1:]: other.name for other in others for x in _manifests(other)}
     for index, entry in enumerate(addon.spec.values_from):
         kind, name = str(dig(entry, "kind")), str(dig(entry, "name"))

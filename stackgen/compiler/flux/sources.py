@@ -15,8 +15,8 @@ from stackgen.yamlio.emit import emit
 CHART_LAYER = {"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "operation": "copy"}
 
 
-def build_source(remote: Chart | Source, namespace: str, addon: AddonPlan, site: FluxContext) -> Object:
-    cluster, prefix = site.cluster, site.name(addon.name)
+def build_source(remote: Chart | Source, namespace: str, addon: AddonPlan, context: FluxContext) -> Object:
+    prefix = context.name(addon.name)
     kind, spec = _chart_source(remote) if isinstance(remote, Chart) else _manifest_source(remote)
     key = "chart" if isinstance(remote, Chart) else "source"
     spec |= {
@@ -27,15 +27,15 @@ def build_source(remote: Chart | Source, namespace: str, addon: AddonPlan, site:
     name = _name(prefix, spec)
     # Without this, a new chart version is not found until the index is next fetched.
     refetch = {"reconcile.fluxcd.io/requestedAt": version_of(remote)} if kind == "HelmRepository" else {}
-    built = flux_object(kind, name, namespace, spec, labels=site.labels, annotations=refetch)
-    built = finish("source", with_defaults("source", built, addon, cluster), addon, cluster)
+    built = flux_object(kind, name, namespace, spec, labels=context.labels, annotations=refetch)
+    built = finish("source", with_defaults("source", built, addon, context), addon, context)
     if built["metadata"]["name"] == name:
         built["metadata"] = {**built["metadata"], "name": _name(prefix, built["spec"])}
     return built
 
 
 def _name(addon: str, spec: Object) -> str:
-    """A new pin makes a new name, so whatever uses the source gets a new generation with it."""
+    """Name a source after its pin, so that whatever uses it gets a new generation with a new pin."""
     if "ref" not in spec:
         return addon
     return f"{addon}-{digest_of(emit({'ref': spec['ref'], 'url': spec['url']}))[:8]}"
@@ -68,7 +68,7 @@ def _ref(remote: Remote) -> Object:
 
 
 def version_of(remote: Chart | Source) -> str | None:
-    """What people call this pin."""
+    """Return what people call a pin: its version, tag or branch, or else the start of its hash."""
     version = remote.version if isinstance(remote, Chart) else None
     pin = remote.commit or (remote.digest or "").partition(":")[2]
     if remote.branch and pin:

@@ -43,8 +43,9 @@ from stackgen.model.plan import AddonPlan, LocalChart, Object, Override
 
 
 class AddonResolver:
-    def __init__(self, fleet: Fleet) -> None:
+    def __init__(self, fleet: Fleet, *, share: bool) -> None:
         self._fleet = fleet
+        self._share = share  # whether clusters may share all of a plan but its values
         self._defaults = [] if fleet.defaults is ABSENT else [fleet.defaults]
         self._manifests = ManifestReader(fleet.files)
         self._pins = Pins(fleet.files)
@@ -83,7 +84,7 @@ class AddonResolver:
         return list(requests_of(merged.name, spec, settings, self._defaults + merged.flux, floating))
 
     def _shape(self, merged: MergedAddon, scope: Scope, sourcing: Sourcing) -> tuple[AddonPlan, Problems]:
-        """The addon without its values. Most have no expressions here, so clusters share the result."""
+        """Plan all of an addon but its values. Most have no expressions there, so clusters share that."""
         evaluator = scope.for_addon(merged)
         settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
         frozen = scope.stacks[merged.stack].lock if merged.stack else Lock()
@@ -91,15 +92,15 @@ class AddonResolver:
         pinned = self._pins.apply(spec, requests, frozen, self._fleet.lock, sourcing.mirrors)
         on_hub = scope.spoke if spec.target == "hub" else None
         addon = AddonPlan(
-            merged.name,
-            merged.stack,
-            merged.mark,
-            pinned.spec,
-            settings,
-            spec.namespace or (on_hub.namespace if on_hub else merged.name if spec.chart else None),
-            ABSENT,
-            overrider(self._defaults, evaluator),
-            overrider(merged.flux, evaluator),
+            name=merged.name,
+            stack=merged.stack,
+            mark=merged.mark,
+            spec=pinned.spec,
+            settings=settings,
+            namespace=spec.namespace or (on_hub.namespace if on_hub else merged.name if spec.chart else None),
+            values=ABSENT,
+            defaults=overrider(self._defaults, evaluator),
+            override=overrider(merged.flux, evaluator),
         )
         addon.vendored = spec.source if pinned.source else None
         problems = Problems()
@@ -114,19 +115,20 @@ class AddonResolver:
         attach_workloads(addon, pods.workloads, problems)
         problems.raise_errors()
         if (
-            "spec" in merged.memo
+            self._share
+            and "spec" in merged.memo
             and not templated
             and not on_hub
             and all(map(_same_everywhere, self._defaults + merged.flux))
         ):
-            addon.memo = None if addon.local_chart else {}  # such a chart's path holds the cluster's name
+            addon.shared = None if addon.local_chart else {}  # such a chart's path holds the cluster's name
             merged.memo[sourcing.key] = addon, problems
         return addon, problems
 
     def _attach_content(
         self, addon: AddonPlan, pinned: Pinned, evaluator: Evaluator, problems: Problems
     ) -> bool:
-        """Returns whether a template was involved."""
+        """Give the addon its local chart, manifests and patches, and say whether any was a template."""
         chart, files = addon.spec.chart, self._fleet.files
         if chart and not chart.url and not chart.source_ref:
             mark = addon.at("chart", "path")
@@ -151,7 +153,7 @@ class AddonResolver:
 
 
 def _same_everywhere(overrides: Any) -> bool:
-    """Whether `flux` overrides can be applied without knowing the cluster or the values."""
+    """Say whether `flux` overrides can be applied without knowing the cluster or the values."""
     return not any(
         (isinstance(node, Dynamic) and node is not UNSET)
         or path[:3] == ("helmRelease", "spec", "values")
@@ -186,7 +188,7 @@ def _spec(merged: MergedAddon, evaluator: Evaluator) -> tuple[Map, Addon]:
 
 
 def _chosen_manifests(entries: Any, evaluator: Evaluator) -> Any:
-    """Conditions go first, so an entry that is left out may use vars that are not set."""
+    """Drop the entries whose `when` is false, before the rest of them is evaluated and needs its vars."""
     if not isinstance(entries, list):
         return entries
     items, places = [], []
@@ -214,7 +216,7 @@ def _unchanged(key: str, built: Object) -> Object:
 
 
 def overrider(layers: list[Any], evaluator: Evaluator) -> Override:
-    """Overrides go onto the finished object, so `!unset` and `!append` reach stackgen's own fields."""
+    """Return a function that merges `layers` onto a built object, so `!unset` reaches our own fields."""
     if not layers:
         return _unchanged
 

@@ -45,16 +45,16 @@ class _Served:
 class Resolver:
     """Plans clusters one by one, and remembers what they share."""
 
-    def __init__(self, fleet: Fleet) -> None:
+    def __init__(self, fleet: Fleet, *, share: bool) -> None:
         self.fleet = fleet
         self.scopes = Scopes(fleet)
-        self._addons = AddonResolver(fleet)
+        self._addons = AddonResolver(fleet, share=share)
         self.requests = Requests(fleet, self.scopes, self._addons)
         self._orders: dict[tuple[Any, ...], Order] = {}
         self._served: dict[tuple[str, Stack], _Served] = {}
 
     def plan(self, cluster: Cluster, problems: Problems) -> ClusterPlan:
-        """Addons with errors are left out, and `problems` says why."""
+        """Plan one cluster. Addons with errors are left out, and `problems` says why."""
         scope, stacks = self.scopes.of(cluster, problems)
         merged_all = not problems.failed
         self._check_stacks(scope, stacks, problems)
@@ -75,22 +75,26 @@ class Resolver:
         assert version
         repository, titles = self.fleet.repository, [stack.title for stack in releases]
         return ClusterPlan(
-            cluster,
-            replace(repository, url=driver.sourcing.mirrors.source(repository.url)),
-            version.numbers[:2],
-            driver.flux.namespace,
-            own.flux.decryption_secret or driver.flux.decryption_secret,
-            own.sourcing.mirrors,
-            driver.root_override,
-            addons,
-            {name: StackRef(scope.stacks[name].version, choice.channel) for name, choice in stacks.items()},
-            planned.absent,
-            {name for name in planned.absent if _is_protected(scope.addons.get(name))},
-            self._switches(scope),
-            waiting,
-            driver.flux.lockdown,
-            driver.flux.service_account or (own.flux.service_account if driver.flux.lockdown else None),
-            scope.spoke and replace(scope.spoke, account=own.flux.service_account or scope.spoke.account),
+            cluster=cluster,
+            repository=replace(repository, url=driver.sourcing.mirrors.source(repository.url)),
+            flux_version=version.numbers[:2],
+            flux_namespace=driver.flux.namespace,
+            decryption_secret=own.flux.decryption_secret or driver.flux.decryption_secret,
+            mirrors=own.sourcing.mirrors,
+            root_override=driver.root_override,
+            addons=addons,
+            stacks={
+                name: StackRef(scope.stacks[name].version, choice.channel) for name, choice in stacks.items()
+            },
+            switched_off=planned.absent,
+            protected={name for name in planned.absent if _is_protected(scope.addons.get(name))},
+            switches=self._switches(scope),
+            waiting=waiting,
+            lockdown=driver.flux.lockdown,
+            account=driver.flux.service_account
+            or (own.flux.service_account if driver.flux.lockdown else None),
+            spoke=scope.spoke
+            and replace(scope.spoke, account=own.flux.service_account or scope.spoke.account),
             uses=titles if scope.spoke else [],
             serves=[] if scope.spoke else titles,
             spoke_namespaces=self._spoke_namespaces(cluster),
@@ -130,7 +134,7 @@ class Resolver:
     def _add_management(
         self, cluster: Cluster, releases: list[Stack], planned: _Planned, problems: Problems
     ) -> dict[str, AddonPlan]:
-        """A hub gets the addons. A spoke gets stand-ins, and this returns what they stand for."""
+        """Give a hub the management addons, or a spoke stand-ins for them. Return what those stand for."""
         on_hub: dict[str, AddonPlan] = {}
         for stack in releases:
             served = self._serve(cluster.hub or cluster.name, stack)
@@ -158,7 +162,10 @@ class Resolver:
         return sorted(found)
 
     def _switches(self, scope: Scope) -> dict[str, list[str]]:
-        """Only the copy of a stack that the cluster runs counts: another's `enabled: false` is new to it."""
+        """List by addon the layers that say `enabled: false`, be it for this cluster or not.
+
+        Only the copy of a stack that the cluster runs counts: another's `enabled: false` is new to it.
+        """
         switches = dict(self.fleet.switches)
         for layer in (stack.layer for stack in scope.stacks.values()):
             switches |= {
@@ -212,7 +219,7 @@ class Resolver:
 
 
 def _own_addons(scope: Scope, problems: Problems) -> Iterator[MergedAddon]:
-    """Those that go into the cluster's own folder."""
+    """Yield the addons that go into the cluster's own folder, and not into its hub's."""
     for addon in (*scope.addons.values(), *scope.management.values()):
         try:
             if "target" in addon.settings or "target" in addon.tiers[0][0].addons[addon.name].settings:
@@ -230,7 +237,7 @@ def _is_protected(addon: MergedAddon | None) -> bool:
 
 
 def _switched_off_by(addon: MergedAddon) -> list[str]:
-    """The layers whose literal `enabled: false` decides, with nothing above that says otherwise."""
+    """List the layers whose literal `enabled: false` decides, with nothing above that says otherwise."""
     titles: list[str] = []
     for tier in reversed(addon.tiers):
         setting = [layer for layer in tier if "enabled" in layer.addons[addon.name].settings]

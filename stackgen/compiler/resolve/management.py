@@ -26,7 +26,7 @@ def is_management(addon: MergedAddon) -> bool:
 
 
 def check_target(addon: MergedAddon, scope: Scope, problems: Problems) -> None:
-    """A hub must be able to tell from a stack alone what it holds for it."""
+    """Check an addon's `target`. A hub must be able to tell from a stack alone what it holds for it."""
     target, first = addon.settings.get("target", "cluster"), addon.tiers[0][0]
     mark = locate(addon.settings, "target") or addon.mark
     if is_dynamic(target):
@@ -42,7 +42,7 @@ def check_target(addon: MergedAddon, scope: Scope, problems: Problems) -> None:
 
 
 def _check_shared(addon: MergedAddon, scope: Scope, hub: str, problems: Problems) -> None:
-    """Only the hub's layers reach a management addon."""
+    """Report a spoke's settings for a management addon, which only the hub's layers reach."""
     if "waitFor" in addon.settings:
         hint = "it serves every spoke, so it can't use the facts of one"
         raise InputError("a management addon can't wait for a fact", locate(addon.settings, "waitFor"), hint)
@@ -56,7 +56,10 @@ def _check_shared(addon: MergedAddon, scope: Scope, hub: str, problems: Problems
 
 
 def releases_in_use(fleet: Fleet, hub: Hub, layering: Layering, problems: Problems) -> list[Stack]:
-    """Those with management addons. If a spoke's choice is broken, the guard keeps what it uses."""
+    """List the releases whose management addons a hub must hold.
+
+    A spoke whose choice is broken is passed over: the guard keeps what its output uses.
+    """
     found = list(_prepared(fleet, hub.cluster, problems))
     wanted = {stack.name for stack in fleet.all_stacks if needs_hub(stack)}
     for spoke in hub.spokes.values() if wanted else ():
@@ -68,7 +71,7 @@ def releases_in_use(fleet: Fleet, hub: Hub, layering: Layering, problems: Proble
 
 
 def _in_transit(fleet: Fleet, spoke: Cluster, name: str, choice: StackRef) -> list[Stack]:
-    """What a subscriber may be moved to or back to, or may still be on because it has not passed."""
+    """List the releases that a spoke may move to or back to, or may still run as it has not passed."""
     if not choice.channel:
         return []
     releases, channel = fleet.releases[name], fleet.states[name].channels[choice.channel]
@@ -90,7 +93,7 @@ def _prepared(fleet: Fleet, hub: Cluster, problems: Problems) -> Iterator[Stack]
 
 
 def for_release(addons: dict[str, AddonPlan], stack: Stack) -> dict[str, AddonPlan]:
-    """The addons as the hub holds them: named after the release, and referring to each other so."""
+    """Return the addons as the hub holds them: named after the release, and referring to each other so."""
     renamed: dict[str, list[str]] = {}
     for name, addon in addons.items():
         for alias in filter(None, (name, addon.instance_of, *addon.spec.provides)):
@@ -107,12 +110,12 @@ def for_release(addons: dict[str, AddonPlan], stack: Stack) -> dict[str, AddonPl
         }
         spec = addon.spec.model_copy(update={**needs, "provides": []})
         return replace(
-            addon, name=f"{stack.id}-{name}", spec=spec, serves=stack.title, instance_of=None, memo=None
+            addon, name=f"{stack.id}-{name}", spec=spec, serves=stack.title, instance_of=None, shared=None
         )
 
     return {name: held(name, addon) for name, addon in addons.items()}
 
 
 def stand_in(addon: AddonPlan) -> AddonPlan:
-    """In a spoke's order. What it needs in turn is the hub's affair."""
+    """Return a management addon for a spoke's order, without the dependencies that the hub sees to."""
     return replace(addon, spec=addon.spec.model_copy(update={"depends_on": [], "after": []}))

@@ -102,7 +102,7 @@ def read_sides(
     """Those of the clusters that render, and the problems of all."""
 
     def read(names: Sequence[str]) -> list[tuple[Side | None, list[Problem]]]:
-        return [(side_of(built) if built else None, found) for built, found in map(compiler.build, names)]
+        return [(side_of(built) if built else None, found) for built, found in map(compiler.compile, names)]
 
     sides, problems = dict[str, Side](), Problems()
     for name, (side, found) in zip(clusters, map_batches(read, clusters, "Rendering", reporter), strict=True):
@@ -137,7 +137,7 @@ def as_problems(
     """Places each cluster's remarks in the files that set that cluster's addons."""
 
     def place(cluster: str) -> list[Problem]:
-        built, _ = compiler.build(cluster)
+        built, _ = compiler.compile(cluster)
         assert built
         placed = (_problem(built, name, remark) for name, remark in remarks[cluster])
         return [replace(problem, cluster=cluster) for problem in placed if problem]

@@ -66,7 +66,7 @@ def changes_inside(
 
 
 def _pair(compiler: Compiler, name: str, files: FileTree, documents: Documents) -> _Pair:
-    built, problems = compiler.build(name)
+    built, problems = compiler.compile(name)
     if not built:
         raise InputError.of(problems)
     kustomizations = dict(_kustomizations(files, documents))

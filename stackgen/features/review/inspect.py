@@ -60,7 +60,7 @@ class Inspection:
         return self.scope.addons[name]
 
     def build(self) -> Compiled:
-        built, problems = self._compiler.build(self.cluster.name)
+        built, problems = self._compiler.compile(self.cluster.name)
         if not built:
             raise InputError.of(problems)
         return built

@@ -21,7 +21,7 @@ class Listing:
         self._fleet = compiler.fleet
 
         def describe(name: str) -> tuple[Row, list[Problem]]:
-            built, problems = compiler.build(name)
+            built, problems = compiler.compile(name)
             cluster = self._fleet.clusters[name]
             row: Row = {"name": name, "kubernetes": cluster.kubernetes, "labels": cluster.labels}
             if built:

@@ -136,7 +136,7 @@ class _Planner:
         cluster = self._compiler.fleet.clusters.get(cluster_in(folder))
         if not cluster or cluster.folder != folder:
             return _Now(_Result(folder))
-        built, problems = self._compiler.build(cluster.name)
+        built, problems = self._compiler.compile(cluster.name)
         if not built:
             return _Now(_Result(folder, problems))
         state = mark_consents_used(state_of(built.rendered, built.plan), cluster.name, self._compiler.fleet)

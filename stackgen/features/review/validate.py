@@ -53,7 +53,7 @@ def validate(
 
     def check(name: str) -> tuple[list[Problem], set[str], Side | None]:
         files.opened.clear()
-        built, found = compiler.build(name)
+        built, found = compiler.compile(name)
         if built and crds:
             found += [replace(problem, cluster=name) for problem in _against(definitions, built)]
         return found, set(files.opened), side_of(built) if built and depth else None

@@ -64,11 +64,8 @@ def _addon(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> A
     digest = dig(rendered.kustomization["spec"], "commonMetadata", "annotations", layout.DIGEST) or ""
     if cluster:
         plan = cluster.addons[name]
-        key = "memory", plan.depends_on, plan.after, plan.instance_of, *cluster.switches.get(name, ())
-        if rendered.shared:
-            facts = rendered.shared(key, lambda objects: _facts(name, objects, cluster))
-        else:
-            facts = rendered.once(plan, key, lambda: _facts(name, rendered, cluster))
+        key = "state", plan.depends_on, plan.after, plan.instance_of, *cluster.switches.get(name, ())
+        facts = rendered.derive(key, lambda objects: _facts(name, objects, cluster))
     else:
         facts = _facts(name, rendered, None)
     return cast(AddonState, {"digest": digest, **facts})
@@ -80,7 +77,7 @@ def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> d
     paused = layout.PAUSED in annotations
     objects = [resource.data for resource in rendered.applied]
     origin = f"{dig(spec, 'sourceRef', 'name')}:{spec['path']}"
-    applier = rendered.applier or kustomization
+    applier = rendered.applier
     manifests = [resource.data for resource in rendered.applied if not resource.made]
     facts: dict[str, Any] = {
         "kustomization": _name(kustomization),

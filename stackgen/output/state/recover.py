@@ -74,7 +74,7 @@ def read_addon(collector: Collector, name: str, kustomization: Object) -> tuple[
             resource, namespace=None if is_cluster_scoped(resource.data) else own
         )
     applied = applied_objects([replace(r, made=True) for r in made], resources, kustomization, applier, None)
-    return RenderedAddon(kustomization, [r.data for r in made], applied, applier=applier), namespace
+    return RenderedAddon(kustomization, [r.data for r in made], applied, applier), namespace
 
 
 def _local_chart(collector: Collector, addon: RenderedAddon) -> str | None:

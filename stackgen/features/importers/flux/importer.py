@@ -179,7 +179,7 @@ def _try_build(root: Path, files: FileTree, names: list[str]) -> tuple[dict[str,
     compiler = Compiler.load(OverlaidFiles(root, files), Selection(tuple(names)))
     problems, clusters = Problems(compiler.problems), dict[str, Compiled]()
     for name in (name for name in names if name in compiler.fleet.clusters):
-        built, found = compiler.build(name)
+        built, found = compiler.compile(name)
         problems.add(found)
         clusters |= {name: built} if built else {}
     return clusters, problems

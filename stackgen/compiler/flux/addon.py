@@ -1,0 +1,58 @@
+"""One addon's plan to its objects and files, with no help from the cache."""
+
+from __future__ import annotations
+
+from stackgen.compiler.flux.context import FluxContext, Name
+from stackgen.compiler.flux.finish import check_lockdown
+from stackgen.compiler.flux.folder import Folder, build_folder
+from stackgen.compiler.flux.kustomization import build_kustomization, with_digest
+from stackgen.compiler.flux.nested import has_remote_manifests
+from stackgen.compiler.flux.ownership import check_file_names
+from stackgen.compiler.flux.paths import chart_folder
+from stackgen.compiler.manifests.applied import applied_objects
+from stackgen.compiler.manifests.sizes import SURELY_SMALL, check_size
+from stackgen.model.digest import digest_of
+from stackgen.model.layout import RELEASE_FILE
+from stackgen.model.output import RenderedAddon
+from stackgen.model.plan import AddonPlan, Object, Resource
+from stackgen.yamlio.emit import emit
+
+
+def render_addon(addon: AddonPlan, context: FluxContext, dependencies: list[Name]) -> RenderedAddon:
+    """Build and check one addon. `dependencies` are the Kustomizations that its own waits for."""
+    folder = build_folder(addon, context)
+    check_release_size(addon, folder)
+    kustomization = build_kustomization(addon, folder, context, dependencies)
+    kustomization = with_digest(kustomization, digest_of(emit(kustomization["spec"]), folder.files))
+    rendered = assemble(addon, context, kustomization, folder)
+    for data in (*folder.objects[::-1], kustomization) if context.lockdown else ():
+        check_lockdown(data, addon.mark, of_addon=True)
+    check_file_names(rendered.files)
+    for resource in rendered.applied:
+        if not resource.made:
+            check_size(resource.data, resource.mark)
+    return rendered
+
+
+def check_release_size(addon: AddonPlan, folder: Folder) -> None:
+    for data in folder.objects if len(folder.files.get(RELEASE_FILE, b"")) > SURELY_SMALL else ():
+        check_size(data, addon.mark, "move large values into valuesFrom, or patch less")
+
+
+def assemble(
+    addon: AddonPlan,
+    context: FluxContext,
+    kustomization: Object,
+    folder: Folder,
+    applied: list[Resource] | None = None,
+) -> RenderedAddon:
+    """Put an addon's parts together, and work out what Flux will apply unless `applied` says so."""
+    applier = folder.objects[0] if has_remote_manifests(addon, context) else kustomization
+    if applied is None:
+        made = [Resource(data, addon.mark, made=True) for data in folder.objects]
+        manifests = addon.bundle.objects if addon.bundle else []
+        applied = applied_objects(made, manifests, kustomization, applier, addon.mark)
+    files = {f"addons/{addon.name}/{path}": content for path, content in folder.files.items()}
+    if chart := addon.local_chart:
+        files |= {f"{chart_folder(addon)}/{path}": content for path, content in chart.files.items()}
+    return RenderedAddon(kustomization, folder.objects, applied, applier, files)
