@@ -92,19 +92,23 @@ def _files(change: Change) -> list[str]:
 
 
 def _as_json(change: Change) -> dict[str, Any]:
+    from stackgen.output.guard.wording import change_text, effect_text
+
     return {
         "name": change.cluster,
         "folder": change.folder,
         "status": change.status,
         "written": sorted(_files(change)),
         "deleted": change.delta.deletes,
-        "removals": [{"addon": x.addon, "change": x.change, "effect": x.effect} for x in change.losses],
+        "removals": [
+            {"addon": x.addon, "change": change_text(x), "effect": effect_text(x)} for x in change.losses
+        ],
     }
 
 
 def _stale_lines(outcome: Outcome, stale: list[Change]) -> list[str]:
     from stackgen.base.errors import count, join_names
-    from stackgen.output.guard.consent import describe
+    from stackgen.output.guard.wording import describe
 
     if not stale:
         return [f"The output is up to date for {count(len(outcome.changes), 'cluster')}."]
@@ -120,7 +124,7 @@ def _stale_lines(outcome: Outcome, stale: list[Change]) -> list[str]:
 
 def _done_lines(outcome: Outcome, committing: bool) -> list[str]:
     from stackgen.base.errors import count, join_names
-    from stackgen.output.guard.consent import describe
+    from stackgen.output.guard.wording import describe
 
     lines = describe(loss for change in outcome.changes for loss in change.losses)
     by_status = {

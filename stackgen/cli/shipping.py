@@ -46,7 +46,7 @@ def ship(name: str, decide: Decide, flags: dict[str, Any]) -> Result:
 
 def event_lines(result: Result) -> Iterator[str]:
     from stackgen.base.errors import join_names
-    from stackgen.output.guard.consent import describe
+    from stackgen.output.guard.wording import describe
 
     for name, (kind, cluster, detail) in result.events[:_MOST_EVENTS]:
         yield f"{name}: {cluster + ' ' if cluster else ''}{kind}: {detail}"

@@ -10,12 +10,14 @@ from stackgen.adapters.disk.observed import Answers, ObservedFiles
 from stackgen.adapters.parallel import Reporter, map_all
 from stackgen.base.errors import InputError, Problem, Problems
 from stackgen.compiler.pipeline import Compiled, Compiler
+from stackgen.model import loss
 from stackgen.model.layout import STATE_FILE, cluster_in
+from stackgen.model.loss import Loss
 from stackgen.output.cache import FEWEST_CLUSTERS, CacheEntry, RenderCache
 from stackgen.output.folder import ClusterFolder, Delta, cluster_folders
 from stackgen.output.guard.allow_removal import apply_consents, mark_consents_used
 from stackgen.output.guard.hubs import HubContract, check_contracts, contract_of, folder_losses, stranded
-from stackgen.output.guard.losses import Loss, find_losses
+from stackgen.output.guard.losses import find_losses
 from stackgen.output.guard.order import order_hazards
 from stackgen.output.guard.reach import outside_rollouts
 from stackgen.output.packed import PackedFiles
@@ -85,10 +87,11 @@ class Survey:
         contract = {change.folder: change.contract for change in changes}
         if any(each and each.withdrawn for each in contract.values()):  # clusters follow git, not this folder
             present = [*{*present, *(x for x in self.history.folders() if not self.history.was_removed(x))}]
-        for folder, loss in check_contracts(contract, present, self._state_of_folder, compiler.problems):
-            by_folder[folder].losses.append(loss)
-        for folder, loss in stranded(swept.keys() - {*by_folder, *present}, by_folder):
-            by_folder[folder].losses.append(loss)
+        for each in (
+            *check_contracts(contract, present, self._state_of_folder, compiler.problems),
+            *stranded(swept.keys() - {*by_folder, *present}, by_folder),
+        ):
+            by_folder[each.cluster].losses.append(each)
         return changes
 
     def _is_blind(self) -> bool:
@@ -224,9 +227,9 @@ class Survey:
 
     def _unknown(self, name: str, previous: PreviousState) -> list[Loss]:
         if previous.unknown:
-            change = f"{STATE_FILE} and the output are damaged, and git has no copy"
+            change = loss.Change.STATE_DAMAGED
         elif self._blind:
-            change = "there is no output, and this shallow clone can't show whether it was deleted"
+            change = loss.Change.HISTORY_MISSING
         else:
             return []
-        return [Loss(name, "*", change, "nothing says what this would uninstall")]
+        return [Loss(name, "*", loss.Cause(change), loss.Consequence(loss.Effect.UNKNOWN))]

@@ -18,6 +18,7 @@ from stackgen.compiler.load.config import INPUT_FOLDERS
 from stackgen.compiler.pipeline import Compiler
 from stackgen.model.digest import digest_of_change, digest_of_edits
 from stackgen.model.lock import LOCK_FILE
+from stackgen.model.loss import Loss
 from stackgen.output.changeset import Change, Survey
 from stackgen.output.delivery.branches import warn_of_switch
 from stackgen.output.delivery.publish import (
@@ -28,9 +29,7 @@ from stackgen.output.delivery.publish import (
     written_by_stackgen,
 )
 from stackgen.output.folder import ClusterFolder
-from stackgen.output.guard.consent import check_patterns, require_consent
-from stackgen.output.guard.forbidden import refuse_forbidden
-from stackgen.output.guard.losses import Loss
+from stackgen.output.guard.consent import check_patterns, refuse_impossible, require_consent
 from stackgen.output.guard.reach import skipped_waves
 from stackgen.output.state.history import History
 
@@ -102,7 +101,7 @@ class Rendering:
                 raise RefusedError(f"{message}; nothing was written", hint=f"{hint}, or pass --skip-waves")
             outcome.warnings.warn(message, None, hint)
         if not options.check:
-            refuse_forbidden(loss for change in changes for loss in change.losses)
+            refuse_impossible(loss for change in changes for loss in change.losses)
             self._require_consent(outcome, exempt)
         return outcome
 

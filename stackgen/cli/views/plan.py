@@ -40,13 +40,13 @@ def where_text(where: Where, quote: Quote = str) -> str:
 
 
 def notice_text(notice: Notice, quote: Quote = str) -> tuple[str, str]:
-    given, spent = notice.consent_status.given, notice.consent_status.spent
+    given, spent = notice.consent.entry, notice.consent.spent
     note = ""
     if given:
         note = f" (allowed by {quote(given.place)}: {quote(given.reason)})"
     elif notice.needs_consent and notice.kind == "waves":
         note = f" (needs {quote('--skip-waves')})"
-    elif notice.needs_consent and notice.consent_status.forgotten:
+    elif notice.needs_consent and notice.consent.forgotten:
         note = f" (needs {quote('--allow-removal')})"
     elif notice.needs_consent:
         stale = f"; the entry at {quote(spent.place)} is spent" if spent else ""
@@ -178,7 +178,7 @@ def plan_json(plan: FleetPlan) -> dict[str, Any]:
         }
 
     def destructive(each: Notice) -> dict[str, Any]:
-        given = each.consent_status.given
+        given = each.consent.entry
         consent = given and {"target": given.target, "reason": given.reason, **mark_json(given.mark)}
         return {**notice(each), "needsConsent": each.needs_consent, "consent": consent}
 

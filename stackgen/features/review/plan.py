@@ -13,8 +13,8 @@ from stackgen.base.errors import InputError, Problem, Problems
 from stackgen.compiler.pipeline import Compiler
 from stackgen.model.digest import Edits, digest_of_change, digest_of_edits
 from stackgen.model.files import FileTree, TreeFiles
-from stackgen.model.inputs.removals import ConsentStatus
 from stackgen.model.layout import ADDONS_FILE, STATE_FILE, cluster_in
+from stackgen.model.loss import ConsentStatus, Loss
 from stackgen.model.plan import ClusterPlan
 from stackgen.model.selection import Selection
 from stackgen.output.diff.changes import FLAGS, AddonChange, Flag, FleetPlan, Notice
@@ -22,9 +22,10 @@ from stackgen.output.diff.cluster import cluster_changes
 from stackgen.output.diff.grouping import Labels, group_changes
 from stackgen.output.guard.allow_removal import apply_consents, mark_consents_used
 from stackgen.output.guard.hubs import folder_losses
-from stackgen.output.guard.losses import Loss, find_losses
+from stackgen.output.guard.losses import find_losses
 from stackgen.output.guard.order import order_hazards
 from stackgen.output.guard.reach import outside_rollouts, skipped_waves
+from stackgen.output.guard.wording import change_text, effect_text, headline
 from stackgen.output.state.cluster_state import (
     ClusterState,
     distrust,
@@ -187,13 +188,8 @@ class _Planner:
 def _destructive(losses: Iterable[Loss], labels: Labels) -> list[Notice]:
     shared: dict[tuple[str, str, str, bool, ConsentStatus], list[str]] = {}
     for loss in losses:
-        key = (
-            loss.addon,
-            loss.summary,
-            f"{loss.change}; {loss.effect}",
-            not loss.consented,
-            loss.consent_status,
-        )
+        detail = f"{change_text(loss)}; {effect_text(loss)}"
+        key = loss.addon, headline(loss), detail, loss.consent.state != "given", loss.consent
         shared.setdefault(key, []).append(loss.cluster)
     return [
         Notice("destructive", addon, summary, detail, labels.where(names), needs_consent, consent_status)

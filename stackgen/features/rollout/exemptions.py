@@ -8,7 +8,7 @@ from stackgen.features.rollout.stale_clusters import Decision
 from stackgen.features.rollout.subscribers import Subscription
 from stackgen.model.fleet import Fleet
 from stackgen.model.inputs.rollout import Channel, RolloutState
-from stackgen.output.guard.losses import Loss
+from stackgen.model.loss import Loss
 
 
 def is_exempt(loss: Loss, decision: Decision, before: Mapping[str, RolloutState], fleet: Fleet) -> bool:

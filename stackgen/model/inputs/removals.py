@@ -57,12 +57,3 @@ class Consent(NamedTuple):
     @property
     def place(self) -> str:
         return f"{self.mark.file}:{self.mark.line}" if self.mark else "stackgen.yaml"
-
-
-class ConsentStatus(NamedTuple):
-    """How a loss stands to `allowRemoval`."""
-
-    given: Consent | None = None
-    spent: Consent | None = None  # an entry that matches, and no longer counts
-    release: str = ""  # that a rollout moves the cluster to
-    forgotten: bool = False  # the memory is lost, so no entry can count

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stackgen.model.inputs.removals import ConsentStatus
+from stackgen.model.loss import ConsentStatus
 
 
 class FieldChange(NamedTuple):
@@ -65,7 +65,7 @@ class Notice:
     detail: str
     where: Where
     needs_consent: bool = False
-    consent_status: ConsentStatus = field(default_factory=ConsentStatus)
+    consent: ConsentStatus = field(default_factory=ConsentStatus)
 
 
 @dataclass

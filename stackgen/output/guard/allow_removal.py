@@ -1,6 +1,6 @@
 """Which entries of `allowRemoval` still count.
 
-A cluster's memory lists the entries that it was last rendered with, and those are spent, used or not.
+A cluster's state lists the entries that it was last rendered with, and those are spent, used or not.
 So no git history is read, and neither the way of merging nor the depth of a clone makes a difference.
 """
 
@@ -11,14 +11,17 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from stackgen.model.fleet import Fleet
-from stackgen.model.inputs.removals import Consent, ConsentStatus
+from stackgen.model.inputs.removals import Consent
 from stackgen.model.inputs.rollout import Channel
-from stackgen.output.guard.losses import Loss
+from stackgen.model.loss import ConsentStatus, Loss
 from stackgen.output.state.cluster_state import UNKNOWN, ClusterState
 
 
 def mark_consents_used(state: ClusterState, cluster: str, fleet: Fleet) -> ClusterState:
-    """Only entries that could cover a later loss are listed, so most removals leave no trace."""
+    """Return the state with the present entries listed as spent.
+
+    Only those that could cover a later loss are listed, so most removals leave no trace.
+    """
     targets = _targets(cluster, state) if fleet.consents else ()
     spent = {
         consent.id
@@ -35,16 +38,16 @@ def _targets(cluster: str, state: ClusterState) -> list[str]:
 def apply_consents(
     losses: Iterable[Loss], old: ClusterState | None, new: ClusterState | None, fleet: Fleet
 ) -> list[Loss]:
-    """One cluster's losses, each with the consent that it has."""
+    """Return one cluster's losses, each with the consent that it has."""
     if not old or UNKNOWN in old.get("spent", ()):
-        return [replace(loss, consent_status=ConsentStatus(forgotten=True)) for loss in losses]
+        return [replace(loss, consent=loss.consent._replace(forgotten=True)) for loss in losses]
     moves = dict(_moves(old, new, fleet))
 
     def counts(consent: Consent) -> bool:
         return consent.id not in (moves[consent.release].spent if consent.release else old.get("spent", ()))
 
     def judged(loss: Loss) -> Loss:
-        if loss.consented or loss.remedy or loss.target not in _targets(loss.cluster, old):
+        if loss.consent.state != "needed" or loss.target not in _targets(loss.cluster, old):
             return loss
         matching = [
             consent
@@ -52,16 +55,16 @@ def apply_consents(
             if fnmatchcase(loss.target, consent.target) and consent.release in ("", *moves)
         ]
         if given := next(filter(counts, matching), None):
-            return replace(loss, consented=True, consent_status=ConsentStatus(given))
+            return replace(loss, consent=ConsentStatus("given", given))
         return replace(
-            loss, consent_status=ConsentStatus(None, next(iter(matching), None), next(iter(moves), ""))
+            loss, consent=ConsentStatus("needed", None, next(iter(matching), None), next(iter(moves), ""))
         )
 
     return [*map(judged, losses)]
 
 
 def _moves(old: ClusterState, new: ClusterState | None, fleet: Fleet) -> Iterator[tuple[str, Channel]]:
-    """The releases that rollouts take the cluster forward to in this render."""
+    """Yield the releases that rollouts take the cluster forward to in this render."""
     for stack, now in new.get("stacks", {}).items() if new else ():
         was = old.get("stacks", {}).get(stack, {})
         channel = fleet.states[stack].channels.get(now.get("channel", "")) if stack in fleet.states else None
@@ -75,7 +78,7 @@ def _moves(old: ClusterState, new: ClusterState | None, fleet: Fleet) -> Iterato
 
 
 def mark_channel_consents_used(stack: str, before: Channel | None, after: Channel, fleet: Fleet) -> Channel:
-    """An entry for a release is spent when the channel leaves it, so a second try needs new consent."""
+    """Return `after` with the entries for a release that it left as spent, so a retry needs new consent."""
     if not before:
         return after
     left = after.target != before.target or after.phase == "rolled-back" != before.phase

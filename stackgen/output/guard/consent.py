@@ -6,10 +6,11 @@ import shlex
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from stackgen.base.errors import RefusedError, count, join_names
+from stackgen.base.errors import Problem, RefusedError, count, join_names
 from stackgen.model.inputs.removals import check_target
 from stackgen.model.layout import STATE_FILE
-from stackgen.output.guard.losses import Loss
+from stackgen.model.loss import Loss
+from stackgen.output.guard.wording import describe, remedy
 
 _MOST_LINES = 200
 
@@ -19,19 +20,25 @@ def check_patterns(patterns: Iterable[str]) -> None:
         check_target(pattern, "--allow-removal takes")
 
 
-def describe(losses: Iterable[Loss]) -> list[str]:
-    """One line for each loss, however many clusters share it."""
-    clusters: dict[tuple[str, str, str], list[str]] = {}
+def refuse_impossible(losses: Iterable[Loss]) -> None:
+    """Raise for the losses that no consent can cover, and say what to do instead."""
+    by_remedy: dict[str, list[Loss]] = {}
     for loss in losses:
-        clusters.setdefault((loss.addon, loss.change, loss.effect), []).append(loss.cluster)
-    return [
-        f"{join_names([f'{cluster}/{addon}' for cluster in names], 5)}: {change}; {effect}"
-        for (addon, change, effect), names in clusters.items()
-    ]
+        if loss.consent.state == "impossible":
+            by_remedy.setdefault(remedy(loss), []).append(loss)
+    if by_remedy:
+        error = RefusedError("")
+        error.problems = [
+            Problem("\n  ".join(["refusing this change; nothing was written", *describe(found)]), None, hint)
+            for hint, found in by_remedy.items()
+        ]
+        raise error
 
 
 def require_consent(losses: Iterable[Loss], patterns: Sequence[str]) -> None:
-    refused = [x for x in losses if not x.consented and not any(fnmatchcase(x.target, p) for p in patterns)]
+    """Raise for the losses that need consent and match none of the `--allow-removal` patterns."""
+    needing = (loss for loss in losses if loss.consent.state == "needed")
+    refused = [loss for loss in needing if not any(fnmatchcase(loss.target, each) for each in patterns)]
     if not refused:
         return
     lines = describe(refused)
@@ -46,20 +53,20 @@ def require_consent(losses: Iterable[Loss], patterns: Sequence[str]) -> None:
 def _how_to_consent(losses: list[Loss]) -> str:
     flags = " ".join(f"--allow-removal {shlex.quote(target)}" for target in _targets(losses))
     lines = [f"if that is what you want, run again with {flags}"]
-    if any(loss.consent_status.forgotten for loss in losses):
+    if any(loss.consent.forgotten for loss in losses):
         return f"{lines[0]}\n  (allowRemoval counts only where {STATE_FILE} is intact)"
-    if spent := list(dict.fromkeys(x.consent_status.spent.place for x in losses if x.consent_status.spent)):
+    if spent := list(dict.fromkeys(x.consent.spent.place for x in losses if x.consent.spent)):
         lines.append(f"(the entry at {join_names(spent)} is spent; with a new reason it counts again)")
     lines += ["or, for CI, commit this in stackgen.yaml, where it applies once:", "  allowRemoval:"]
-    for release in sorted({loss.consent_status.release for loss in losses}):
-        for target in _targets([loss for loss in losses if loss.consent_status.release == release]):
+    for release in sorted({loss.consent.release for loss in losses}):
+        for target in _targets([loss for loss in losses if loss.consent.release == release]):
             waits = f", release: {release}" if release else ""
             lines.append(f"    - {{target: '{target}'{waits}, reason: WHY}}")
     return "\n  ".join(lines)
 
 
 def _targets(losses: list[Loss]) -> list[str]:
-    """The exact targets while they are few, else the shorter way to cover them."""
+    """Return the exact targets while they are few, and else the shortest list of globs for them."""
     exact = sorted({loss.target for loss in losses})
     if len(exact) <= 4:
         return exact

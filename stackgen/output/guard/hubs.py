@@ -9,41 +9,41 @@ from typing import NamedTuple
 from stackgen.base.errors import Problems, join_names
 from stackgen.model.fleet import Fleet
 from stackgen.model.layout import cluster_in, hub_of
+from stackgen.model.loss import IMPOSSIBLE, Also, Cause, Change, Consequence, Effect, Loss
 from stackgen.output.guard.effects import deletion_effect
-from stackgen.output.guard.losses import Loss
 from stackgen.output.state.cluster_state import ClusterState
 
 _SPOKES = "its spokes"  # what every hub offers, beside the releases that it serves
-_UNMANAGED = "its source fails and nothing is pruned, so it is left running, unmanaged"
 
 
 def folder_losses(folder: str, old: ClusterState, fleet: Fleet, going: Collection[str]) -> list[Loss]:
-    """One of the folders that are `going`, because their clusters left the inventory or changed their hub."""
+    """List what is lost with one of the folders `going`, whose clusters left the inventory or their hub."""
     name, hub = cluster_in(folder), hub_of(folder)
-    now = fleet.clusters.get(name)
-    change, then = "the cluster is gone from the inventory", ""
-    if now:
-        driver = f"hub {now.hub}" if now.hub else "its own Flux"
-        change = f"the cluster moves from {f'hub {hub}' if hub else 'its own Flux'} to {driver}"
-        then = f", while {driver} installs it too"
+    cause, also = Cause(Change.CLUSTER_GONE), Also.NOTHING
+    if now := fleet.clusters.get(name):
+        old_driver, driver = (f"hub {each}" if each else "its own Flux" for each in (hub, now.hub))
+        cause, also = Cause(Change.OTHER_HUB, old=old_driver, new=driver), Also.INSTALLED_TWICE
     # A hub prunes the spokes that leave its folder, but not if that folder goes as well.
     pruned = hub is not None and hub not in going
-    effects = {key: deletion_effect(addon) if pruned else _UNMANAGED for key, addon in old["addons"].items()}
-    if not effects:
-        effects["*"] = "its spokes are left running, unmanaged" if "spokes" in old else "no addon is on it"
-    return [Loss(name, key, change, effect + then) for key, effect in effects.items()]
+    effects = {
+        key: deletion_effect(addon) if pruned else Consequence(Effect.SOURCE_FAILS)
+        for key, addon in old["addons"].items()
+    } or {"*": Consequence(Effect.SPOKES_LEFT if "spokes" in old else Effect.NO_ADDONS)}
+    return [Loss(name, key, cause, each._replace(also=each.also | also)) for key, each in effects.items()]
 
 
-def stranded(missing: Iterable[str], rendered: Collection[str]) -> Iterator[tuple[str, Loss]]:
-    """A hub whose deleted folder comes back without a spoke's prunes that spoke."""
+def _refusal(hub: str, change: Change, spokes: list[str]) -> Loss:
+    return Loss(hub, "*", Cause(change, join_names(spokes)), Consequence(Effect.REFUSED), consent=IMPOSSIBLE)
+
+
+def stranded(missing: Iterable[str], rendered: Collection[str]) -> Iterator[Loss]:
+    """Refuse each hub whose deleted folder comes back without a spoke's, as it would prune that spoke."""
     spokes: dict[str, list[str]] = {}
     for folder in sorted(missing):
         if (hub := hub_of(folder)) and hub in rendered:
             spokes.setdefault(hub, []).append(cluster_in(folder))
     for hub, names in spokes.items():
-        change = f"the hub's output would come back without that of {join_names(names)}"
-        remedy = "render the hub and those spokes together, or restore their folders from git"
-        yield hub, Loss(hub, "*", change, "that is refused", remedy=remedy)
+        yield _refusal(hub, Change.HUB_WITHOUT_SPOKES, names)
 
 
 class HubContract(NamedTuple):
@@ -55,7 +55,7 @@ class HubContract(NamedTuple):
 
 
 def contract_of(old: ClusterState | None, new: ClusterState) -> HubContract | None:
-    """None for a cluster that has nothing to do with hubs."""
+    """Return what a state asks of a hub or offers as one, or None if it has nothing to do with hubs."""
     wants = frozenset((_SPOKES, *new.get("uses", ())) if "link" in new else ())
     offers = _offers(new)
     contract = HubContract(wants, offers, _offers(old) - offers if old else frozenset())
@@ -73,7 +73,7 @@ def check_contracts(
     folders: Iterable[str],
     read: Callable[[str], ClusterState | None],
     problems: Problems,
-) -> Iterator[tuple[str, Loss]]:
+) -> Iterator[Loss]:
     """Hold the `rendered` folders against the others in the output, which stay as they are."""
 
     @cache
@@ -92,9 +92,7 @@ def check_contracts(
                 cluster_in(x) for x in others if (its := stored(x)) and its.wants & contract.withdrawn
             )
             if needy:
-                change = f"the hub drops what the output of {join_names(needy)} still needs"
-                remedy = "render the hub and those spokes together"
-                yield folder, Loss(folder, "*", change, "that is refused", remedy=remedy)
+                yield _refusal(folder, Change.HUB_WITHDRAWS, needy)
     for hub, spokes in behind.items():
         message = f"the output of hub {hub} lacks what {join_names(spokes)} will wait for"
         problems.warn(message, None, f"run `stackgen render --cluster {hub}`")

@@ -3,81 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from stackgen.model.inputs.removals import ConsentStatus
+from stackgen.model.loss import IMPOSSIBLE, Cause, Change, ConsentStatus, Consequence, Effect, Loss
 from stackgen.model.plan import ClusterPlan
-from stackgen.output.guard.effects import addon_changes, deletion_effect, replaced
+from stackgen.output.guard.effects import addon_changes, deletion_effect, replacement_effect
 from stackgen.output.guard.impossible import bad_upgrades, changed_sides
 from stackgen.output.guard.renames import under_new_names
 from stackgen.output.state.cluster_state import AddonState, ClusterState
 
 
-@dataclass(frozen=True)
-class Loss:
-    cluster: str
-    addon: str  # `*` for the cluster as a whole
-    change: str
-    effect: str
-    consented: bool = False  # by a new `enabled: false`, or a new entry of `allowRemoval`
-    remedy: str = ""  # what to do instead, if no consent can cover it
-    family: str = ""  # the addon that it is an instance of
-    serves: str = ""  # the release that a management addon was there for
-    consent_status: ConsentStatus = field(default_factory=ConsentStatus)
-
-    @property
-    def target(self) -> str:
-        return f"{self.cluster}/{self.addon}"
-
-    @property
-    def summary(self) -> str:
-        """In plain words, with {where} for the clusters."""
-        subject = "every addon" if self.addon == "*" else self.addon
-        if self.effect.startswith("Flux uninstalls it"):
-            return f"uninstalls {subject} from {{where}}"
-        if "left running" in self.effect.partition(";")[0]:
-            return f"leaves {subject} running, unmanaged, on {{where}}"
-        if "uninstalls" in self.effect:
-            return (
-                f"uninstalls and reinstalls {subject} on {{where}}"
-                if "again" in self.effect
-                else f"uninstalls a release of {subject} from {{where}}"
-            )
-        return f"{'deletes objects of' if 'Flux' in self.effect else 'replaces'} {subject} on {{where}}"
-
-
 def find_losses(old: ClusterState, new: ClusterState, plan: ClusterPlan) -> list[Loss]:
+    """List what a cluster that keeps its folder loses between two states."""
     cluster, old = plan.cluster.name, under_new_names(old, new)
-    losses = []
-    if old["root"] != new["root"]:
-        losses += _new_root(cluster, old, new)
+    losses = _new_root(cluster, old, new) if old["root"] != new["root"] else []
     for name, before in old["addons"].items():
         after = new["addons"].get(name)
         if fact := plan.waiting.get(name) or plan.waiting.get(before.get("instanceOf", name)):
-            change = f"it is installed, and now waits for {fact}"
-            remedy = "restore the fact; to remove the addon, set enabled: false"
-            losses.append(Loss(cluster, name, change, "that is refused", remedy=remedy))
+            cause = Cause(Change.WAITS_FOR_FACT, fact)
+            losses.append(Loss(cluster, name, cause, Consequence(Effect.REFUSED), consent=IMPOSSIBLE))
         elif after is None:
             losses.append(_removal(name, before, plan))
         elif after != before:
-            losses += [Loss(cluster, name, change, effect) for change, effect in addon_changes(before, after)]
+            losses += [Loss(cluster, name, *finding) for finding in addon_changes(before, after)]
             refused = [*bad_upgrades(before, after), *(changed_sides(before, after) if plan.spoke else ())]
-            losses += [
-                Loss(cluster, name, change, effect, remedy=remedy) for change, effect, remedy in refused
-            ]
+            losses += [Loss(cluster, name, *finding, consent=IMPOSSIBLE) for finding in refused]
     return losses + list(_swaps(old, new, plan))
 
 
 def _new_root(cluster: str, old: ClusterState, new: ClusterState) -> list[Loss]:
-    change = f"the root Kustomization {old['root']} becomes {new['root']}"
+    cause = Cause(Change.ROOT_RENAMED, old=old["root"], new=new["root"])
     if "link" not in old:
-        return [Loss(cluster, "*", change, "addons wait for the new root until sync.yaml is applied again")]
+        return [Loss(cluster, "*", cause, Consequence(Effect.ROOT_AWAITED))]
     # The hub deletes a spoke's old root, which takes its addons with it.
-    return [Loss(cluster, name, change, replaced(addon)) for name, addon in old["addons"].items()]
+    return [Loss(cluster, name, cause, replacement_effect(addon)) for name, addon in old["addons"].items()]
 
 
 def _swaps(old: ClusterState, new: ClusterState, plan: ClusterPlan) -> Iterator[Loss]:
-    """Two providers of a capability, such as two CNIs, don't hand over to each other."""
+    """Yield the capabilities that get another provider. Two CNIs, say, don't hand over to each other."""
     providers = dict.fromkeys(plan.cluster.provides, "the cluster itself")
     providers |= {
         each: addon.get("instanceOf", name)
@@ -87,45 +49,35 @@ def _swaps(old: ClusterState, new: ClusterState, plan: ClusterPlan) -> Iterator[
     for name, before in old["addons"].items():
         for capability in before.get("provides", ()):
             if (successor := providers.get(capability, name)) not in (name, before.get("instanceOf")):
-                change = f"the provider of '{capability}' changes from {name} to {successor}"
-                yield Loss(
-                    plan.cluster.name,
-                    name,
-                    change,
-                    "nothing orders the swap, so both or neither may run for a time",
-                )
+                cause = Cause(Change.PROVIDER_SWAPPED, capability, name, successor)
+                yield Loss(plan.cluster.name, name, cause, Consequence(Effect.UNORDERED_SWAP))
 
 
 def _removal(name: str, before: AddonState, plan: ClusterPlan) -> Loss:
+    """Return the loss of a whole addon. A new `enabled: false` is consent to it, unless it is protected."""
     known = name if name in plan.switched_off else before.get("instanceOf", name)
     deciding = plan.switched_off.get(known, [])
     asked = _newly_written(
         deciding, before.get("disabledBy", []), plan.switches.get(known, []), plan.cluster.layer.title
     )
     protected = before.get("protect") or name in plan.protected
-    change = "the addon is no longer on the cluster"
+    cluster, cause, effect = plan.cluster.name, Cause(Change.ADDON_GONE), deletion_effect(before)
     if asked and protected and not before.get("protect"):
-        change = "the addon is switched off before its protection is rendered (ship `protect` alone first)"
+        cause = Cause(Change.SWITCHED_OFF_BEFORE_PROTECTED)
     elif asked:
-        change = "the protected addon is switched off" if protected else "the addon is switched off"
+        cause = Cause(Change.PROTECTED_SWITCHED_OFF if protected else Change.SWITCHED_OFF)
     elif deciding:
-        change = f"the cluster now falls under an older `enabled: false` ({deciding[0]})"
+        cause = Cause(Change.OLDER_SWITCH, deciding[0])
     elif (release := before.get("serves")) and release not in plan.serves:
-        change = f"no spoke uses {release} any more in git (while a live cluster may, keep it with `prepare`)"
         return Loss(
-            plan.cluster.name, name, change, deletion_effect(before), serves="" if protected else release
+            cluster, name, Cause(Change.RELEASE_UNUSED, release), effect, serves="" if protected else release
         )
-    return Loss(
-        plan.cluster.name,
-        name,
-        change,
-        deletion_effect(before),
-        asked and not protected,
-        family=before.get("instanceOf", ""),
-    )
+    consent = ConsentStatus("given" if asked and not protected else "needed")
+    return Loss(cluster, name, cause, effect, consent=consent, family=before.get("instanceOf", ""))
 
 
 def _newly_written(deciding: list[str], before: list[str], now: list[str], own: str) -> bool:
+    """Say whether one of the `deciding` layers has got its `enabled: false` since the last render."""
     if own in deciding or "*" in before:
         return own in deciding
     # If a group's `enabled: false` has vanished, another group's may be the same one under a new name.

@@ -10,7 +10,7 @@ from stackgen.output.state.cluster_state import ClusterState
 
 
 def order_hazards(old: ClusterState, new: ClusterState) -> Iterator[tuple[str, str, str]]:
-    """The addon, what may happen, and what to do first."""
+    """Yield each addon that goes out of order, with what may happen and what to do first."""
     before, after = under_new_names(old, new)["addons"], new["addons"]
     offered = {capability for addon in after.values() for capability in addon.get("provides", ())}
     going = [name for name, addon in before.items() if name not in after and not addon.get("orphan")]

@@ -11,7 +11,7 @@ from stackgen.output.state.cluster_state import ClusterState
 
 
 def outside_rollouts(old: ClusterState | None, new: ClusterState | None) -> list[str]:
-    """The stacks that the cluster subscribes to, if it changes for another reason than a rollout's move."""
+    """List the stacks that a cluster follows by channel, if anything but a rollout's move changes it."""
     if not old or not new:
         return []
     before, after = old.get("stacks", {}), new.get("stacks", {})
@@ -28,7 +28,7 @@ def outside_rollouts(old: ClusterState | None, new: ClusterState | None) -> list
 def skipped_waves(
     fleet: Fleet, reached: Mapping[str, Iterable[str]]
 ) -> Iterator[tuple[str, str, list[str], bool]]:
-    """From the stacks by cluster: a stack, a message, its clusters, and whether its policy is strict."""
+    """Yield each stack that a change reaches in several waves, a message, the clusters, and `strict`."""
     by_stack: dict[str, list[str]] = {}
     for cluster, stacks in reached.items():
         for stack in stacks:

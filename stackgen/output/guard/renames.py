@@ -6,6 +6,7 @@ from stackgen.output.state.cluster_state import AddonState, ClusterState, new_na
 
 
 def under_new_names(old: ClusterState, new: ClusterState) -> ClusterState:
+    """Return the old state with its renamed addons under the names that they have in the new."""
     before, names = old["addons"], new_names(old, new)
     if not names:
         return old

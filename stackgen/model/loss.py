@@ -1,0 +1,127 @@
+"""What a change takes from a cluster, as data. `output.guard.wording` makes the sentences."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, Flag, auto
+from typing import Literal, NamedTuple
+
+from stackgen.model.inputs.removals import Consent
+
+
+class Change(Enum):
+    """What differs between the old output and the new."""
+
+    ADDON_GONE = auto()
+    SWITCHED_OFF = auto()
+    PROTECTED_SWITCHED_OFF = auto()
+    SWITCHED_OFF_BEFORE_PROTECTED = auto()
+    OLDER_SWITCH = auto()
+    RELEASE_UNUSED = auto()
+    WAITS_FOR_FACT = auto()
+    PROVIDER_SWAPPED = auto()
+    ROOT_RENAMED = auto()
+    RENAMED = auto()
+    REMOVED = auto()
+    OTHER_SOURCE = auto()
+    OTHER_KUBECONFIG = auto()
+    OTHER_SIDE = auto()
+    MOVED = auto()
+    RELEASE_FIELD = auto()
+    OBJECT_LEAVES = auto()
+    OBJECT_LEAVES_PAUSED = auto()
+    KUBERNETES_VERSION = auto()
+    CLUSTER_GONE = auto()
+    OTHER_HUB = auto()
+    HUB_WITHOUT_SPOKES = auto()
+    HUB_WITHDRAWS = auto()
+    STATE_DAMAGED = auto()
+    HISTORY_MISSING = auto()
+
+
+class Effect(Enum):
+    """What Flux, or Cluster API, then does."""
+
+    UNINSTALLED = auto()
+    ORPHANED = auto()
+    LEFT_RUNNING = auto()
+    RELEASE_LEFT = auto()
+    PAUSED_RELEASE_LEFT = auto()
+    LEFT_ON_OLD_CLUSTER = auto()
+    SOURCE_FAILS = auto()
+    SPOKES_LEFT = auto()
+    TAKEN_OVER = auto()
+    RELEASE_UNINSTALLED = auto()
+    RELEASE_REINSTALLED = auto()
+    PRUNED = auto()
+    ALL_APPLIED_DELETED = auto()
+    OLD_OBJECTS_DELETED = auto()
+    INSTANCES_DELETED = auto()
+    CONTENTS_DELETED = auto()
+    CLUSTER_DESTROYED = auto()
+    DATA_DELETED = auto()
+    HAND_EDITS_DELETED = auto()
+    PRUNED_ON_WRONG_CLUSTER = auto()
+    ROOT_AWAITED = auto()
+    UNORDERED_SWAP = auto()
+    MINOR_DOWNGRADE = auto()
+    MINOR_SKIPPED = auto()
+    UPGRADES_ADD_UP = auto()
+    NO_ADDONS = auto()
+    REFUSED = auto()
+    UNKNOWN = auto()
+
+
+class Also(Flag):
+    """What else holds of an effect."""
+
+    NOTHING = 0
+    MANIFESTS_DELETED = auto()
+    APPLIED_AGAIN = auto()
+    INSTALLED_TWICE = auto()
+    ONCE_RESUMED = auto()
+    IF_CHART_RENAMED = auto()
+
+
+class Cause(NamedTuple):
+    """A change, with what it happens to and the values before and after, as far as it has them."""
+
+    change: Change
+    subject: str = ""
+    old: str = ""
+    new: str = ""
+
+
+class Consequence(NamedTuple):
+    effect: Effect
+    also: Also = Also.NOTHING
+    objects: tuple[str, ...] = ()  # those that go, and are worth naming
+
+
+class ConsentStatus(NamedTuple):
+    """Whether a loss has consent, and which entries of `allowRemoval` bear on it."""
+
+    state: Literal["given", "needed", "impossible"] = "needed"
+    entry: Consent | None = None  # that gives it; a new `enabled: false` needs none
+    spent: Consent | None = None  # an entry that matches, and no longer counts
+    release: str = ""  # that a rollout moves the cluster to
+    forgotten: bool = False  # the cluster's state is lost, so no entry can count
+
+
+IMPOSSIBLE = ConsentStatus("impossible")
+
+
+@dataclass(frozen=True)
+class Loss:
+    cluster: str
+    addon: str  # `*` for the cluster as a whole
+    cause: Cause
+    consequence: Consequence
+    consent: ConsentStatus = field(default=ConsentStatus(), kw_only=True)
+    family: str = field(default="", kw_only=True)  # the addon that it is an instance of
+    serves: str = field(default="", kw_only=True)  # the release that a management addon was there for
+
+    @property
+    def target(self) -> str:
+        """The loss as `--allow-removal` names it."""
+        return f"{self.cluster}/{self.addon}"

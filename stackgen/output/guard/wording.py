@@ -1,0 +1,143 @@
+"""Losses in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from stackgen.base.errors import join_names
+from stackgen.base.versions import parse_version
+from stackgen.model.layout import STATE_FILE
+from stackgen.model.loss import Also, Change, Effect, Loss
+
+_CHANGES = {
+    Change.ADDON_GONE: "the addon is no longer on the cluster",
+    Change.SWITCHED_OFF: "the addon is switched off",
+    Change.PROTECTED_SWITCHED_OFF: "the protected addon is switched off",
+    Change.SWITCHED_OFF_BEFORE_PROTECTED: (
+        "the addon is switched off before its protection is rendered (ship `protect` alone first)"
+    ),
+    Change.OLDER_SWITCH: "the cluster now falls under an older `enabled: false` ({subject})",
+    Change.RELEASE_UNUSED: (
+        "no spoke uses {subject} any more in git (while a live cluster may, keep it with `prepare`)"
+    ),
+    Change.WAITS_FOR_FACT: "it is installed, and now waits for {subject}",
+    Change.PROVIDER_SWAPPED: "the provider of '{subject}' changes from {old} to {new}",
+    Change.ROOT_RENAMED: "the root Kustomization {old} becomes {new}",
+    Change.RENAMED: "{subject} becomes {new}",
+    Change.REMOVED: "{subject} is renamed or removed",
+    Change.OTHER_SOURCE: "the Kustomization now reads {new}",
+    Change.OTHER_KUBECONFIG: "{subject} is aimed at another cluster or kubeconfig",
+    Change.OTHER_SIDE: "its Kustomization turns from the {old} to the {new}",
+    Change.MOVED: "{subject} move from {old} to {new}",
+    Change.RELEASE_FIELD: "the {subject} changes from {old} to {new}",
+    Change.OBJECT_LEAVES: "{subject} leaves the addon",
+    Change.OBJECT_LEAVES_PAUSED: "{subject} leaves the paused addon",
+    Change.KUBERNETES_VERSION: "Cluster {subject} goes from Kubernetes {old} to {new}",
+    Change.CLUSTER_GONE: "the cluster is gone from the inventory",
+    Change.OTHER_HUB: "the cluster moves from {old} to {new}",
+    Change.HUB_WITHOUT_SPOKES: "the hub's output would come back without that of {subject}",
+    Change.HUB_WITHDRAWS: "the hub drops what the output of {subject} still needs",
+    Change.STATE_DAMAGED: f"{STATE_FILE} and the output are damaged, and git has no copy",
+    Change.HISTORY_MISSING: "there is no output, and this shallow clone can't show whether it was deleted",
+}
+
+_UNINSTALLS = "uninstalls {addon} from {{where}}"
+_REINSTALLS = "uninstalls and reinstalls {addon} on {{where}}"
+_LEAVES = "leaves {addon} running, unmanaged, on {{where}}"
+_DELETES = "deletes objects of {addon} on {{where}}"
+_REPLACES = "replaces {addon} on {{where}}"
+_UNMANAGED = "left running, unmanaged"
+_IF_PROTECTED = "provided that the protection has reached the cluster"
+
+# The headline, and the sentence.
+_EFFECTS = {
+    Effect.UNINSTALLED: (_UNINSTALLS, "Flux uninstalls it"),
+    Effect.ORPHANED: (_LEAVES, f"it is {_UNMANAGED}, {_IF_PROTECTED}"),
+    Effect.LEFT_RUNNING: (_LEAVES, f"it is {_UNMANAGED}"),
+    Effect.RELEASE_LEFT: (_LEAVES, f"the release is {_UNMANAGED}"),
+    Effect.PAUSED_RELEASE_LEFT: (_LEAVES, f"the paused release is {_UNMANAGED}"),
+    Effect.LEFT_ON_OLD_CLUSTER: (
+        _LEAVES,
+        f"if that is another cluster, what it installed is {_UNMANAGED}, on the old one",
+    ),
+    Effect.SOURCE_FAILS: (_LEAVES, f"its source fails and nothing is pruned, so it is {_UNMANAGED}"),
+    Effect.SPOKES_LEFT: (_LEAVES, f"its spokes are {_UNMANAGED}"),
+    Effect.TAKEN_OVER: (_REPLACES, f"the new one takes over, {_IF_PROTECTED}"),
+    Effect.RELEASE_UNINSTALLED: ("uninstalls a release of {addon} from {{where}}", "Flux uninstalls release"),
+    Effect.RELEASE_REINSTALLED: (_REINSTALLS, "Flux uninstalls the release and installs it again"),
+    Effect.PRUNED: (_DELETES, "Flux prunes what is not there"),
+    Effect.ALL_APPLIED_DELETED: (_DELETES, "Flux deletes all it applied"),
+    Effect.OLD_OBJECTS_DELETED: (_DELETES, "Flux deletes the old ones"),
+    Effect.INSTANCES_DELETED: (_DELETES, "Flux deletes it, and Kubernetes deletes all its instances"),
+    Effect.CONTENTS_DELETED: (_DELETES, "Flux deletes it, and Kubernetes deletes everything in it"),
+    Effect.CLUSTER_DESTROYED: (_DELETES, "Flux deletes it, and Cluster API destroys the cluster"),
+    Effect.DATA_DELETED: (_DELETES, "Flux deletes it, and its data may go with it"),
+    Effect.HAND_EDITS_DELETED: (_DELETES, "Flux deletes it, hand edits included"),
+    Effect.PRUNED_ON_WRONG_CLUSTER: (_DELETES, "Flux would prune on the wrong cluster"),
+    Effect.ROOT_AWAITED: (_REPLACES, "addons wait for the new root until sync.yaml is applied again"),
+    Effect.UNORDERED_SWAP: (_REPLACES, "nothing orders the swap, so both or neither may run for a time"),
+    Effect.MINOR_DOWNGRADE: (_REPLACES, "a control plane can't go back a minor version"),
+    Effect.MINOR_SKIPPED: (_REPLACES, "an upgrade can't skip a minor version"),
+    Effect.UPGRADES_ADD_UP: (_REPLACES, "while it is paused, upgrades would add up and skip a minor"),
+    Effect.NO_ADDONS: (_REPLACES, "no addon is on it"),
+    Effect.REFUSED: (_REPLACES, "that is refused"),
+    Effect.UNKNOWN: (_REPLACES, "nothing says what this would uninstall"),
+}
+
+_REMEDIES: dict[Change | Effect, str] = {
+    Change.WAITS_FOR_FACT: "restore the fact; to remove the addon, set enabled: false",
+    Change.OTHER_SIDE: "give the new form of the addon another name",
+    Change.HUB_WITHOUT_SPOKES: "render the hub and those spokes together, or restore their folders from git",
+    Change.HUB_WITHDRAWS: "render the hub and those spokes together",
+    Effect.MINOR_DOWNGRADE: "stay on {major}.{minor}",
+    Effect.MINOR_SKIPPED: "move it to {major}.{next} first, and go on once it runs that",
+    Effect.UPGRADES_ADD_UP: "resume the addon",
+}
+
+
+def headline(loss: Loss) -> str:
+    """Say in a few words what happens, with `{where}` in the place of the clusters."""
+    effect, also, _ = loss.consequence
+    text = _REINSTALLS if effect is Effect.UNINSTALLED and Also.APPLIED_AGAIN in also else _EFFECTS[effect][0]
+    return text.format(addon="every addon" if loss.addon == "*" else loss.addon)
+
+
+def change_text(loss: Loss) -> str:
+    """Say what differs in the output."""
+    return _CHANGES[loss.cause.change].format_map(loss.cause._asdict())
+
+
+def effect_text(loss: Loss) -> str:
+    """Say what the change does to the cluster."""
+    effect, also, objects = loss.consequence
+    text = _EFFECTS[effect][1]
+    if Also.MANIFESTS_DELETED in also:
+        text += "; Flux deletes the manifests"
+    if objects:
+        text += f"{'' if effect is Effect.RELEASE_UNINSTALLED else ', including'} {join_names([*objects])}"
+    if Also.ONCE_RESUMED in also:
+        text += ", once it is resumed"
+    if Also.IF_CHART_RENAMED in also:
+        text += ", if that chart has another name"
+    if Also.INSTALLED_TWICE in also:
+        text += f", while {loss.cause.new} installs it too"
+    if Also.APPLIED_AGAIN in also:
+        text = f"as the old one is deleted, {text}; then the new one applies the addon again"
+    return text
+
+
+def remedy(loss: Loss) -> str:
+    """Say what to do in place of a change that no consent can cover."""
+    text = _REMEDIES.get(loss.cause.change) or _REMEDIES[loss.consequence.effect]
+    if loss.cause.change is Change.KUBERNETES_VERSION and (version := parse_version(loss.cause.old)):
+        major, minor = version.numbers[:2]
+        return text.format(major=major, minor=minor, next=minor + 1)
+    return text
+
+
+def describe(losses: Iterable[Loss]) -> list[str]:
+    """Return one line for each loss, however many clusters share it."""
+    targets: dict[tuple[str, str], list[str]] = {}
+    for loss in losses:
+        targets.setdefault((loss.addon, f"{change_text(loss)}; {effect_text(loss)}"), []).append(loss.target)
+    return [f"{join_names(names, 5)}: {text}" for (_, text), names in targets.items()]
