@@ -1,0 +1,2 @@
+addons:
+  audit: {namespace: audit, manifests: [rules.yaml]}

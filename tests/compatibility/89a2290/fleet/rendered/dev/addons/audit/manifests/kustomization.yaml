@@ -1,0 +1,14 @@
+# Written by stackgen. Change the inputs, not this file.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - rules.yaml
+transformers:
+  - |
+    apiVersion: builtin
+    kind: NamespaceTransformer
+    metadata:
+      name: default-namespace
+      namespace: audit
+    setRoleBindingSubjects: allServiceAccounts
+    unsetOnly: true

@@ -1,0 +1,5 @@
+resources:
+- ../../../shared/base
+namePrefix: my-
+patches:
+- path: patch.yaml

@@ -1,0 +1,6 @@
+apiVersion: v1
+data:
+  cluster: dev
+kind: ConfigMap
+metadata:
+  name: settings

@@ -1,0 +1,14 @@
+# Written by stackgen. Change the inputs, not this file.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - settings.yaml
+transformers:
+  - |
+    apiVersion: builtin
+    kind: NamespaceTransformer
+    metadata:
+      name: default-namespace
+      namespace: web
+    setRoleBindingSubjects: allServiceAccounts
+    unsetOnly: true

@@ -1,0 +1,3 @@
+mtu: 1400
+mode: 'on'
+zone: '007'

@@ -1,0 +1,8 @@
+comment: [apiVersion stackgen/v1, kind Comments, object]
+comment apiVersion: [string]
+comment comments: [array]
+comment comments []: [object]
+comment comments [] action: [string]
+comment comments [] pullRequest: [number]
+comment kind: [string]
+'comment:': [exit 0]

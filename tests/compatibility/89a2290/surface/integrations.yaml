@@ -1,0 +1,6 @@
+action: []
+action args: ['default ']
+action directory: [default .]
+action stdout-file: ['default ']
+hook stackgen-render-check: [stackgen render --check]
+hook stackgen-validate: [stackgen validate]
