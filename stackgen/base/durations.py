@@ -12,13 +12,14 @@ _WHOLE = re.compile(f"(?:{_PART.pattern})+")
 
 
 def parse_duration(text: str) -> float | None:
-    """Seconds, or None if `text` is no duration."""
+    """Returns the duration in seconds, or None if `text` is not a duration."""
     if len(text) > limits.PHRASE_LENGTH or not _WHOLE.fullmatch(text):
         return None
     return sum(float(number) * _UNITS[unit] for number, unit in _PART.findall(text))
 
 
 def format_duration(seconds: float) -> str:
+    """Writes seconds as Flux would, such as `1h30m`, rounded to a whole second."""
     hours, rest = divmod(round(seconds), 3600)
     parts = zip((hours, *divmod(rest, 60)), "hms", strict=True)
     return "".join(f"{number}{unit}" for number, unit in parts if number) or "0s"

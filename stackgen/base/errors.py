@@ -35,7 +35,7 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """One finding. The message leaves the cluster out, so that clusters can share it."""
+    """An error or a warning. The message leaves the cluster out, so that clusters can share it."""
 
     message: str
     mark: Mark | None = None
@@ -64,6 +64,7 @@ class InputError(StackgenError):
 
     @classmethod
     def of(cls, problems: Iterable[Problem]) -> InputError:
+        """Returns one error that carries all the given problems."""
         error = cls("")
         error.problems = list(problems)
         return error
@@ -83,23 +84,24 @@ class LimitError(InputError):
 
 
 def past_limit(problems: Iterable[Problem]) -> bool:
+    """Tells whether any of the problems is that a limit on input was passed."""
     return any(problem.past_limit for problem in problems)
 
 
 class RefusedError(StackgenError):
-    """A guard said no."""
+    """A refusal by one of the guards."""
 
     exit_code = 3
 
 
 class ExternalError(StackgenError):
-    """Git, a registry or the disk failed."""
+    """A failure of git, a registry or the disk."""
 
     exit_code = 4
 
 
 class Problems(list[Problem]):
-    """Collects findings, so that one run reports them all."""
+    """A list that collects errors and warnings, so that one run reports them all."""
 
     def error(self, message: str, mark: Mark | None, hint: str = "", addon: str = "") -> None:
         self.append(Problem(message, mark, hint, addon=addon))
@@ -108,10 +110,12 @@ class Problems(list[Problem]):
         self.append(Problem(message, mark, hint, addon=addon, warning=True))
 
     def add(self, problems: Iterable[Problem], addon: str = "") -> None:
+        """Appends the problems, and assigns those that name no addon to `addon`."""
         self.extend(p if p.addon or not addon else replace(p, addon=addon) for p in problems)
 
     @contextmanager
     def catching(self, addon: str = "") -> Iterator[None]:
+        """Collects the problems of an InputError that the block raises, instead of passing it on."""
         try:
             yield
         except InputError as error:
@@ -119,20 +123,25 @@ class Problems(list[Problem]):
 
     @property
     def failed(self) -> bool:
+        """Tells whether there is an error, and not only warnings."""
         return any(not problem.warning for problem in self)
 
     @property
     def spoils_all(self) -> bool:
-        """Whether an error reaches beyond one addon, so that checking on would only find its echoes."""
+        """Tells whether an error reaches beyond one addon.
+
+        Checking on would then only find its consequences.
+        """
         return any(not problem.warning and not problem.addon for problem in self)
 
     def raise_errors(self) -> None:
+        """Raises all the problems, warnings included, if one of them is an error."""
         if self.failed:
             raise InputError.of(self)
 
 
 def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
-    """A hint that names the nearest choices, or else some of them."""
+    """Returns a hint that names the nearest choice; failing that `otherwise`, or else a list of choices."""
     import difflib
 
     by_lower = {choice.lower(): choice for choice in sorted(choices)}
@@ -146,21 +155,26 @@ def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
 
 
 def join_names(names: list[str], most: int = 3) -> str:
-    """`a, b, c and 4 more`."""
+    """Joins the first `most` names and counts the rest, as in `a, b, c and 4 more`."""
     if len(names) <= most:
         return ", ".join(names)
     return f"{', '.join(names[:most])} and {len(names) - most} more"
 
 
 def count(number: int, noun: str) -> str:
+    """Writes a number with its noun, as in `1 addon` or `2 addons`."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def closed_loop(cycle: list[Member]) -> list[Member]:
-    """From its least member round to it again, so that a cycle reads the same wherever it was entered."""
+    """Returns the cycle starting and ending at its least member.
+
+    That way it reads the same wherever it was entered.
+    """
     start = cycle.index(min(cycle))
     return cycle[start:] + cycle[: start + 1]
 
 
 def mark_json(mark: Mark | None) -> dict[str, object]:
+    """Returns a place's `file`, `line` and `column` for JSON output, all null if there is no place."""
     return mark._asdict() if mark else dict.fromkeys(Mark._fields)

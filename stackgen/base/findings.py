@@ -14,6 +14,8 @@ _LONGEST_MESSAGE = 8000
 
 @dataclass
 class Finding:
+    """One message, with the clusters and addons that share it."""
+
     message: str
     mark: Mark | None
     hint: str
@@ -33,7 +35,7 @@ class Finding:
 
 
 def group_problems(problems: Iterable[Problem]) -> list[Finding]:
-    """Errors first, each kind in the order of the files."""
+    """Merges the problems that clusters share, and sorts them: errors first, then by file and line."""
     by_line: dict[tuple[Any, ...], dict[str, list[Problem]]] = {}
     for problem in problems:
         key = problem.warning, problem.mark or Mark(""), problem.hint
@@ -58,7 +60,10 @@ def _finding(shared: list[Problem], variants: int = 0) -> Finding:
 
 
 def _shortened(text: str) -> str:
-    """A message may quote a value of any size. A URL that is cut in two could no longer be redacted."""
+    """Cuts the middle out of a very long message, which may quote a value of any size.
+
+    Credentials are hidden first, because a URL that is cut in two could no longer be redacted.
+    """
     if len(text) <= _LONGEST_MESSAGE:
         return text
     text = redact(text)

@@ -19,6 +19,7 @@ _STEP = re.compile(
 
 
 def parse_path(text: str) -> tuple[Step, ...]:
+    """Splits a typed path into its keys and list indexes."""
     steps: list[Step] = []
     position = 0
     while position < len(text) or not steps:
@@ -39,7 +40,10 @@ def parse_path(text: str) -> tuple[Step, ...]:
 
 
 def _unescaped(text: str, quoted: bool) -> str:
-    """In double quotes, JSON's escapes hold, since that is how paths are printed."""
+    """Resolves the backslash escapes in a key.
+
+    In double quotes, JSON's escapes hold, since that is how paths are printed.
+    """
 
     def meaning(escape: re.Match[str]) -> str:
         is_json = quoted and (len(escape[1]) > 1 or escape[1] in "bfnrt")
@@ -49,7 +53,7 @@ def _unescaped(text: str, quoted: bool) -> str:
 
 
 def follow(data: Any, path: Sequence[Step]) -> tuple[tuple[Step, ...], Any, Any]:
-    """The path as the data has it, its value or ABSENT, and the last container on the way.
+    """Looks a path up, and returns it as the data has it, its value or ABSENT, and the last container.
 
     A key with dots is also found when it was typed without quotes.
     """

@@ -13,7 +13,11 @@ from stackgen.base.errors import InputError
 
 @lru_cache(maxsize=1024)
 def whole_match(pattern: str) -> Callable[[str], bool]:
-    """Rust's engine comes with pydantic. Like Go's, it has neither lookaround nor backreferences."""
+    """Compiles a pattern into a function that tells whether a whole text matches it.
+
+    It uses Rust's engine, which comes with pydantic. Like Go's, that has neither lookaround nor
+    backreferences.
+    """
     if len(pattern) > limits.PHRASE_LENGTH:
         raise InputError(f"the pattern is longer than {limits.PHRASE_LENGTH:,} characters")
     try:
@@ -24,7 +28,7 @@ def whole_match(pattern: str) -> Callable[[str], bool]:
 
 
 def fits(text: str, pieces: list[str]) -> bool:
-    """Whether `text` is the pieces in order, with anything between them."""
+    """Tells whether `text` consists of the pieces in order, with anything between them."""
     first, *rest = pieces
     if not rest or not text.startswith(first):
         return text == first and not rest

@@ -55,7 +55,7 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Selector:
-    """With no requirements it matches every cluster."""
+    """A label selector. With no requirements it matches every cluster."""
 
     requirements: tuple[Requirement, ...] = ()
 
@@ -67,7 +67,10 @@ class Selector:
 
 
 def labels_of(document: Map | None) -> dict[str, str]:
-    """As they were spelt. Those that are not text are for validation to report."""
+    """Returns a document's labels as text, spelt as they were written.
+
+    Values that are not scalars are left out, for validation to report.
+    """
     labels = dig(document, "labels")
     if not isinstance(labels, Map):
         return {}

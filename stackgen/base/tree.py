@@ -90,6 +90,7 @@ class Map(dict[str, Any]):
     json_size = 0  # likewise, once it has been measured
 
     def place(self, key: str) -> tuple[Mark, Mark] | None:
+        """Returns where a key and its value were written, or None if that is not known."""
         found = self.places.get(key)
         if found:
             return found
@@ -109,11 +110,12 @@ class Seq(list[Any]):
 
 
 def is_dynamic(node: Any) -> bool:
+    """Tells whether the node is or holds an expression or an instruction to the merge."""
     return isinstance(node, Dynamic) or (isinstance(node, Map | Seq) and node.dynamic)
 
 
 def derive(items: Mapping[str, Any] | Iterable[tuple[str, Any]], *parents: Any) -> Map:
-    """A new Map whose keys were written in `parents`."""
+    """Returns a new Map that looks up the positions of its keys in `parents`."""
     result = Map(items)
     result.parents = parents
     result.mark = getattr(parents[0], "mark", None) if parents else None
@@ -122,6 +124,7 @@ def derive(items: Mapping[str, Any] | Iterable[tuple[str, Any]], *parents: Any) 
 
 
 def sequence(items: Iterable[Any], places: list[Mark | None], mark: Mark | None = None) -> Seq:
+    """Returns a Seq whose items were written at `places`."""
     result = Seq(items)
     result.places = places
     result.mark = mark
@@ -130,14 +133,14 @@ def sequence(items: Iterable[Any], places: list[Mark | None], mark: Mark | None 
 
 
 def frozen(data: Any) -> Any:
-    """A copy that the emitter may keep the text of."""
+    """Copies plain data into Maps and Seqs, on which the emitter may cache their text."""
     if isinstance(data, dict):
         return derive({key: frozen(value) for key, value in data.items()}, data)
     return sequence(map(frozen, data), [None] * len(data)) if isinstance(data, list) else data
 
 
 def locate(tree: Any, *path: Step, key: bool = False) -> Mark | None:
-    """Where the value (or key) at `path` was written, or else its nearest ancestor."""
+    """Returns where the value (or key) at `path` was written, or else its nearest ancestor."""
     mark: Mark | None = getattr(tree, "mark", None)
     for step in path:
         if isinstance(tree, Append):
@@ -156,7 +159,7 @@ def locate(tree: Any, *path: Step, key: bool = False) -> Mark | None:
 
 
 def dig(data: Any, *path: str) -> Any:
-    """The value at `path`, or None if the data has another shape."""
+    """Returns the value at `path`, or None if it is missing or the data has another shape."""
     for key in path:
         if not isinstance(data, dict):
             return None
@@ -165,7 +168,7 @@ def dig(data: Any, *path: str) -> Any:
 
 
 def walk(tree: Any, path: tuple[Step, ...] = ()) -> Iterator[tuple[tuple[Step, ...], Any]]:
-    """Every node below `tree`, with its path."""
+    """Yields `tree` and every node below it, each with its path."""
     if isinstance(tree, Append):
         tree = tree.items
     yield path, tree
@@ -178,7 +181,7 @@ def walk(tree: Any, path: tuple[Step, ...] = ()) -> Iterator[tuple[tuple[Step, .
 
 
 def dotted(path: Iterable[Step]) -> str:
-    """A path as users write it: `a.b[0]["c.d"]`."""
+    """Writes a path as users do: `a.b[0]["c.d"]`."""
     text = ""
     for step in path:
         if isinstance(step, int):
@@ -191,7 +194,7 @@ def dotted(path: Iterable[Step]) -> str:
 
 
 def as_text(value: Any) -> str:
-    """A value inside a string: numbers as they were spelt, the rest as JSON."""
+    """Converts a value for use inside a string: text as it is, numbers as spelt, and the rest as JSON."""
     if isinstance(value, str):
         return value
     if isinstance(value, int | float) and not isinstance(value, bool):
@@ -200,7 +203,7 @@ def as_text(value: Any) -> str:
 
 
 def same(a: Any, b: Any) -> bool:
-    """Equality that tells `true` from `1`, and `1.10` from `1.1`."""
+    """Compares two values like `==`, but tells `true` from `1`, and `1.10` from `1.1`."""
     if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(same(value, b[key]) for key, value in a.items())
     if isinstance(a, list) and isinstance(b, list):
@@ -209,7 +212,7 @@ def same(a: Any, b: Any) -> bool:
 
 
 def kind_of(value: Any) -> str:
-    """The type of a value, in users' words."""
+    """Names the type of a value for a message, as in `a list`."""
     if value is None:
         return "null"
     kinds = ((bool, "a boolean"), (int | float, "a number"), (dict, "a map"), (list, "a list"))

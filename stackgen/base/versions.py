@@ -27,7 +27,7 @@ class Version:
 
     @property
     def order(self) -> tuple[object, ...]:
-        """Sorts by semver's precedence."""
+        """Returns a key that sorts versions by semver's precedence."""
         words = self.prerelease.split(".")  # to Go, a number beyond 64 bits is a word
         parts = [(0, int(p), "") if p.isdigit() and len(p) < 20 else (1, 0, p) for p in words]
         return self.numbers, not self.prerelease, parts
@@ -35,7 +35,7 @@ class Version:
 
 @lru_cache(maxsize=4096)
 def parse_version(text: str) -> Version | None:
-    """A version with an optional `v`; missing parts are zero."""
+    """Parses a version, or returns None. A leading `v` is allowed, and missing parts are zero."""
     match = _VERSION.fullmatch(text) if len(text) <= limits.PHRASE_LENGTH else None
     if not match:
         return None
@@ -43,7 +43,7 @@ def parse_version(text: str) -> Version | None:
 
 
 def is_exact(text: str) -> bool:
-    """Whether `text` names one version. To Helm, `1.2` is a range."""
+    """Tells whether `text` names exactly one version. To Helm, `1.2` is a range."""
     match = _VERSION.fullmatch(text)
     return bool(match and match[3])
 
@@ -94,7 +94,10 @@ class Range:
     alternatives: tuple[tuple[_Term, ...], ...]
 
     def allows(self, version: Version) -> bool:
-        """A prerelease is only allowed by an alternative that names one."""
+        """Tells whether the version is in the range.
+
+        A prerelease is only allowed by an alternative that names one.
+        """
         return any(
             all(term.allows(version) for term in terms)
             for terms in self.alternatives
@@ -128,18 +131,22 @@ def parse_range(text: str) -> Range:
 
 @lru_cache(maxsize=4096)
 def kubernetes_in_range(version: str, allowed: str) -> bool:
-    """Suffixes such as `-eks-4f2d` mark a distribution, not a prerelease."""
+    """Tells whether a Kubernetes version is in the range `allowed`.
+
+    Suffixes such as `-eks-4f2d` are ignored: they mark a distribution, not a prerelease.
+    """
     parsed = parse_version(version)
     return parsed is not None and parse_range(allowed).allows(Version(parsed.numbers))
 
 
 def ranked(tags: Iterable[str]) -> list[str]:
-    """Those that are versions of three parts, as Flux wants them, newest first."""
+    """Returns the tags that are versions of three parts, as Flux wants them, newest first."""
     versions = {tag: version for tag in tags if is_exact(tag) and (version := parse_version(tag))}
     return sorted(versions, key=lambda tag: (versions[tag].order, tag), reverse=True)
 
 
 def newest(tags: Iterable[str], allowed: str = "*") -> str | None:
+    """Returns the newest tag in the range `allowed`, or None if there is none."""
     wanted = parse_range(allowed)
     return next(
         (tag for tag in ranked(tags) if (version := parse_version(tag)) and wanted.allows(version)), None

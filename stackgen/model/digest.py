@@ -10,7 +10,7 @@ Edits = dict[str, tuple[bytes | None, bytes | None]]
 
 
 def digest_of(text: str, files: Mapping[str, bytes] | None = None) -> str:
-    """Sixteen hex digits over some text and some files."""
+    """Returns sixteen hex digits of a hash over some text and some files."""
     state = hashlib.sha256(text.encode())
     for path, content in sorted(files.items()) if files else ():
         state.update(f"\0{path}\0{len(content)}\0".encode())
@@ -19,7 +19,7 @@ def digest_of(text: str, files: Mapping[str, bytes] | None = None) -> str:
 
 
 def digest_of_edits(edits: Edits) -> str:
-    """Over what each file held and will hold."""
+    """Returns a digest of what each edited file held and will hold."""
     sides = {
         f"{path}:{side}": c for path, pair in edits.items() for side, c in enumerate(pair) if c is not None
     }
@@ -27,12 +27,15 @@ def digest_of_edits(edits: Edits) -> str:
 
 
 def digest_of_change(clusters: Mapping[str, str]) -> str:
-    """What `plan` prints and `render --expect` checks, from the digest of each changed cluster's edits."""
+    """Combines the digests of the changed clusters' edits into one.
+
+    This is what `plan` prints and `render --expect` checks.
+    """
     return digest_of("", {name: digest.encode() for name, digest in clusters.items()})
 
 
 def checksum_of(files: Mapping[str, bytes]) -> str:
-    """Of files that are committed, so it doesn't mind the line ends that git checks them out with."""
+    """Returns the checksum of committed files, which ignores the line ends that git checks them out with."""
     state = hashlib.sha256()
     for path, content in sorted(files.items()):
         content = content if b"\0" in content else content.replace(b"\r\n", b"\n")

@@ -20,15 +20,15 @@ class Files(Protocol):
     def is_folder(self, path: str) -> bool: ...
 
     def names(self, folder: str) -> list[str]:
-        """The sorted names in a folder."""
+        """Returns the names in a folder, sorted."""
 
     def read(self, path: str) -> bytes: ...
 
     def absolute(self, path: str) -> str:
-        """The path from the repository's top, which never starts with `..`."""
+        """Returns the path from the repository's top, which never starts with `..`."""
 
     def real(self, path: str) -> str:
-        """The path once its symlinks are followed."""
+        """Returns the path with its symlinks followed."""
 
 
 def beside(mark: Mark | None, path: str) -> str:
@@ -42,7 +42,7 @@ def beside(mark: Mark | None, path: str) -> str:
 
 
 def files_below(files: Files, folder: str, *, hidden: bool = False) -> list[str]:
-    """Every file under a folder, sorted."""
+    """Returns the path of every file under a folder, sorted. `.git` is skipped even with `hidden`."""
     found = []
     for name in files.names(folder):
         path = posixpath.join(folder, name)
@@ -53,18 +53,22 @@ def files_below(files: Files, folder: str, *, hidden: bool = False) -> list[str]
 
 
 def read_folder(files: Files, folder: str, skip: tuple[str, ...] = ()) -> FileTree:
-    """Every file, hidden ones too, by its path in the folder; less those whose names end in `skip`."""
+    """Reads every file under a folder, hidden ones too, by its path in the folder.
+
+    Files whose names end in one of `skip` are left out.
+    """
     paths = (path for path in files_below(files, folder, hidden=True) if not path.endswith(skip))
     return {path.removeprefix(f"{folder}/"): files.read(path) for path in paths}
 
 
 def below(tree: FileTree, folder: str) -> FileTree:
+    """Returns the files under `folder`, by their path from it."""
     prefix = f"{folder}/" if folder else ""
     return {path.removeprefix(prefix): content for path, content in tree.items() if path.startswith(prefix)}
 
 
 def inner_path(path: str | None) -> str:
-    """A path in a source as Flux takes it: it can't leave the top, which is the empty path."""
+    """Normalises a path in a source as Flux does: it can't leave the top, which is the empty path."""
     return posixpath.normpath("/" + (path or "").lstrip("/"))[1:]
 
 

@@ -54,6 +54,8 @@ class AddonLayer:
 
 @dataclass(eq=False)
 class Layer:
+    """What one stack, group or cluster, or `stackgen.yaml`, sets."""
+
     kind: str  # stack, fleet, group or cluster
     name: str
     mark: Mark
@@ -69,11 +71,14 @@ class Layer:
 
     @property
     def title(self) -> str:
+        """Returns the layer's name in messages, such as `group prod`."""
         return "stackgen.yaml" if self.kind == "fleet" else f"{self.kind} {self.name}"
 
 
 @dataclass(eq=False)
 class Stack:
+    """A stack's working copy, or one of its releases."""
+
     layer: Layer
     document: Map
     description: str = ""
@@ -87,11 +92,12 @@ class Stack:
 
     @property
     def title(self) -> str:
+        """Returns the stack's name in messages, such as `base/1.4.0` for a release."""
         return f"{self.name}/{self.version}" if self.version else self.name
 
     @property
     def id(self) -> str:
-        """For the names of objects that exist once for each release."""
+        """Returns the title in a form that fits the names of objects that exist once for each release."""
         return re.sub("[^a-z0-9]+", "-", self.title.lower())
 
 
@@ -118,6 +124,7 @@ class Cluster:
 
     @property
     def folder(self) -> str:
+        """Returns the cluster's folder in the output."""
         return folder_of(self.name, self.hub)
 
     @property
@@ -127,6 +134,8 @@ class Cluster:
 
 @dataclass(frozen=True)
 class Repository:
+    """The git repository, branch and path that Flux pulls the output from."""
+
     url: str
     branch: str
     secret_ref: str | None
@@ -137,12 +146,16 @@ class Repository:
 
 @dataclass(eq=False)
 class Hub:
+    """A cluster whose Flux drives other clusters, its spokes."""
+
     cluster: Cluster
     spokes: dict[str, Cluster]  # all of them, be they unselected or retired
 
 
 @dataclass(eq=False)
 class Fleet:
+    """Everything that was loaded from the inputs."""
+
     files: Files
     layer: Layer
     repository: Repository
@@ -166,7 +179,7 @@ class Fleet:
 
     @property
     def all_stacks(self) -> list[Stack]:
-        """Working copies first, and then releases, newest first."""
+        """Returns the working copies, and then each stack's releases, newest first."""
         return [
             *self.stacks.values(),
             *(s for versions in self.releases.values() for s in reversed(versions.values())),
@@ -174,4 +187,5 @@ class Fleet:
 
     @property
     def shared_layers(self) -> list[Layer]:
+        """Returns every layer that is not a single cluster's."""
         return [self.layer, *(s.layer for s in self.all_stacks), *(g.layer for g in self.groups)]

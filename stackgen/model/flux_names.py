@@ -14,21 +14,26 @@ _SET_NAMESPACE = "- op: add\n  path: /metadata/namespace\n  value: "
 
 
 def is_release(data: Object) -> bool:
+    """Tells whether the object is a Flux HelmRelease."""
     return data["kind"] == "HelmRelease" and str(data["apiVersion"]).startswith("helm.toolkit.fluxcd.io/")
 
 
 def is_kustomization(data: Object) -> bool:
+    """Tells whether the object is a Flux Kustomization."""
     return data["kind"] == "Kustomization" and str(data["apiVersion"]).startswith(
         "kustomize.toolkit.fluxcd.io/"
     )
 
 
 def is_cluster(data: Object) -> bool:
+    """Tells whether the object is a Cluster API Cluster."""
     return data["kind"] == "Cluster" and str(data["apiVersion"]).startswith(f"{CLUSTER_API}/")
 
 
 def namespace_patches(namespace: str | None) -> list[Object]:
-    """Gives a remote source's objects a namespace if they name none, which kustomize calls `default`.
+    """Returns the patches that give a namespace to those objects of a remote source that name none.
+
+    Kustomize takes such objects to be in `default`.
 
     `targetNamespace` would move them all, and would rename a Namespace among them to the root's.
     """
@@ -40,7 +45,7 @@ def namespace_patches(namespace: str | None) -> list[Object]:
 
 
 def placement(kustomization: Object) -> str:
-    """The fields that name or place everything that a Kustomization applies."""
+    """Describes, as text, the fields that name or place everything that a Kustomization applies."""
     spec = kustomization.get("spec") or {}
     facts = [f"{key} {spec[key]}" for key in ("targetNamespace", "namePrefix", "nameSuffix") if spec.get(key)]
     for patch in (str(dig(entry, "patch")) for entry in spec.get("patches") or ()):
@@ -50,18 +55,25 @@ def placement(kustomization: Object) -> str:
 
 
 def release_name(release: Object) -> str:
+    """Returns the name that helm-controller gives a HelmRelease's Helm release, shortened as it does."""
     name, target = release["metadata"]["name"], dig(release, "spec", "targetNamespace")
     name = str(dig(release, "spec", "releaseName") or (f"{target}-{name}" if target else name))
     return name if len(name) <= 53 else f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
 
 
 def namespace_for(release: Object, field: str) -> str:
-    """`targetNamespace` or `storageNamespace`, both of which default to the object's own."""
+    """Returns a HelmRelease's `targetNamespace` or `storageNamespace`.
+
+    Both default to the object's own namespace.
+    """
     return str(dig(release, "spec", field) or release["metadata"].get("namespace") or "")
 
 
 def chart_name(release: Object, neighbours: Iterable[Object]) -> str:
-    """As near as it can be told offline: a chart is named like its folder or its OCI repository."""
+    """Returns the name of a HelmRelease's chart, as near as it can be told offline.
+
+    A chart is taken to be named like its folder or its OCI repository.
+    """
     chart = dig(release, "spec", "chart", "spec")
     if (name := posixpath.basename(posixpath.normpath(str(dig(chart, "chart") or ".")))) not in (".", ""):
         return name
@@ -76,7 +88,7 @@ def chart_name(release: Object, neighbours: Iterable[Object]) -> str:
 
 
 def kubeconfig_of(data: Object) -> str | None:
-    """What a HelmRelease or Kustomization reaches another cluster through."""
+    """Returns `namespace/name` of the kubeconfig of a HelmRelease or Kustomization, if it has one."""
     access = dig(data, "spec", "kubeConfig")
     if not access:
         return None

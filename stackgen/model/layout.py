@@ -36,25 +36,30 @@ RECONCILE = "kustomize.toolkit.fluxcd.io/reconcile"
 
 
 def folder_of(cluster: str, hub: str | None) -> str:
-    """A cluster's folder in the output."""
+    """Returns a cluster's folder in the output. A spoke's lies inside its hub's."""
     return f"{hub}/{SPOKES_FOLDER}/{cluster}" if hub else cluster
 
 
 def branch_of(cluster: str) -> str:
-    """A cluster's own branch. Of what a name may hold, git refuses only `..` and a final `.lock`."""
+    """Returns the name of a cluster's own branch.
+
+    Of what a cluster's name may hold, git refuses only `..` and a final `.lock`, so those are escaped.
+    """
     return BRANCHES + "/" + re.sub(r"\.(?=\.|lock$)", "%2E", cluster)
 
 
 def cluster_in(folder: str) -> str:
+    """Returns the name of the cluster that has this folder in the output."""
     return folder.rpartition("/")[2]
 
 
 def hub_of(folder: str) -> str | None:
+    """Returns the hub's name if this folder in the output is a spoke's, or else None."""
     return folder.partition("/")[0] if "/" in folder else None
 
 
 def split_path(path: str) -> tuple[str, str]:
-    """A path in the output, as its cluster's folder and the rest."""
+    """Splits a path in the output into its cluster's folder and the rest."""
     folder, _, rest = path.partition("/")
     if rest.startswith(f"{SPOKES_FOLDER}/") and rest.count("/") > 1:
         _, spoke, rest = rest.split("/", 2)

@@ -23,6 +23,8 @@ def _check_vendored(path: str) -> None:
 
 
 class Pin(Input):
+    """What one reference resolved to, and where its content is vendored."""
+
     version: Text | None = None
     commit: Text | None = None
     digest: Text | None = None
@@ -53,15 +55,17 @@ class Request:
 
     @property
     def reference(self) -> str:
+        """Returns what is asked for as text, such as the URL, chart and version."""
         return " ".join(filter(None, (self.url, self.name, self.selector, self.wanted)))
 
     @property
     def key(self) -> str:
+        """Returns the key of this request's pin in the lock."""
         return self.reference + (f" vendor {self.vendor} {self.path or '.'}" if self.vendor else "")
 
     @property
     def floats(self) -> bool:
-        """It is meant to move."""
+        """Tells whether the reference is meant to move: it is a branch or a range of versions."""
         return self.selector == "branch" or (self.selector == "version" and not is_exact(self.wanted))
 
     @property

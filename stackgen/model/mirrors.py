@@ -17,10 +17,11 @@ class Mirrors:
     pairs: tuple[tuple[str, str], ...] = ()
 
     def source(self, url: str) -> str:
+        """Returns a source's URL at its mirror, or the URL itself if no prefix matches."""
         return _rewrite(url, self.pairs) or url
 
     def original(self, url: str) -> str:
-        """The URL that `source` made this one from."""
+        """Returns the upstream URL that a mirrored one stands for, which reverses `source`."""
         for prefix, mirror in sorted(self.pairs, key=lambda pair: -len(pair[1])):
             if found := _rewrite(url, [(mirror, prefix)]):
                 return found
@@ -28,10 +29,11 @@ class Mirrors:
 
     @property
     def for_images(self) -> list[tuple[str, str]]:
+        """Returns the pairs that apply to images, with the mirrors' schemes dropped."""
         return [(prefix, mirror.rpartition("://")[2]) for prefix, mirror in self.pairs if "://" not in prefix]
 
     def images(self, references: Iterable[str]) -> list[dict[str, str]]:
-        """As kustomize's `images` field, which takes whole names and not prefixes."""
+        """Returns kustomize's `images` field for these images, since it takes whole names, not prefixes."""
         pairs = self.for_images
         renamed = (
             (name, _rewrite(_in_full(name), pairs)) for name in sorted(set(map(image_name, references)))
@@ -40,7 +42,10 @@ class Mirrors:
 
 
 def _rewrite(address: str, pairs: Iterable[tuple[str, str]]) -> str | None:
-    """The longest prefix wins, and a prefix ends where a path segment does."""
+    """Replaces the address's longest matching prefix, or returns None if none matches.
+
+    A prefix must end where a path segment does.
+    """
     scheme, _, bare = address.rpartition("://")
     for prefix, replacement in sorted(
         pairs, key=lambda pair: (-len(pair[0].rpartition("://")[2]), -len(pair[0]))
@@ -53,12 +58,12 @@ def _rewrite(address: str, pairs: Iterable[tuple[str, str]]) -> str | None:
 
 
 def image_name(reference: str) -> str:
-    """Without its tag and digest."""
+    """Returns an image's name without its tag and digest."""
     return re.sub(r":[^/]*$", "", reference.partition("@")[0])
 
 
 def _in_full(name: str) -> str:
-    """`nginx` is `docker.io/library/nginx`."""
+    """Adds the registry that a short image name implies: `nginx` is `docker.io/library/nginx`."""
     first, slash, _ = name.partition("/")
     if not slash or not ("." in first or ":" in first or first == "localhost"):
         name = f"docker.io/{name}"
@@ -66,7 +71,7 @@ def _in_full(name: str) -> str:
 
 
 def find_images(data: Any) -> Iterator[str]:
-    """Those of every pod spec, however deep a custom resource nests it."""
+    """Yields the images of every pod spec, however deep a custom resource nests it."""
     if isinstance(data, list):
         for item in data:
             yield from find_images(item)
@@ -81,7 +86,7 @@ def find_images(data: Any) -> Iterator[str]:
 
 
 def with_images(data: Any, names: dict[str, str], key: str = "") -> Any:
-    """A copy in which containers have other images, with the same tags."""
+    """Returns a copy in which containers' images are renamed by `names`, and keep their tags."""
     if isinstance(data, list):
         return [with_images(item, names, key) for item in data]
     if not isinstance(data, dict):

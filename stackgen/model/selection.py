@@ -19,6 +19,6 @@ class Selection:
         return bool(self.globs or self.selector.requirements)
 
     def includes(self, name: str, labels: Mapping[str, str] | None) -> bool:
-        """A cluster whose labels can't be read may match any selector."""
+        """Tells whether a cluster is selected. One whose labels can't be read may match any selector."""
         named = not self.globs or any(fnmatchcase(name, glob) for glob in self.globs)
         return named and (labels is None or self.selector.matches(labels))

@@ -19,6 +19,8 @@ _IN_RELEASE = re.compile(rf"(releases/([^/]+)/[^/]+)(/{re.escape(OUTSIDE)})?(?:/
 
 
 class Record(Input):
+    """A release's `.release.yaml`, which tells whether it has been edited."""
+
     api_version: Literal["stackgen/v1"] = "stackgen/v1"
     stack: Text
     version: Text
@@ -32,20 +34,23 @@ def check_release_name(version: str) -> None:
 
 
 def by_age(versions: list[str]) -> list[str]:
-    """Oldest first."""
+    """Sorts versions, oldest first."""
     return sorted(
         versions, key=lambda text: (version.order if (version := parse_version(text)) else (), text)
     )
 
 
 def release_of(path: str) -> str | None:
-    """The folder of the release that holds `path`."""
+    """Returns the folder of the release that holds `path`, or None if it is in no release."""
     found = _IN_RELEASE.fullmatch(path)
     return found[1] if found else None
 
 
 def as_written(path: str) -> str:
-    """Where a release's file lay when it was frozen. Relative paths and output names go by this."""
+    """Returns where a release's file lay when it was frozen; other paths stay as they are.
+
+    Relative paths and output names go by this.
+    """
     found = _IN_RELEASE.fullmatch(path)
     if not found:
         return path
@@ -54,7 +59,10 @@ def as_written(path: str) -> str:
 
 
 def as_frozen(path: str, release: str) -> str:
-    """The reverse of `as_written`. The inventory is never frozen."""
+    """Returns where a release keeps its copy of `path`, which reverses `as_written`.
+
+    The inventory is never frozen, so its paths stay as they are.
+    """
     own = f"stacks/{release.split('/')[1]}"
     if path == own or path.startswith(f"{own}/"):
         return release + path.removeprefix(own)

@@ -1,1 +1,1 @@
-"""Text to data with positions, and data to text that Go reads back unchanged."""
+"""Reading YAML with its positions, and writing YAML that Go reads back unchanged."""

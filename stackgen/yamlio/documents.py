@@ -22,7 +22,10 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def read_state(model: type[M], content: bytes, file: str, repair: str) -> M:
-    """`repair` is the hint for a damaged file. One from a newer stackgen is refused as such."""
+    """Parses and validates a file that stackgen wrote, such as the lock or a rollout's state.
+
+    `repair` is the hint for a damaged file. One from a newer stackgen is refused as such.
+    """
     try:
         document = read_map(decode(content, file), file, Dialect.MANIFEST)
         version = document.get("apiVersion")
@@ -36,12 +39,16 @@ def read_state(model: type[M], content: bytes, file: str, repair: str) -> M:
 
 
 def dump_state(state: BaseModel) -> bytes:
+    """Returns the bytes of a file that `read_state` reads, without the fields that have their default."""
     data = state.model_dump(by_alias=True, exclude_defaults=True)
     return (HEADER + emit({"apiVersion": API_VERSION, **data})).encode()
 
 
 def dump_lock(lock: Lock) -> bytes:
-    """Sorted, and with a blank line after each entry, so that git merges changes to neighbours."""
+    """Returns the bytes of `stackgen.lock`.
+
+    Entries are sorted, with a blank line after each, so that git merges changes to neighbours.
+    """
     parts = [f"{HEADER}apiVersion: {API_VERSION}\n"]
     for section, entries in sorted(lock.model_dump(include={"images", "pins"}, exclude_none=True).items()):
         blocks = [emit({section: {key: value}}).partition("\n")[2] for key, value in sorted(entries.items())]

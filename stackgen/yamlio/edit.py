@@ -16,7 +16,10 @@ _ENCODINGS = (
 
 
 def replace_scalar(content: bytes, mark: Mark, old: str, new: str) -> bytes | None:
-    """None if `old` is not what stands at `mark`, as with an alias or an expression."""
+    """Returns the file's bytes with the scalar at `mark` changed from `old` to `new`.
+
+    It returns None if `old` is not what stands there, as with an alias or an expression.
+    """
     bom, encoding = next(pair for pair in _ENCODINGS if content.startswith(pair[0]))
     lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", content[len(bom) :].decode(encoding, errors="surrogateescape"))
     line = lines[mark.line - 1] if mark.line <= len(lines) else ""

@@ -31,23 +31,27 @@ _keys: dict[str, str] = {}
 
 
 def emit(data: dict[str, Any]) -> str:
-    """One document."""
+    """Writes a map as one YAML document."""
     return _mapping(data, "") if data else "{}\n"
 
 
 def emit_all(documents: Iterable[dict[str, Any]]) -> str:
+    """Writes maps as YAML documents with `---` between them."""
     return "---\n".join(map(emit, documents))
 
 
 def emit_value(value: Any) -> str:
-    """One document whose top may be a list or a scalar."""
+    """Writes any value as one YAML document, be it a map, a list or a scalar."""
     if isinstance(value, dict):
         return emit(value)
     return _sequence(value, "") if value and isinstance(value, list) else _value(value, "")[1:]
 
 
 def check_copyable(document: Any) -> None:
-    """For a manifest that is copied as it was written: refuse what kustomize would alter or fail on."""
+    """Raises if a manifest holds a key or text that kustomize would alter or fail on.
+
+    It is for manifests that are copied as they were written, and so never pass through the emitter.
+    """
     for path, node in walk(document):
         key = path[-1] if path else None
         try:
@@ -62,7 +66,10 @@ def check_copyable(document: Any) -> None:
 
 
 def _mapping(data: dict[str, Any], indent: str) -> str:
-    """Most of a render's time is spent here, so the usual kinds of value are dealt with in line."""
+    """Writes a map's entries at the given indent.
+
+    Most of a render's time is spent here, so the usual kinds of value are dealt with in line.
+    """
     if type(data) is Map and data.emitted and indent in data.emitted:
         return data.emitted[indent]
     lines = []
@@ -87,7 +94,10 @@ def _mapping(data: dict[str, Any], indent: str) -> str:
 
 
 def _keep(shared: Map | Seq, indent: str, text: str) -> str:
-    """For two indents: a Kustomization's spec is written alone for its digest, and then in its object."""
+    """Caches a node's text on the node, and returns the text.
+
+    Two indents are kept: a Kustomization's spec is written alone for its digest, and then in its object.
+    """
     if len(text) < limits.OBJECT_BYTES:
         known = shared.emitted
         shared.emitted = {**known, indent: text} if known and len(known) < 2 else {indent: text}
@@ -115,7 +125,7 @@ def _sequence(data: list[Any], indent: str) -> str:
 
 
 def _value(value: Any, indent: str) -> str:
-    """What follows a key's colon or an item's dash, up to the end of the line."""
+    """Writes what follows a key's colon or an item's dash, up to and including the last line break."""
     if len(indent) >= _LAST_INDENT and isinstance(value, dict | list):
         raise too_deep(None)
     if isinstance(value, dict):

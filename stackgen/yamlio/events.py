@@ -23,7 +23,7 @@ _SURROGATES = re.compile(r"\\(?:u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})|.)",
 
 
 class _FlowUnsetScanner(Scanner):
-    """Takes `{a: !unset, b: !unset}`, where YAML insists on a space after the tag."""
+    """A scanner that accepts `{a: !unset, b: !unset}`, where YAML insists on a space after the tag."""
 
     def scan_tag(self) -> Any:
         if not self.flow_level or self.reader.prefix(7) not in ("!unset,", "!unset}"):
@@ -34,7 +34,9 @@ class _FlowUnsetScanner(Scanner):
 
 
 def parse_events(text: str, file: str, first_line: int, consume: Callable[[Iterator[Any]], T]) -> T:
-    """`consume` gets the events as they are parsed, so it can stop at a limit. It may run twice.
+    """Parses the text, passes its events to `consume`, and returns what that returns.
+
+    `consume` gets the events as they are parsed, so it can stop at a limit. It may run twice.
 
     The C parser is fast, but it predates YAML 1.2 and refuses `{url: https://…}`.
     What it refuses gets a second opinion from the pure Python one, unless that would take too long.

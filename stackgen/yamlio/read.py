@@ -1,4 +1,4 @@
-"""Parser events to trees."""
+"""The reader that builds trees with positions from the parser's events."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Document:
 
 
 def read_documents(text: str, file: str, dialect: Dialect) -> list[Document]:
-    """Every document that holds something. One that is broken doesn't hide the others."""
+    """Returns every document that holds something. One that is broken doesn't hide the others."""
     try:
         return _Builder(file, dialect, 1, Tally(len(text))).read(text)
     except LimitError as error:
@@ -67,14 +67,14 @@ def read_documents(text: str, file: str, dialect: Dialect) -> list[Document]:
 
 
 def read_all(text: str, file: str, dialect: Dialect = Dialect.MANIFEST) -> list[Any]:
-    """The data of every document, or an InputError."""
+    """Returns the data of every document, or raises an InputError with the problems of all."""
     documents = read_documents(text, file, dialect)
     Problems(problem for document in documents for problem in document.problems).raise_errors()
     return [document.data for document in documents]
 
 
 def read_map(text: str, file: str, dialect: Dialect) -> Map:
-    """A file that holds one mapping, or nothing."""
+    """Reads a file that holds one mapping. An empty file gives an empty Map."""
     documents = read_all(text, file, dialect)
     if len(documents) > 1:
         mark = getattr(documents[1], "mark", Mark(file))
@@ -179,7 +179,10 @@ class _Builder:
         return resolve_plain(text)
 
     def check_spaces(self, text: str, mark: Mark) -> None:
-        """Text copied from a web page has no-break spaces, which YAML takes for letters."""
+        """Reports a no-break space that stands where YAML needs a space.
+
+        Text copied from a web page has them, and YAML takes them for letters.
+        """
         if "\xa0" in text and (text.strip("\xa0") != text or ":\xa0" in text or text.endswith(":")):
             self.report(
                 "a no-break space (U+00A0) where YAML needs a space", mark, "type it again, or quote it"

@@ -30,7 +30,10 @@ class Tally:
             raise LimitError(message, mark, "split the file")
 
     def add_alias(self, nodes: int, characters: int, mark: Mark) -> None:
-        """The bounds grow with the file, so that many small files don't add up to a bomb either."""
+        """Counts what an alias expands to, and raises once aliases multiply the file too much.
+
+        The bounds grow with the file, so that many small files don't add up to a bomb either.
+        """
         self.aliased += nodes
         self.aliased_characters += characters
         most = min(max(limits.ALIAS_FACTOR * self.written, limits.ALIASED_NODES_ALWAYS), limits.ALIASED_NODES)

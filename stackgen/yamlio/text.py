@@ -1,4 +1,4 @@
-"""Bytes, as editors save them, to text."""
+"""The conversion of bytes, as editors save them, to text."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from stackgen.base.errors import InputError, Mark
 
 
 def decode(data: bytes, file: str) -> str:
-    """Text with LF line ends and no BOM. YAML allows the same encodings as JSON."""
+    """Returns a file's text with LF line ends and no byte-order mark."""
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:

@@ -17,7 +17,7 @@ _NAMES_A_VERSION = re.compile("(?:tag|version|revision|commit|sha|ref|release)s?
 
 
 def read_values(files: Files, path: str, mark: Mark | None) -> list[Map]:
-    """The documents of a values file, which Helm merges in order."""
+    """Returns the documents of a values file, which Helm merges in order."""
     try:
         return values_documents(read_all(decode(files.read(path), path), path, Dialect.VALUES), path)
     except InputError as error:
@@ -25,6 +25,7 @@ def read_values(files: Files, path: str, mark: Mark | None) -> list[Map]:
 
 
 def values_documents(documents: list[Any], path: str) -> list[Map]:
+    """Returns the documents of a values file after checking that each is a map and is not encrypted."""
     for document in documents:
         if not isinstance(document, Map):
             raise InputError("a values file must hold a map", Mark(path), "write 'key: value' lines")
@@ -35,7 +36,7 @@ def values_documents(documents: list[Any], path: str) -> list[Map]:
 
 
 def spelling_warning(key: object, value: Any) -> tuple[str, str] | None:
-    """The message and hint for a number that stands where a version is likely meant."""
+    """Returns a warning and its hint if a version was likely meant, but is read as another number."""
     if isinstance(value, SpeltInt | SpeltFloat) and _NAMES_A_VERSION.search(str(key)):
         read = emit_value(value).strip().removesuffix(".0")
         if read != value.spelling:
@@ -47,6 +48,7 @@ def spelling_warning(key: object, value: Any) -> tuple[str, str] | None:
 
 
 def warn_of_scalars(values: Any, problems: Problems, addon: str) -> None:
+    """Warns of unquoted values that may not mean what they say, such as `on` or `tag: 1.10`."""
     for path, value in walk(values):
         if isinstance(value, Bare) and value in OLD_BOOLEANS:
             meant = str(OLD_BOOLEANS[value]).lower()

@@ -1,1 +1,1 @@
-"""The output folder on disk."""
+"""Files on disk: the repository, the cache, locks and the shipped templates."""

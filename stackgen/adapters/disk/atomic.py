@@ -17,18 +17,22 @@ _STAGED = (
 
 
 def clear_staged(root: Path) -> None:
-    """What a killed run left half written, and `git add` would pick up."""
+    """Deletes what a killed run left half written, which `git add` would pick up."""
     for path in (path for pattern in _STAGED for path in root.glob(pattern)):
         with suppress(OSError):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def _beside(path: Path) -> Path:
-    """Hidden, so that loading skips it; and always the same, so that the next run clears it away."""
+    """Returns the path at which new content is staged before it replaces `path`.
+
+    It is hidden, so that loading skips it; and always the same, so that the next run clears it away.
+    """
     return path.with_name(f".{path.name}.new")
 
 
 def write_file(path: Path, content: bytes) -> None:
+    """Replaces a file in one step, and keeps its mode."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     staged = _beside(path)
@@ -45,6 +49,7 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def write_folder(path: Path, tree: FileTree) -> None:
+    """Replaces a folder with these files, which are all written before the old ones are deleted."""
     staged = _beside(path)
     shutil.rmtree(staged, ignore_errors=True)
     try:

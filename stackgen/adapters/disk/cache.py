@@ -16,7 +16,7 @@ def cache_folder() -> Path:
 
 
 def read_entry(name: str) -> Any:
-    """None if it is missing or damaged."""
+    """Returns the data of a cache entry, or None if it is missing or damaged."""
     with suppress(OSError, RuntimeError, ValueError):
         checksum, _, content = (cache_folder() / name).read_bytes().partition(b"\n")
         if checksum.decode() == hashlib.sha256(content).hexdigest():
@@ -25,7 +25,10 @@ def read_entry(name: str) -> Any:
 
 
 def write_entry(name: str, data: Any) -> None:
-    """A full disk, or a home that is read-only, only makes the next run slower."""
+    """Stores JSON data in the cache, and ignores a failure.
+
+    A full disk, or a home that is read-only, only makes the next run slower.
+    """
     content = json.dumps(data).encode()
     with suppress(OSError, RuntimeError):
         file = cache_folder() / name

@@ -14,7 +14,7 @@ FLEET_FILES = ("stackgen.yaml", "stackgen.yml", "stackgen.json")
 
 
 def find_fleet(start: Path) -> Path:
-    """The nearest folder at or above `start` that holds `stackgen.yaml`."""
+    """Returns the nearest folder at or above `start` that holds `stackgen.yaml`."""
     for folder in (start, *start.parents):
         if any((folder / name).is_file() for name in FLEET_FILES):
             return folder

@@ -43,11 +43,12 @@ class ObservedFiles:
         return self._ask("real", path)  # type: ignore[no-any-return]
 
     def take(self) -> Answers:
-        """Those given since the last call."""
+        """Returns the answers given since the last call, and forgets them."""
         answers, self._answers = self._answers, {}
         return answers
 
     def still_gives(self, answers: Mapping[str, str]) -> bool:
+        """Tells whether the files would give all these answers again."""
         again = ObservedFiles(self._files)
         for question, answer in answers.items():
             with suppress(StackgenError):

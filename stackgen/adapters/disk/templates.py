@@ -16,7 +16,10 @@ FOLDER = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKA
 
 @cache
 def _environment() -> jinja2.Environment:
-    """They write files that are full of `${{ }}`, so their own delimiters are `<< >>` and `<% %>`."""
+    """Returns the Jinja2 environment of the shipped templates.
+
+    They write files that are full of `${{ }}`, so their own delimiters are `<< >>` and `<% %>`.
+    """
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(FOLDER),
         variable_start_string="<<",
@@ -40,6 +43,7 @@ def render_shipped(name: str, /, **values: Any) -> str:
 
 
 def render_folder(name: str, **values: Any) -> dict[str, str]:
+    """Renders every shipped template under the folder `name`, by its path in that folder."""
     files = sorted(
         path.relative_to(FOLDER / name).as_posix() for path in (FOLDER / name).rglob("*") if path.is_file()
     )

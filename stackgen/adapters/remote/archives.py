@@ -1,4 +1,4 @@
-"""Archives to files in memory. Nothing is extracted to a path that the archive chose."""
+"""Unpacking archives in memory. Nothing is extracted to a path that the archive chose."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ def is_archive(content: bytes) -> bool:
 
 
 def unpack(content: bytes, source: str, *, layer: bool = False) -> FileTree:
-    """Links and devices are dropped, as Flux drops them. An image's `layer` may have absolute names."""
+    """Returns the files of a tar or zip archive.
+
+    Links and devices are dropped, as Flux drops them. An image's `layer` may have absolute names.
+    """
     tree: FileTree = {}
     room = limits.UNPACKED_BYTES
     try:
@@ -68,7 +71,7 @@ def _members(content: bytes) -> Iterator[tuple[str, IO[bytes] | None]]:
 
 
 def chart_in(content: bytes, source: str) -> FileTree:
-    """A packaged chart's files, without the folder around them."""
+    """Returns a packaged chart's files, without the folder around them."""
     tree = unpack(content, source)
     tops = [path.partition("/")[0] for path in tree if path.partition("/")[2] == "Chart.yaml"]
     if not tops:

@@ -20,7 +20,10 @@ def read_tree(folder: Path) -> FileTree:
 
 
 def cached_tree(identity: str, fetch: Callable[[], FileTree]) -> Path:
-    """`identity` must name content that can't change, such as a commit or a digest."""
+    """Returns the cache folder that holds some content, and calls `fetch` if it is missing or damaged.
+
+    `identity` must name content that can't change, such as a commit or a digest.
+    """
     trees = cache_folder() / "trees"
     pointer = trees / f"{hashlib.sha256(identity.encode()).hexdigest()}.ref"
     if pointer.is_file() and (name := pointer.read_text(errors="replace")).isalnum():

@@ -1,4 +1,4 @@
-"""References to pins, and pins to content."""
+"""The client that resolves references to pins, and fetches the content of pins."""
 
 from __future__ import annotations
 
@@ -31,7 +31,10 @@ T = TypeVar("T")
 
 
 class Upstream:
-    """Safe in threads. Each look-up is made once, so one run sees one state of the world."""
+    """A client for all upstream sources, safe for threads.
+
+    Each look-up is made once, so one run sees one state of the world.
+    """
 
     def __init__(self) -> None:
         self._web = Web()
@@ -45,7 +48,7 @@ class Upstream:
         self._web.close()
 
     def versions(self, request: Request) -> list[str]:
-        """The tags or chart versions on offer."""
+        """Returns the tags or chart versions on offer."""
         if request.kind == "git":
             return [
                 name.removeprefix("refs/tags/")
@@ -58,17 +61,21 @@ class Upstream:
         return [tag.replace("_", "+") for tag in tags] if request.kind == "chart" else tags
 
     def resolve(self, request: Request) -> Pin:
+        """Returns the version, commit or digest that a reference stands for now."""
         return self._once(("pin", request.reference), lambda: self._resolve(request))
 
     def content(self, request: Request, pin: Pin) -> Path:
-        """A folder in the cache; don't write to it."""
+        """Returns the cache folder with a pin's files, fetching them if need be. Don't write to it."""
         image = request.vendor == "bundle"
         name = _file_name(request) if request.kind == "file" else ""
         identity = f"{request.kind} {pin.commit or pin.digest} {image} {name}"
         return self._once(identity, lambda: cached_tree(identity, lambda: self._fetch(request, pin)))
 
     def content_of(self, source: Object, chart: Object | None = None) -> Path:
-        """What Flux would fetch for a rendered source, and a HelmRelease's `spec.chart.spec`."""
+        """Returns the cache folder with what Flux would fetch for a rendered source.
+
+        `chart` is the HelmRelease's `spec.chart.spec`.
+        """
         spec, ref = source["spec"], source["spec"].get("ref") or {}
         url, insecure = spec["url"], bool(spec.get("insecure"))
         if source["kind"] == "HelmRepository":

@@ -30,6 +30,7 @@ class Login(NamedTuple):
 
     @property
     def header(self) -> str:
+        """Returns the value of an `Authorization` header for basic authentication."""
         return "Basic " + base64.b64encode(f"{self.user}:{self.secret}".encode()).decode()
 
 
@@ -50,6 +51,7 @@ def _read(file: Path) -> Any:
 
 
 def registry_login(host: str) -> Login | None:
+    """Returns the login that Helm, or else Docker, has for a registry."""
     for file in (
         _helm_file("HELM_REGISTRY_CONFIG", "registry/config.json"),
         _docker_folder() / "config.json",
@@ -85,7 +87,10 @@ def _stored(entry: Any, file: Path) -> Login | None:
 
 
 def _ask_helper(helper: str, host: str) -> Login | None:
-    """A helper that is missing or fails gives no login; public content needs none."""
+    """Asks a Docker credential helper for a host's login.
+
+    A helper that is missing or fails gives no login; public content needs none.
+    """
     program = f"docker-credential-{helper}"
     try:
         done = subprocess.run([program, "get"], input=host.encode(), capture_output=True, timeout=60)
@@ -105,7 +110,7 @@ def _helm_repositories() -> list[dict[str, Any]]:
 
 
 def repository_login(url: str) -> Login | None:
-    """As `helm repo add` stored it."""
+    """Returns the login that `helm repo add` stored for a Helm repository."""
     for entry in _helm_repositories():
         if entry["url"].rstrip("/") == url.rstrip("/") and entry.get("username"):
             return Login(as_text(entry["username"]), as_text(entry.get("password", "")))
@@ -113,7 +118,10 @@ def repository_login(url: str) -> Login | None:
 
 
 def private_authorities(host: str) -> list[Path]:
-    """CA files for one host, besides the system's and $SSL_CERT_FILE."""
+    """Returns the CA files that Docker and Helm have for one host.
+
+    They are trusted besides the system's and $SSL_CERT_FILE.
+    """
     folders = (Path("/etc/docker/certs.d"), _docker_folder() / "certs.d")
     found = [file for folder in folders for file in sorted((folder / host).glob("*.crt"))]
     ours = (entry for entry in _helm_repositories() if entry["url"].split("/")[2:3] == [host])

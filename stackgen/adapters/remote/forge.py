@@ -27,7 +27,10 @@ class PullRequest:
 
 
 class Forge:
-    """The token goes only to the API that the job names: redirects and links to pages are not followed."""
+    """The API of GitHub or GitLab.
+
+    The token goes only to the API that the job names: redirects and links to pages are not followed.
+    """
 
     def __init__(self, env: Mapping[str, str], api: str) -> None:
         self._env = env
@@ -35,14 +38,18 @@ class Forge:
         self.client = httpx.Client(base_url=self._need(api), headers=headers, timeout=30)
 
     def current(self) -> list[PullRequest]:
-        """The open pull requests that this job ran for, unless they have newer commits by now."""
+        """Returns the open pull requests that this job ran for, unless they have newer commits by now."""
         raise NotImplementedError
 
     def own_comments(self, number: int) -> Iterator[dict[str, Any]]:
-        """Anyone can write a comment that looks like ours, so the author counts."""
+        """Yields the comments that the token's owner wrote on a pull request.
+
+        Anyone can write a comment that looks like ours, so the author counts.
+        """
         raise NotImplementedError
 
     def write(self, number: int, comment: int | None, body: str) -> None:
+        """Replaces the text of the comment with this id, or adds a comment if that is None."""
         raise NotImplementedError
 
     def _need(self, name: str) -> str:
@@ -82,7 +89,10 @@ class GitHub(Forge):
         self._repository = f"repos/{self._need('GITHUB_REPOSITORY')}"
 
     def current(self) -> list[PullRequest]:
-        """From the event and the API. What a fork's run uploaded has no say in where the comment goes."""
+        """Finds the job's pull requests from its event and the API.
+
+        What a fork's run uploaded has no say in where the comment goes.
+        """
         try:
             event = json.loads(Path(self._need("GITHUB_EVENT_PATH")).read_bytes())
             if run := event.get("workflow_run"):
@@ -144,6 +154,7 @@ class GitLab(Forge):
 
 
 def find_forge(env: Mapping[str, str]) -> Forge:
+    """Returns the forge whose CI job this is, or raises outside of one."""
     if env.get("GITLAB_CI"):
         return GitLab(env)
     if env.get("GITHUB_ACTIONS"):

@@ -27,16 +27,18 @@ class HelmRepository:
         self._charts: dict[str, dict[str, Any]] = {}
 
     def versions(self, name: str) -> dict[str, Any]:
-        """The index's entries for a chart, by version."""
+        """Returns the index's entries for a chart, by version."""
         if name not in self._charts:
             self._charts[name] = {as_text(dig(entry, "version")): entry for entry in self._entries(name)}
         return self._charts[name]
 
     def digest(self, name: str, version: str) -> str:
+        """Returns a chart's digest from the index, or from its download if the index has none."""
         listed = as_text(self.versions(name)[version].get("digest") or "").removeprefix("sha256:")
         return f"sha256:{listed or hashlib.sha256(self._archive(name, version)).hexdigest()}"
 
     def files(self, name: str, version: str, digest: str | None) -> FileTree:
+        """Downloads a chart, checks it against `digest`, and returns its files."""
         content = self._archive(name, version)
         if digest and digest != f"sha256:{hashlib.sha256(content).hexdigest()}":
             raise ExternalError(
@@ -55,7 +57,10 @@ class HelmRepository:
         return self._get(str(urls[0]), f"{name} {version}")
 
     def _entries(self, name: str) -> list[Any]:
-        """An index can be tens of megabytes, so the chart's own part is cut out where possible."""
+        """Parses a chart's entries in the index.
+
+        An index can be tens of megabytes, so the chart's own part is cut out where possible.
+        """
         try:
             text = decode(self._index, "index.yaml")
             part = re.search(rf"^  {re.escape(name)}:\n(?:(?:  [ -].*)?\n)+", text + "\n", re.M)

@@ -53,7 +53,7 @@ class Registry:
         raise ExternalError(f"the tags of {self._url} never end", hint="use an exact version")
 
     def digest(self, tag: str) -> str | None:
-        """None if there is no such tag."""
+        """Returns the digest of a tag's manifest, or None if there is no such tag."""
         answer = self._get(f"manifests/{tag}", _MANIFESTS)
         if answer.status == 404:
             return None
@@ -62,7 +62,7 @@ class Registry:
         return f"sha256:{hashlib.sha256(answer.body).hexdigest()}"
 
     def files(self, digest: str, *, image: bool = False) -> FileTree:
-        """A chart's files, an artifact's first layer as Flux takes it, or all of an `image`'s layers."""
+        """Returns a chart's files, an artifact's first layer as Flux takes it, or an `image`'s layers."""
         manifest = self._json(self._verified(f"manifests/{digest}", digest, _MANIFESTS))
         if variants := dig(manifest, "manifests"):
             return self.files(str(dig(variants[0], "digest")), image=image)
@@ -130,6 +130,7 @@ class Registry:
         return answer
 
     def _meet(self, challenge: str, login: Login | None) -> str | None:
+        """Returns the `Authorization` header that answers a challenge, with a new token if it wants one."""
         if not challenge.lower().startswith("bearer"):
             return login.header if login else None
         asked = {

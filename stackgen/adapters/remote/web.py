@@ -28,6 +28,7 @@ class Answer:
     next_page: httpx.URL | None
 
     def require(self, what: str) -> Answer:
+        """Returns the answer if its status is 200, and otherwise raises an error that names `what`."""
         if self.status == 200:
             return self
         hints = {
@@ -47,7 +48,7 @@ def same_origin(one: httpx.URL, other: httpx.URL) -> bool:
 
 
 class Web:
-    """Proxies come from the environment."""
+    """An HTTP client that is safe for threads. Proxies come from the environment."""
 
     def __init__(self) -> None:
         self._clients: dict[str, httpx.Client] = {}
@@ -65,7 +66,7 @@ class Web:
         accept: str = "*/*",
         form: dict[str, str] | None = None,
     ) -> Answer:
-        """With a `form` it is a POST, which follows no redirect."""
+        """Fetches a URL and follows its redirects. With a `form` it sends a POST, which follows none."""
         try:
             first = current = httpx.URL(url)
             for _ in range(_MOST_REDIRECTS):
@@ -120,7 +121,7 @@ class Web:
             )
 
     def _client(self, url: httpx.URL) -> httpx.Client:
-        """One for each host, so that a private CA vouches for that host alone."""
+        """Returns the client for a URL's host. Each has its own, so a private CA vouches for it alone."""
         host = url.netloc.decode()
         with self._lock:
             if host not in self._clients:

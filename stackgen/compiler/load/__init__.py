@@ -1,1 +1,1 @@
-"""Files to the model, keeping positions."""
+"""The first stage: it reads the input files into the model, and keeps their positions."""

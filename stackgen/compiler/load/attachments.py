@@ -16,8 +16,13 @@ _KUSTOMIZATION = re.compile(r"(?<!^inventory)/kustomization\.ya?ml$")
 
 
 class Attachments:
+    """The paths that some documents name, which `in` tests a file against."""
+
     def __init__(self, documents: Iterable[Any], values: bool = True) -> None:
-        """Without `values`, only what is plainly deployed: too wide a guess would hide clusters."""
+        """Notes the paths that the documents name.
+
+        Without `values`, only what is plainly deployed counts: too wide a guess would hide clusters.
+        """
         paths = {path for document in documents for path in named_paths(document, values)}
         if not values:
             paths = {_KUSTOMIZATION.sub("", path) for path in paths}
@@ -37,7 +42,7 @@ class Attachments:
 
 
 def named_paths(document: Any, values: bool = True) -> Iterator[str]:
-    """With a NUL for each expression."""
+    """Yields the paths that a document's addons name, with a NUL in place of each expression."""
     addons = dig(document, "addons")
     for addon in addons.values() if isinstance(addons, Map) else ():
         remote = dig(addon, "chart", "url") or dig(addon, "chart", "sourceRef")

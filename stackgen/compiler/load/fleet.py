@@ -25,7 +25,7 @@ from stackgen.yamlio.documents import read_state
 
 
 def load_fleet(files: Files, selection: Selection, problems: Problems) -> Fleet:
-    """Load what the selected clusters need.
+    """Loads what the selected clusters need.
 
     Problems that spoil the whole fleet are raised. The others go to `problems`, and the clusters that
     they spoil are left out, so that the rest can still be checked in the same run.
@@ -112,6 +112,7 @@ def _load(files: Files, selection: Selection, problems: Problems, only: tuple[st
 
 
 def _switches(layers: Iterable[Layer]) -> dict[str, list[str]]:
+    """Returns, by addon, the titles of the fleet and group layers that say `enabled: false`."""
     switches: dict[str, list[str]] = {}
     for layer in (layer for layer in layers if layer.kind != "stack"):
         for name in (name for name, addon in layer.addons.items() if addon.switches_off):

@@ -14,7 +14,10 @@ from stackgen.model.inputs.fields import check_object_name
 
 
 def load_hubs(entries: Mapping[str, Entry], selected: Mapping[str, Cluster], files: Files) -> dict[str, Hub]:
-    """The hubs that the selected clusters are or have. What is wrong with a `hub` spoils that spoke."""
+    """Returns, by name, the hubs that the selected clusters are or have.
+
+    What is wrong with a cluster's `hub` is added to that cluster's problems.
+    """
     hub_of = {
         name: as_text(hub) for name, entry in entries.items() if (hub := dig(entry.data, "hub")) is not None
     }

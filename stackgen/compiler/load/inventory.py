@@ -53,7 +53,9 @@ def read_inventory(
     only: Sequence[str] = (),
     owner: Owner | None = None,
 ) -> Inventory:
-    """`problems` gets those that can't be put down to one cluster or group.
+    """Reads the documents of the clusters and groups, and joins those of one cluster.
+
+    Problems that can't be put down to one cluster or group are added to `problems`.
 
     With `only`, just those clusters, their spokes and the groups are sure to be there, and whole.
     """
@@ -70,7 +72,7 @@ def read_inventory(
 
 
 def _nobody(path: str) -> None:
-    """Without policies, no folder is a tenant's."""
+    """Returns None for every path: without policies, no folder is a tenant's."""
 
 
 def _mentions(names: set[str], text: str) -> bool:
@@ -183,7 +185,10 @@ def load_cluster(entry: Entry, files: Files) -> Cluster:
 
 
 def load_group(entry: Entry, files: Files) -> Group:
-    """A group whose selector is broken matches everything, so that its problems reach every cluster."""
+    """Loads a group.
+
+    One whose selector is broken matches everything, so that its problems reach every cluster.
+    """
     data = entry.data or Map()
     layer = load_layer("group", entry.name, data, GroupDocument, files)
     problems = Problems(entry.problems + layer.problems)

@@ -29,7 +29,10 @@ Owner = Callable[[str], str | None]
 
 
 class InventoryFiles:
-    """With `only`, files that plainly hold nothing but other clusters are put aside unparsed."""
+    """The parsed files of the inventory.
+
+    With `only`, files that plainly hold nothing but other clusters are put aside unparsed.
+    """
 
     def __init__(self, files: Files, problems: Problems, only: Sequence[str]) -> None:
         self._files = files
@@ -47,7 +50,7 @@ class InventoryFiles:
                     self._parse(text, path)
 
     def take_up(self, wanted: Callable[[str], object]) -> bool:
-        """Parse those files put aside whose text is wanted after all. Returns whether there were any."""
+        """Parses the files put aside whose text is `wanted` after all, and tells whether there were any."""
         paths = [path for path, text in self._aside.items() if wanted(text)]
         for path in paths:
             self._parse(self._aside.pop(path), path)
@@ -56,7 +59,10 @@ class InventoryFiles:
     def sort(
         self, layers: Iterable[Map], owner: Owner, problems: Problems
     ) -> tuple[list[Document], list[Document], list[Document]]:
-        """Stackgen's documents, Kubernetes objects and tables' rows; less the files that layers name."""
+        """Returns stackgen's documents, the Kubernetes objects and the tables' rows, as three lists.
+
+        Files that layers name, such as values and manifests, are left out.
+        """
         if self._aside and (self._tables or any(_may_import(each.data) for each in self._documents)):
             self.take_up(_NAMES_FILES.search)  # whichever cluster names a file, it is an attachment for all
         ours = [document for document in self._documents if _is_ours(document)]
@@ -139,13 +145,17 @@ def _may_import(data: Any) -> bool:
 
 
 def _is_object(data: Any) -> bool:
-    """Another tool's `Cluster` or `Group` is more likely stackgen's with a wrong apiVersion."""
+    """Tells whether a document is a Kubernetes object, and not one of stackgen's.
+
+    Another tool's `Cluster` or `Group` is more likely stackgen's with a wrong apiVersion.
+    """
     if _may_import(data):
         return True
     return bool(dig(data, "metadata")) and data.get("kind") not in ("Cluster", "Group")
 
 
 def _unlisted(document: Document) -> list[Document]:
+    """Replaces a `List` by the documents that it holds."""
     items = list_items(document.data)
     if items is None:
         return [document]

@@ -1,4 +1,4 @@
-"""One document to one layer."""
+"""The conversion of one document to one layer."""
 
 from __future__ import annotations
 
@@ -72,7 +72,10 @@ def _without_empty(node: Any) -> Any:
 
 
 def load_layer(kind: str, name: str, document: Map, model: type[BaseModel], files: Files) -> Layer:
-    """A layer whose document is malformed holds nothing but its problems."""
+    """Validates a document and converts it to a layer, reading the values files that it names.
+
+    A layer whose document is malformed holds nothing but its problems.
+    """
     problems = Problems(check_layer(model, document, _EVALUATED))
     layer = Layer(kind, name, locate(document, "name") or Mark(name), problems=problems)
     _check_literals(document, problems)
@@ -101,7 +104,10 @@ def load_layer(kind: str, name: str, document: Map, model: type[BaseModel], file
 
 
 def _check_literals(document: Map, problems: Problems) -> None:
-    """What decides which layers and addons exist must be known before any expression is."""
+    """Reports expressions and tags in the places that decide which layers and addons exist.
+
+    Those must be known before any expression is evaluated.
+    """
     paths: list[tuple[str, ...]] = [("vars",), ("addons",), ("stacks",), ("defaults",)]
     if isinstance(addons := document.get("addons"), Map):
         paths += [("addons", name) for name in addons]
@@ -159,7 +165,7 @@ def _addon(name: str, node: Any, mark: Mark, files: Files, problems: Problems) -
 
 
 def defines(node: Any) -> bool:
-    """Whether these settings say where content comes from, and don't just adjust a version."""
+    """Tells whether an addon's settings say where content comes from, and don't just adjust a version."""
     if not isinstance(node, Map):
         return False
     origins = {"url", "path", "sourceRef", "bucket"}
@@ -170,14 +176,17 @@ def defines(node: Any) -> bool:
 
 
 def _exclusive_ref(source: Map) -> Map:
-    """A tag, branch, commit or digest replaces the others. A new version drops the old one's digest."""
+    """Adds `!unset` for the inherited refs that a chart's or source's own ref replaces.
+
+    A tag, branch, commit or digest replaces the others. A new version drops the old one's digest.
+    """
     given = {key for key in (*REFS, "version") if source.get(key, UNSET) is not UNSET}
     replaced = REFS if given - {"version"} else ("digest",) if given else ()
     return derive({**dict.fromkeys(replaced, UNSET), **source}, source)
 
 
 def _condition(node: Map) -> Any:
-    """`when` may leave out the braces."""
+    """Returns a `when` that was written without braces as a boolean or an expression."""
     text = node["when"]
     flag = to_flag(text)
     return (
@@ -192,7 +201,10 @@ def _with_condition(entry: Map) -> Map:
 
 
 def _parsed_patch(entry: Map) -> Map:
-    """A patch given as text is parsed before its expressions run, so that a result can't become YAML."""
+    """Parses a patch that is text with expressions in it.
+
+    It is parsed before its expressions run, so that a result can't become YAML.
+    """
     text = entry.get("patch")
     if not isinstance(text, Template) or len(split(text.text)) == 1:
         return entry

@@ -19,6 +19,8 @@ from stackgen.model.selection import Selection
 
 
 class PolicyEnforcer:
+    """The check of the inventory against `policies`, and the `files` that a render may then read."""
+
     def __init__(self, config: Map, files: Files) -> None:
         self._policies = Policies(config, files)
         self._fences = Fences(self._policies, files)
@@ -34,7 +36,10 @@ class PolicyEnforcer:
         hubs: Mapping[str, Hub],
         selection: Selection,
     ) -> Problems:
-        """`shared` are stackgen.yaml and the stacks."""
+        """Returns the breaches of policy that concern the selected clusters.
+
+        `shared` are the documents of stackgen.yaml and the stacks.
+        """
         loaded = {
             **{name: spoke for hub in hubs.values() for name, spoke in hub.spokes.items()},
             **{name: hub.cluster for name, hub in hubs.items()},
@@ -57,7 +62,10 @@ class PolicyEnforcer:
         return Problems(p for p in problems if not (p.warning and selection.narrows))
 
     def _bearing(self, inventory: Inventory, selection: Selection) -> set[str]:
-        """The selected clusters, with their hubs and spokes. A tenant's label hides none from a selector."""
+        """Returns the names of the selected clusters, with their hubs and spokes.
+
+        The provider's labels count by themselves too, so that a tenant's label hides none from a selector.
+        """
         entries = inventory.clusters
         selected = {
             name

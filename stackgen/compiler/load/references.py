@@ -14,7 +14,10 @@ from stackgen.model.inputs.removals import Consent
 def check_references(
     layers: Iterable[Layer], stacks: Sequence[Stack], documents: Sequence[Map | None], *, complete: bool
 ) -> None:
-    """Adds to each layer's problems. Unless all was read `complete`, an addon may be defined in the rest."""
+    """Adds to each layer's problems the stacks and addons that it names and nothing defines.
+
+    Unless the inputs were read `complete`, addons are not checked: one may be defined in the rest.
+    """
     in_stacks = [_addons(stack.document) for stack in stacks]
     above = [*map(_addons, documents)]
     known = {name for addons in in_stacks for name in addons}
@@ -44,7 +47,10 @@ def _addons(document: Map | None) -> Map:
 
 
 def _check_layer(layer: Layer, stacks: set[str], addons: set[str] | None, families: set[str]) -> None:
-    """Which instances the `families` have is known only once a cluster's expressions are."""
+    """Adds a layer's unknown stacks and addons to its problems.
+
+    Any instance of the `families` passes: which exist is known only once a cluster's expressions are.
+    """
     problems = Problems(layer.problems)
     for name, entry in layer.stacks.items() if isinstance(layer.stacks, dict) else ():
         if name not in stacks:

@@ -59,6 +59,7 @@ class WithReleases:
 
 
 def read_document(files: Files, folder: str, stem: str) -> Map | None:
+    """Reads `<stem>.yaml`, `.yml` or `.json` in a folder, or returns None if there is none."""
     paths = [path for suffix in SUFFIXES if files.is_file(path := posixpath.join(folder, stem + suffix))]
     if len(paths) > 1:
         raise InputError(f"both {paths[0]} and {paths[1]} exist", Mark(paths[1]), "keep one")
@@ -70,23 +71,26 @@ def read_document(files: Files, folder: str, stem: str) -> Map | None:
 
 
 def read_lock(files: Files, path: str) -> Lock:
+    """Reads a lock file. A missing one gives an empty lock."""
     repair = "restore it from git; after a merge conflict, keep either side and run `stackgen lock`"
     return read_state(Lock, files.read(path), path, repair) if files.is_file(path) else Lock()
 
 
 def folders_in(files: Files, parent: str) -> Iterator[str]:
+    """Yields the names of the folders in `parent`, without hidden ones."""
     for name in files.names(parent) if files.is_folder(parent) else ():
         if not name.startswith(".") and not files.is_file(f"{parent}/{name}"):
             yield name
 
 
 def load_stacks(files: WithReleases) -> dict[str, Stack]:
+    """Loads the working copy of every stack, by name."""
     found = (_load(files, name, None) for name in folders_in(files, "stacks"))
     return {stack.name: stack for stack in found if stack}
 
 
 def load_releases(files: WithReleases) -> dict[str, dict[str, Stack]]:
-    """By stack and version, oldest first."""
+    """Loads every release, by stack and version, oldest first."""
     releases: dict[str, dict[str, Stack]] = {}
     for name in folders_in(files, "releases"):
         for version in by_age(list(folders_in(files, f"releases/{name}"))):
@@ -96,11 +100,12 @@ def load_releases(files: WithReleases) -> dict[str, dict[str, Stack]]:
 
 
 def release_files(files: Files, folder: str) -> FileTree:
+    """Reads a folder's files as a release holds them: without those of editors, git and the desktop."""
     return read_folder(files, folder, LITTER)
 
 
 def read_record(tree: FileTree, name: str, version: str) -> Record:
-    """Raises unless the files are those that were released."""
+    """Returns a release's record, and raises unless the files are those that were released."""
     path = f"releases/{name}/{version}/{RECORD_FILE}"
     repair = "a release never changes: restore it from git, and release the change as a new version"
     record = read_state(Record, tree.get(RECORD_FILE, b""), path, repair)

@@ -12,6 +12,7 @@ from stackgen.model.plan import Object, Resource
 
 
 def as_applied(resources: list[Resource], spec: Object, mark: Mark | None) -> list[Resource]:
+    """Returns the objects as a Flux Kustomization with this `spec` patches, places and names them."""
     for patch in spec.get("patches") or ():
         if is_workload_patch(patch):  # it changes only pod specs, by steps that are not worked out here
             continue
@@ -32,7 +33,11 @@ def as_applied(resources: list[Resource], spec: Object, mark: Mark | None) -> li
 def applied_objects(
     made: list[Resource], manifests: list[Resource], own: Object, applier: Object, mark: Mark | None
 ) -> list[Resource]:
-    """An addon's objects, where `applier` is its `own` Kustomization or one that takes the manifests on."""
+    """Returns an addon's objects as Flux applies them.
+
+    The addon's `own` Kustomization applies the `made` objects. `applier` applies the manifests, and is either
+    that one or another that takes them on.
+    """
     if applier is own:
         return as_applied(made + manifests, own["spec"], mark)
     return as_applied(made, own["spec"], mark) + as_applied(manifests, applier["spec"], mark)

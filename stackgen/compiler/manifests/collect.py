@@ -20,7 +20,7 @@ SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class Collector:
-    """Gathers the files of one build. Where `x` is missing, the template `x.j2` makes it."""
+    """The files and findings of one kustomize build. Where `x` is missing, the template `x.j2` makes it."""
 
     def __init__(self, files: Files, names: Mapping[str, Any] | None = None) -> None:
         self.files = files
@@ -36,21 +36,25 @@ class Collector:
         self._builds = self._objects_read = 0
 
     def count_build(self, mark: Mark | None) -> None:
+        """Counts one more kustomization, and raises past the limit."""
         self._builds += 1
         if self._builds > limits.KUSTOMIZATIONS:
             message = f"these manifests include more than {limits.KUSTOMIZATIONS:,} kustomizations"
             raise LimitError(message, mark, "look for bases that are included over and over")
 
     def count_objects(self, number: int, mark: Mark | None) -> None:
+        """Counts more objects, and raises past the limit."""
         self._objects_read += number
         if self._objects_read > limits.OBJECTS:
             message = f"these manifests hold more than {limits.OBJECTS:,} objects"
             raise LimitError(message, mark, "split them among several addons")
 
     def exists(self, path: str) -> bool:
+        """Tells whether there is such a file, or a template that makes it."""
         return self.files.is_file(path) or self.files.is_file(path + ".j2")
 
     def documents(self, path: str, mark: Mark | None) -> list[Any]:
+        """Returns a file's YAML documents, and keeps its bytes for the output."""
         if path not in self._documents:
             self._documents[path] = self._parse(path, mark)
         return self._documents[path]
@@ -76,6 +80,7 @@ class Collector:
         return documents
 
     def objects(self, path: str, mark: Mark | None) -> list[Resource]:
+        """Returns a file's Kubernetes objects, with each `List` replaced by its items."""
         if path not in self._resources:
             documents = self.documents(path, mark)
             self._resources[path] = [found for each in documents for found in self._objects(each, path)]
@@ -83,7 +88,7 @@ class Collector:
         return list(self._resources[path])
 
     def data_file(self, path: str, mark: Mark | None) -> bytes:
-        """A generator's input, which may be anything."""
+        """Returns the bytes of a file that may hold anything, such as a generator's, and keeps them."""
         source, content = self._read(path, mark)
         if source != path and path.endswith(SUFFIXES):
             self.documents(path, mark)
@@ -101,6 +106,7 @@ class Collector:
         return content
 
     def note_secrets(self, documents: list[Any]) -> None:
+        """Adds the Secrets that are not encrypted to `plaintext`."""
         for document in documents:
             if holds_plaintext(document):
                 self.plaintext.append((f"'{dig(document, 'metadata', 'name')}'", locate(document, "kind")))

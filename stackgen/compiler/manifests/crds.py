@@ -25,6 +25,8 @@ _COMMON = ("apiVersion", "kind", "metadata")
 
 
 class Definitions:
+    """The schemas of some CRDs, by group, kind and version."""
+
     def __init__(self, documents: Iterable[Any]) -> None:
         self.schemas: dict[tuple[str, str], dict[str, Any]] = {}
         for crd in documents:
@@ -40,6 +42,7 @@ class Definitions:
         self._validators: dict[tuple[str, str], Any] = {}
 
     def check(self, data: Object, mark: Mark, problems: Problems, addon: str) -> None:
+        """Reports where an object breaks its CRD's schema. Unknown kinds and encrypted objects pass."""
         identity = identify(data)
         versions = self.schemas.get(identity[:2])
         if versions is None or "sops" in data:
@@ -83,7 +86,10 @@ class Definitions:
 
 
 def _strict(schema: dict[str, Any]) -> dict[str, Any]:
-    """A structural schema as JSON Schema: unknown fields are errors, and defaults need not be given."""
+    """Converts a structural schema to JSON Schema.
+
+    Unknown fields become errors, and fields with a default need not be given.
+    """
     bounds = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
     result = {key: schema[key] for key in (*_KEPT, *bounds) if key in schema}
     properties = schema.get("properties", {})
@@ -103,7 +109,7 @@ def _strict(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _without_nulls(data: Any) -> Any:
-    """The API server drops them before it validates."""
+    """Drops the fields that are null, as the API server does before it validates."""
     if isinstance(data, dict):
         return {key: _without_nulls(value) for key, value in data.items() if value is not None}
     return [*map(_without_nulls, data)] if isinstance(data, list) else data

@@ -37,6 +37,9 @@ def is_cluster_scoped(data: Object) -> bool:
 
 
 def is_namespaced(data: Object) -> bool:
-    """Known to need a namespace; a custom resource may be neither this nor known to be cluster-scoped."""
+    """Tells whether the object's kind is known to need a namespace.
+
+    A custom resource may be neither this nor known to be cluster-scoped.
+    """
     group = group_of(data)
     return (group in _BUILT_IN or group.endswith(".toolkit.fluxcd.io")) and not is_cluster_scoped(data)

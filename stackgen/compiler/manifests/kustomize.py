@@ -32,7 +32,7 @@ def find_kustomization(collector: Collector, folder: str) -> str | None:
 
 
 def units(collector: Collector, path: str) -> Iterator[str]:
-    """The files and kustomizations that a path stands for, found as Flux finds them."""
+    """Yields the files and kustomization folders that a path stands for, found as Flux finds them."""
     if not collector.files.is_folder(path) or find_kustomization(collector, path):
         yield path
         return
@@ -57,7 +57,10 @@ def read_kustomization(collector: Collector, folder: str, mark: Mark | None) -> 
 def build(
     collector: Collector, folder: str, mark: Mark | None, given: list[Resource], above: tuple[str, ...] = ()
 ) -> list[Resource]:
-    """The objects of the kustomization in `folder`. A component also changes the `given` ones."""
+    """Returns the objects of the kustomization in `folder`, and collects the files that it needs.
+
+    A component also changes the `given` objects.
+    """
     if folder in above:
         raise InputError(
             f"kustomizations include each other: {' -> '.join((*above, folder))}", mark, "break the cycle"
@@ -151,7 +154,10 @@ class _Build:
         return made
 
     def generated_size(self, entry: Any, contents: list[bytes]) -> int:
-        """`contents` has the generator's `files`, then its env files. Only values count."""
+        """Returns the size of a generator's values, in bytes; keys and encrypted values don't count.
+
+        `contents` has the generator's `files`, then its env files.
+        """
         number = len(entry.get("files") or ())
         pairs = [as_text(literal).encode(errors="replace") for literal, _ in self.entries(entry, "literals")]
         pairs += [x for env in contents[number:] for x in env.splitlines() if not x.lstrip().startswith(b"#")]
@@ -197,7 +203,7 @@ class _Build:
 
 
 def transform(resource: Resource, config: Object) -> Resource:
-    """The fields of a kustomization that change an object's metadata and images."""
+    """Applies those fields of a kustomization that change an object's metadata and images."""
     data = resource.data
     name, fields = data["metadata"]["name"], dict[str, Any]()
     if namespace := config.get("namespace"):
@@ -230,6 +236,6 @@ def _joined(*parts: Any) -> Object:
 
 
 def read_inline(text: str, mark: Mark | None) -> list[Any]:
-    """YAML held in a string, placed at that string."""
+    """Parses YAML that is held in a string, with positions that start below `mark`."""
     start = mark or Mark("")
     return read_all("\n" * start.line + text, start.file)

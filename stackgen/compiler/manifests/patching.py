@@ -19,6 +19,7 @@ from stackgen.yamlio.tally import too_deep
 
 
 def changed(resource: Resource, data: Object) -> Resource:
+    """Returns the resource with new data. If that renames it, it keeps its former identity too."""
     before = identify(resource.data)
     former = resource.former if identify(data) == before else (*resource.former, before)
     return replace(resource, data=data, former=former)
@@ -34,7 +35,7 @@ def with_metadata(resource: Resource, **fields: Any) -> Resource:
 def apply_patch(
     resources: list[Resource], documents: list[Any], target: Object | None, mark: Mark | None
 ) -> tuple[list[Resource], list[bool]]:
-    """The patched objects, and for each document of the patch whether it matched any."""
+    """Returns the patched objects, and for each document of the patch whether it matched any."""
     if not isinstance(target or {}, dict):
         raise InputError("a target must be a map", mark, "write it like {kind: Deployment}")
     matched = []
@@ -54,6 +55,7 @@ def apply_patch(
 
 
 def selects(target: Object, resource: Resource, mark: Mark | None) -> bool:
+    """Tells whether a patch's `target` selects the resource, by its present or its original name."""
     data = resource.data
     identities = (identify(data), *resource.former[:1])
     candidates = {
@@ -86,6 +88,7 @@ def _matches(pattern: str, values: list[str]) -> bool:
 
 
 def _names(patch: Any, resource: Resource) -> bool:
+    """Tells whether a patch without a target names this resource."""
     if patch.get("apiVersion") != resource.data["apiVersion"] or patch.get("kind") != resource.data["kind"]:
         return False
     wanted = identify(patch)

@@ -8,16 +8,20 @@ from stackgen.base.tree import dig
 
 
 def is_encrypted(document: Any) -> bool:
+    """Tells whether SOPS has encrypted the document."""
     return bool(dig(document, "sops", "mac"))
 
 
 def is_encrypted_file(content: bytes) -> bool:
-    """For a generator's files, which SOPS may have written as YAML, JSON, INI or dotenv."""
+    """Tells whether SOPS has encrypted a generator's file, be it YAML, JSON, INI or dotenv."""
     return b"ENC[" in content and b"sops" in content and b"mac" in content
 
 
 def patches_in_plaintext(patch: Any, target: Any) -> bool:
-    """With a target, a patch need not say that it is for a Secret."""
+    """Tells whether a patch would put unencrypted data into a Secret.
+
+    With a target, a patch need not say that it is for a Secret.
+    """
     if dig(target, "kind") != "Secret":
         return holds_plaintext(patch)
     if isinstance(patch, dict):
@@ -29,7 +33,10 @@ def patches_in_plaintext(patch: Any, target: Any) -> bool:
 
 
 def holds_plaintext(document: Any) -> bool:
-    """A Secret that SOPS has seen can still have keys that its rules left readable."""
+    """Tells whether the document is a Secret with a value that is not encrypted.
+
+    A Secret that SOPS has seen can still have keys that its rules left readable.
+    """
     if dig(document, "kind") != "Secret" or document.get("apiVersion") != "v1":
         return False
     sections = [section for key in ("data", "stringData") if isinstance(section := document.get(key), dict)]

@@ -15,6 +15,7 @@ SURELY_SMALL = limits.OBJECT_BYTES // 6
 
 
 def check_size(data: Object, mark: Mark | None, hint: str = "split it") -> None:
+    """Raises if an object, its annotations or its data are too big for the API server."""
     size = sum(map(_json_size, data.values()))
     if size < limits.ANNOTATION_BYTES:
         return
@@ -35,14 +36,17 @@ def check_size(data: Object, mark: Mark | None, hint: str = "split it") -> None:
 
 
 def check_data_size(subject: str, size: int, mark: Mark | None) -> None:
-    """For what a ConfigMap or a Secret holds."""
+    """Raises if `size` bytes are more than a ConfigMap or a Secret may hold."""
     if size > limits.CONFIG_BYTES:
         message = f"{subject} is too big for etcd: {size:,} bytes of data, of at most {limits.CONFIG_BYTES:,}"
         raise InputError(message, mark, "split it")
 
 
 def _json_size(node: Any) -> int:
-    """As Go writes it, with `<` as `\\u003c`. Clusters share maps, so each is measured once."""
+    """Returns the size of a node as Go writes it in JSON, with `<` as `\\u003c`.
+
+    Clusters share maps, so each is measured once.
+    """
     if type(node) is Map and node.json_size:
         return node.json_size
     text = json.dumps(node, ensure_ascii=False, separators=(",", ":"))

@@ -13,10 +13,11 @@ _REFERENCE = re.compile(r"\$\$|\$\{(?:(\w+)(?:(:?[=-])([^${}]*))?\})?")
 
 
 class UnknownVariableError(Exception):
-    """Only the cluster knows its value. The text is the reference."""
+    """A variable whose value only the cluster knows. The error's text is the reference to it."""
 
 
 def is_substituted(data: Object, post_build: Any) -> bool:
+    """Tells whether Flux substitutes variables in this object."""
     if any(dig(data, "metadata", key, _SWITCH) == "disabled" for key in ("labels", "annotations")):
         return False
     given = dig(post_build, "substitute") or dig(post_build, "substituteFrom")
@@ -24,7 +25,10 @@ def is_substituted(data: Object, post_build: Any) -> bool:
 
 
 def substitute(text: str, post_build: Object) -> str:
-    """Inline variables beat `substituteFrom`, but a default counts only where there is no such list."""
+    """Replaces the `${…}` in a text as Flux would, or raises UnknownVariableError.
+
+    Inline variables beat `substituteFrom`, but a default counts only where there is no such list.
+    """
     inline = post_build.get("substitute") or {}
 
     def value(found: re.Match[str]) -> str:
@@ -41,7 +45,7 @@ def substitute(text: str, post_build: Object) -> str:
 
 
 def with_names(data: Object, post_build: Any) -> Object:
-    """The object under the name and namespace that it will have, as far as they can be known."""
+    """Returns the object with the variables in its name and namespace substituted, if all are known."""
     names = {key: text for key in ("name", "namespace") if "$" in (text := str(data["metadata"].get(key)))}
     if not names or not is_substituted(data, post_build):
         return data

@@ -17,7 +17,11 @@ _GITS_OWN = (".gitignore", ".gitattributes", ".gitmodules")
 
 
 def worth_keeping(tree: FileTree, request: Request) -> FileTree:
-    """A chart's or bundle's folder; or the files that a build of `path` reads, where they were."""
+    """Returns the fetched files that go into `vendor/`.
+
+    For a chart or bundle these come from its folder. For manifests they are the files that a build of `path`
+    reads, at the paths that they had.
+    """
     tree = {path: content for path, content in tree.items() if not path.endswith(_GITS_OWN)}
     files, folder = TreeFiles(tree), request.path
     if not files.is_folder(folder) and not files.is_file(folder):

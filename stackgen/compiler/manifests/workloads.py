@@ -45,11 +45,15 @@ def is_workload(data: Object) -> bool:
 
 
 def is_workload_patch(patch: Any) -> bool:
+    """Tells whether a patch is one that `workload_patches` made."""
     return str(dig(patch, "patch")).startswith(_HEADING)
 
 
 def workload_patches(settings: Workloads, kinds: Collection[str] = KINDS) -> list[Object]:
-    """For the workloads of those kinds. A DaemonSet keeps its nodes, since it may be their network."""
+    """Returns the patches that apply the settings to workloads of the given kinds.
+
+    A DaemonSet gets no node selector, since it may be the nodes' network.
+    """
     kinds = [kind for kind in KINDS if kind in kinds]
     placed = [kind for kind in kinds if kind != "DaemonSet"]
     work: list[Object] = []
@@ -82,7 +86,10 @@ def workload_patches(settings: Workloads, kinds: Collection[str] = KINDS) -> lis
 
 
 def _tolerations(settings: Workloads, kinds: list[str]) -> Iterator[Object]:
-    """Copying what is absent gives null, and a target can select on that once it is an annotation."""
+    """Yields the patches that append tolerations, and first start the list where there is none.
+
+    Copying what is absent gives null, and a target can select on that once it is an annotation.
+    """
     own, probe = f"{_POD}/tolerations", f"/metadata/annotations/{_PROBE}"
     yield _steps("see whether it has tolerations", kinds, [{"op": "copy", "from": own, "path": probe}])
     start = _steps("start a list where it has none", kinds, [_step("add", own, value=[])])
@@ -93,7 +100,10 @@ def _tolerations(settings: Workloads, kinds: list[str]) -> Iterator[Object]:
 
 
 def _variables(proxy: Proxy) -> list[Object]:
-    """In both cases, since Go prefers the upper and curl reads only `http_proxy`."""
+    """Returns the proxy's environment variables, in upper and in lower case.
+
+    Go prefers the upper, and curl reads only `http_proxy`.
+    """
     direct = ",".join(dict.fromkeys((*_ALWAYS_DIRECT, *proxy.direct_hosts)))
     given = {"HTTP_PROXY": proxy.http, "HTTPS_PROXY": proxy.https, "NO_PROXY": direct}
     return [
@@ -105,7 +115,10 @@ def _variables(proxy: Proxy) -> list[Object]:
 
 
 def _environment(variables: list[Object], kinds: list[str]) -> Iterator[Object]:
-    """Both lists are padded to a known length, and their containers named after their positions."""
+    """Yields the patches that give the variables to every container and init container.
+
+    Both lists are padded to a known length, and their containers named after their positions.
+    """
     numbers = range(MOST_CONTAINERS)
     slots = [(f"{_POD}/{key}/{n}/name", f"/stackgen/names/{key[0]}{n}", n) for key in _LISTS for n in numbers]
     pad = []

@@ -1,1 +1,1 @@
-"""The model to one plan per cluster: merge, evaluate, order."""
+"""The stage that makes one plan per cluster from the model: it merges, evaluates and orders."""

@@ -9,6 +9,7 @@ from stackgen.model.inputs.rollout import Channel, state_file, wave_of
 
 
 def choose(fleet: Fleet, cluster: Cluster, name: str, choice: StackRef) -> Stack:
+    """Returns the working copy or release of a stack that a cluster's `version` or `channel` means."""
     releases = fleet.releases.get(name, {})
     version = choice.version
     if choice.channel:
@@ -41,7 +42,10 @@ def _channel(fleet: Fleet, name: str, choice: StackRef) -> Channel:
 
 
 def subscribed_release(fleet: Fleet, cluster: Cluster, name: str, channel: Channel) -> str:
-    """A cluster that is new to the channel gets the last release that finished, and that it can run."""
+    """Returns the release that a channel has a cluster on.
+
+    A cluster that is new to the channel gets the last release that finished, and that it can run.
+    """
     if member := channel.clusters.get(cluster.name):
         return member.release
     releases = fleet.releases.get(name, {})
@@ -52,6 +56,7 @@ def subscribed_release(fleet: Fleet, cluster: Cluster, name: str, channel: Chann
 
 
 def out_of_range(cluster: Cluster, stack: Stack) -> str | None:
+    """Returns why the cluster's Kubernetes version rules the stack out, or None if it doesn't."""
     if (
         stack.kubernetes
         and cluster.kubernetes

@@ -1,4 +1,4 @@
-"""Merged trees to plain data."""
+"""The evaluation of merged trees to plain data."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class ContradictionError(InputError):
 
 
 class Evaluator:
-    """Evaluates trees against one set of names."""
+    """An evaluator of trees against one set of names."""
 
     def __init__(self, names: Mapping[str, Any], files: Files) -> None:
         self.names = names
@@ -46,7 +46,10 @@ class Evaluator:
         self.warnings: Problems | None = None  # set while free-form values are evaluated
 
     def evaluate(self, node: Any) -> Any:
-        """Data, or ABSENT. Every failing expression in the tree is reported, not just the first."""
+        """Returns a tree as plain data, or ABSENT if nothing is left of it.
+
+        Every failing expression in the tree is reported, not just the first.
+        """
         if isinstance(node, Dynamic):
             node = self.force(node)
         if type(node) is Map and node.dynamic:
@@ -60,7 +63,7 @@ class Evaluator:
         return node
 
     def force(self, node: Any) -> Any:
-        """Settle the node itself, but not yet what it holds."""
+        """Evaluates the node itself, but not yet what it holds."""
         if isinstance(node, Template):
             return evaluate_template(node, self.names)
         if not isinstance(node, Deferred):
@@ -73,6 +76,7 @@ class Evaluator:
         return merge(self.force(node.base) if isinstance(over, dict) else ABSENT, over)
 
     def key(self, node: Map, key: str) -> str:
+        """Evaluates a key that holds an expression."""
         mark = locate(node, key, key=True) or Mark("")
         return as_text(evaluate_template(Template(key, mark), self.names))
 
@@ -123,6 +127,7 @@ class Evaluator:
         return compose(self._flatten(change.first, base), self._flatten(change.second, base))
 
     def _settle(self, tied: Tie, base: Any) -> Any:
+        """Returns the change that groups of one priority agree on once evaluated, or raises if they don't."""
         claims = [Claim(group, self._flatten(node, base), mark) for group, node, mark in tied.claims]
         if not isinstance(agreed := tie(claims, tied.path), Tie):
             return agreed
@@ -133,6 +138,7 @@ class Evaluator:
         return UNSET if first is ABSENT else claims[0].node
 
     def values_files(self, entry: ValuesFile) -> list[Map]:
+        """Returns the documents of the values files that an entry names on this cluster."""
         paths = self.evaluate(entry.path)
         if isinstance(paths, list) and len(paths) > limits.VALUES_FILES:
             message = f"this expression names more than {limits.VALUES_FILES} files"
@@ -160,6 +166,7 @@ class Evaluator:
 
 
 def disagreement(first: Claim, second: Claim, path: tuple[str, ...]) -> ContradictionError:
+    """Returns the error for two groups of one priority that set `path` differently."""
     return ContradictionError(
         f"groups '{first.group}' ({first.mark}) and '{second.group}' ({second.mark}) "
         f"have the same priority and disagree on {dotted(path)}",

@@ -41,13 +41,13 @@ def expand(scope: Scope, problems: Problems) -> None:
 
 
 def only_adjusts(addon: MergedAddon, family: MergedAddon) -> bool:
-    """Whether these are just settings for an instance, which this cluster may not have."""
+    """Tells whether `addon` is just settings for an instance of `family`, which this cluster may lack."""
     layers = (layer.addons[addon.name] for tier in addon.tiers for layer in tier)
     return addon.name.startswith(f"{family.name}-") and not any(layer.defines for layer in layers)
 
 
 def _instances(family: MergedAddon, scope: Scope) -> dict[str, MergedAddon | None]:
-    """None stands for an instance that a layer drops."""
+    """Returns the instances of an addon with `each`, by name; None for one that a layer drops."""
     mark = locate(family.settings, "each") or family.mark
     instances, entries = {}, _entries(family, scope)
     if len(scope.addons) + len(entries) - 1 > limits.ADDONS:
@@ -70,7 +70,10 @@ def _instances(family: MergedAddon, scope: Scope) -> dict[str, MergedAddon | Non
 
 
 def _stands_alone(addon: MergedAddon, family: MergedAddon) -> bool:
-    """A layer above the family's may give one instance its own chart or manifests."""
+    """Tells whether `addon` is an addon of its own, and not a layer's changes to an instance of `family`.
+
+    A layer above the family's may give one instance its own chart or manifests.
+    """
     first = addon.tiers[0][0]
     return bool(addon.instance_of) or (
         first.addons[addon.name].defines and (addon.stack is not None or first in family.tiers[0])
@@ -93,7 +96,10 @@ def _entries(family: MergedAddon, scope: Scope) -> dict[str, Any]:
 
 
 def check_mentions(scope: Scope, exists: Callable[[str], bool], problems: Problems) -> None:
-    """Settings for a missing instance are a typo, unless they are shared and it `exists` elsewhere."""
+    """Reports settings for an instance that the cluster doesn't have.
+
+    They are taken for a typo, unless their layer is shared and the instance `exists` on another cluster.
+    """
     for family in (family for family in scope.families if family.name not in scope.addons):
         prefix = f"{family.name}-"
         for layer in (layer for tier in scope.with_stack(family.stack) for layer in tier):

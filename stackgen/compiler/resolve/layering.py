@@ -35,7 +35,7 @@ class MergedAddon:
 
 
 class Layering:
-    """Merges layers, and remembers the results that clusters share."""
+    """The merge of layers, with a cache of the results that clusters share."""
 
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
@@ -43,12 +43,13 @@ class Layering:
         self._merged: dict[tuple[object, ...], Any] = {}
 
     def tiers(self, cluster: Cluster) -> tuple[Tier, ...]:
-        """Everything above the stacks, lowest first."""
+        """Returns a cluster's layers above the stacks, grouped by rank, lowest first."""
         matching = [group for group in self.fleet.groups if group.selector.matches(cluster.labels)]
         ranks = groupby(matching, key=lambda group: group.priority)
         return ((self.fleet.layer,), *(tuple(g.layer for g in rank) for _, rank in ranks), (cluster.layer,))
 
     def stacks(self, tiers: tuple[Tier, ...]) -> dict[str, StackRef]:
+        """Returns the stacks that these layers choose, by name."""
         chosen: dict[str, Any] = {}
         for tier in tiers:
             claims: dict[str, list[Claim]] = {}
@@ -66,7 +67,7 @@ class Layering:
         return {name: entry for name, entry in sorted(chosen.items()) if entry is not UNSET}
 
     def merged(self, key: str, tiers: tuple[Tier, ...]) -> Any:
-        """The `vars` or `flux` of the tiers."""
+        """Merges what the tiers set under one top-level key, such as `vars` or `flux`."""
         *shared, own = tiers
 
         def change(tier: Tier) -> Any:
@@ -78,6 +79,7 @@ class Layering:
     def addons(
         self, stacks: Iterable[Layer], tiers: tuple[Tier, ...], problems: Problems
     ) -> dict[str, MergedAddon]:
+        """Returns a cluster's addons by name, each merged from its stack and the tiers above it."""
         stacks, shared, (own,) = tuple(stacks), tiers[:-1], tiers[-1]
         inherited, found = self._remember(
             ("addons", stacks, shared), lambda: self._shared_addons(stacks, shared)
@@ -99,7 +101,10 @@ class Layering:
         return dict(sorted(addons.items()))
 
     def instance(self, family: MergedAddon, name: str, tiers: tuple[Tier, ...]) -> MergedAddon | None:
-        """In each tier, what names one instance goes over what names them all."""
+        """Merges one instance of an addon with `each`, or returns None if a layer drops it.
+
+        In each tier, what names the one instance goes over what names them all.
+        """
 
         def alias(layer: Layer) -> Layer:
             def make() -> Layer:
@@ -124,6 +129,7 @@ class Layering:
         return merged
 
     def is_defined_elsewhere(self, name: str) -> bool:
+        """Tells whether a stack, a group or `stackgen.yaml` defines an addon of this name."""
         return name in self._in_stacks or any(
             name in layer.addons and layer.addons[name].defines for layer in self.fleet.shared_layers
         )
@@ -213,7 +219,10 @@ def _is_defined(name: str, stack: str | None, tiers: tuple[Tier, ...]) -> bool:
 
 
 def _choose(inherited: Any, claims: list[Claim], name: str) -> Any:
-    """One tier's entry for a stack. A disagreement is returned, since a higher layer may settle it."""
+    """Returns the entry for a stack that results from one tier's choices and the inherited one.
+
+    A disagreement is returned and not raised, since a higher layer may settle it.
+    """
     explicit = [claim for claim in claims if claim.node is UNSET or not claim.node.inherits]
     if not explicit:
         return claims[0].node if inherited is UNSET else inherited

@@ -21,6 +21,7 @@ _LITTER = (".DS_Store", "Thumbs.db", ".gitignore", ".gitattributes", ".sourceign
 
 
 def load_chart(files: Files, folder: str, mark: Mark, cache: dict[str, LocalChart]) -> LocalChart:
+    """Reads the chart in `folder`, and adds a digest of its files to its version."""
     if folder not in cache:
         try:
             cache[folder] = _load(files, folder)
@@ -56,7 +57,10 @@ def _load(files: Files, folder: str) -> LocalChart:
 
 
 def _as_helm_reads(node: Map) -> Map:
-    """Chart.yaml is written again with a new version, so `appVersion: 1.10` must stay text."""
+    """Returns Chart.yaml's data with its names and versions as text.
+
+    The file is written again with a new version, so `appVersion: 1.10` must stay text.
+    """
     fields = dict(node)
     for key, value in node.items():
         if key in ("name", "version", "appVersion", "kubeVersion") and value is not None:

@@ -1,4 +1,4 @@
-"""An addon's `manifests` to the files of its folder."""
+"""The files and objects that an addon's `manifests` put into its folder."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ class _Entry:
 
 
 class ManifestReader:
+    """A reader of `manifests`, with a cache of the entries that are the same on every cluster."""
+
     def __init__(self, files: Files) -> None:
         self._files = files
         self._entries: dict[str, _Entry] = {}
@@ -37,6 +39,7 @@ class ManifestReader:
     def bundle(
         self, paths: list[tuple[str, Mark]], addon: AddonPlan, evaluator: Evaluator, problems: Problems
     ) -> Bundle:
+        """Reads the given entries of an addon's `manifests` into its files and objects."""
         bundle = Bundle()
         taken = {name.lower() for name in kustomize.NAMES}
         failures = Problems()

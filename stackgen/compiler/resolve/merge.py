@@ -30,7 +30,7 @@ from stackgen.model.fleet import ValuesFile
 
 
 class Deferred(Dynamic):
-    """`over` on top of `base`, once expressions are known."""
+    """A merge of `over` on top of `base` that must wait until expressions are known."""
 
     __slots__ = ("base", "over")
 
@@ -50,6 +50,8 @@ class Steps(Dynamic):
 
 
 class Claim(NamedTuple):
+    """What one group sets at some path, and where."""
+
     group: str
     node: Any
     mark: Mark | None
@@ -66,7 +68,7 @@ class Tie(Dynamic):
 
 
 def merge(base: Any, over: Any) -> Any:
-    """`over` on top of `base`. Either may be ABSENT, and so may the result."""
+    """Merges `over` on top of `base`. Either may be ABSENT, and so may the result."""
     if isinstance(over, dict):
         if isinstance(base, Dynamic):
             return Deferred(base, over)
@@ -104,6 +106,7 @@ def _extensible(base: Any) -> bool:
 
 
 def extend(base: Any, items: Any, mark: Mark | None) -> Seq:
+    """Returns the inherited list with the items of an `!append` after it."""
     if not _extensible(base) or not isinstance(items, list):
         wrong = (
             f"the inherited value is {kind_of(base)}"
@@ -123,7 +126,7 @@ def extend(base: Any, items: Any, mark: Mark | None) -> Seq:
 
 
 def compose(first: Any, second: Any) -> Any:
-    """One change with the effect of both, that can still be compared key by key."""
+    """Combines two changes into one that has the effect of both, and can still be compared key by key."""
     if first is ABSENT or second is ABSENT:
         return second if first is ABSENT else first
     if isinstance(first, dict) and isinstance(second, dict):
@@ -134,7 +137,10 @@ def compose(first: Any, second: Any) -> Any:
 
 
 def tie(claims: list[Claim], path: tuple[str, ...]) -> Any:
-    """The one change that groups of equal priority make together. Their appends go in name order."""
+    """Combines what groups of equal priority set into one change, with a Tie where they may disagree.
+
+    Their appends go in name order.
+    """
     claims = [claim for claim in claims if claim.node is not ABSENT]
     nodes = [claim.node for claim in claims]
     if len(nodes) < 2:

@@ -13,6 +13,7 @@ _CERT_MANAGER = "cert-manager"
 
 
 def operator_bundle(files: Files, folders: list[tuple[str, Mark]], addon: AddonPlan) -> Bundle:
+    """Converts an addon's operator bundle to the manifests of its folder."""
     from stackgen.compiler.resolve.olm.convert import convert
 
     if len(folders) != 1 or addon.spec.chart or not addon.namespace:
@@ -32,6 +33,7 @@ def operator_bundle(files: Files, folders: list[tuple[str, Mark]], addon: AddonP
 
 
 def check_certificates(addons: dict[str, AddonPlan], cluster: Cluster, problems: Problems) -> None:
+    """Reports operators that need a certificate, but whose addon does not wait for cert-manager."""
     for addon in addons.values():
         if not addon.spec.format or not addon.bundle or _CERT_MANAGER in cluster.provides:
             continue

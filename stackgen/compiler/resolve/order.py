@@ -21,7 +21,10 @@ def find_order(
     complete: bool,
     problems: Problems,
 ) -> Order:
-    """Unless `complete`, some addons failed to resolve, and a missing dependency may be one of them."""
+    """Returns each addon's dependencies, and reports missing ones and cycles.
+
+    Unless `complete`, some addons failed to resolve, and a missing dependency may be one of them.
+    """
     providers = _providers(cluster, addons, problems)
     edges: dict[str, dict[str, tuple[str, int]]] = {}
     for name, addon in addons.items():
@@ -62,7 +65,10 @@ def find_order(
 
 
 def _check_count(dependencies: int, addon: AddonPlan) -> None:
-    """Each is listed in the addon's Kustomization, so a long chain grows with its square."""
+    """Raises if an addon waits for too many others.
+
+    Each is listed in the addon's Kustomization, so a long chain grows with its square.
+    """
     if dependencies > limits.DEPENDENCIES:
         message = f"'{addon.name}' waits for more than {limits.DEPENDENCIES:,} addons, directly or not"
         mark = addon.at("dependsOn" if addon.spec.depends_on else "after")
@@ -70,7 +76,7 @@ def _check_count(dependencies: int, addon: AddonPlan) -> None:
 
 
 def _providers(cluster: Cluster, addons: dict[str, AddonPlan], problems: Problems) -> dict[str, list[str]]:
-    """Who provides each name; nobody, if the cluster itself does.
+    """Returns the addons that provide each name; the list is empty if the cluster itself does.
 
     An addon provides its own name. Instances also provide their family's, and share what they provide.
     """

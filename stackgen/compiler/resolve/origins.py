@@ -11,6 +11,7 @@ _Form = tuple[str, tuple[str, ...], tuple[str, ...]]  # what it is, the keys it 
 
 
 def check_origins(addon: Addon, settings: Map, mark: Mark) -> None:
+    """Raises unless the keys that say where an addon's content comes from fit together."""
     if addon.chart and addon.source:
         raise InputError(
             "an addon has a chart or a source, not both", locate(settings, "source"), "make two addons"

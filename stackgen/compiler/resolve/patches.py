@@ -17,7 +17,10 @@ from stackgen.yamlio.emit import emit_value
 
 
 def attach_patches(addon: AddonPlan, collector: Collector, problems: Problems) -> None:
-    """What a chart or source holds is unknown offline, so only a patch for manifests can be shown to miss."""
+    """Adds an addon's `patches` to its plan: for its manifests, for its chart or source, or for both.
+
+    What a chart or source holds is unknown offline, so only a patch for manifests can be shown to miss.
+    """
     remote = addon.spec.chart or addon.spec.source
     objects = addon.bundle.objects if addon.bundle else []
     for index, patch in enumerate(addon.spec.patches):

@@ -1,4 +1,4 @@
-"""An addon's references to what the lock says they are."""
+"""The replacement of an addon's references by what the lock pins them to."""
 
 from __future__ import annotations
 
@@ -36,6 +36,8 @@ class Sourcing:
 
 @dataclass
 class Pinned:
+    """An addon's settings once the lock and the mirrors are applied."""
+
     spec: Addon  # with exact versions and mirrored URLs, and without what is vendored
     chart: str | None = None  # a vendored chart's folder
     source: str | None = None  # a vendored source's
@@ -45,7 +47,7 @@ class Pinned:
 def requests_of(
     name: str, spec: Addon, settings: Map, flux: list[Any], floating: bool
 ) -> Iterator[tuple[str | int, Request]]:
-    """Each with the key, or the index in `manifests`, that makes it."""
+    """Yields what an addon refers to upstream, each after its key or its index in `manifests`."""
     insecure = any(dig(layer, "source", "spec", "insecure") for layer in flux)
     for key, remote in (("chart", spec.chart), ("source", spec.source)):
         if remote and remote.url:
@@ -71,7 +73,10 @@ def requests_of(
 
 
 def takes_fleet_pin(request: Request) -> bool:
-    """What a release left unpinned stays so, or else `update` would change the release."""
+    """Tells whether the fleet's lock applies to a request.
+
+    What a release left unpinned stays so, or else `update` would change the release.
+    """
     return request.needs_pin or not (request.mark and release_of(request.mark.file))
 
 
@@ -106,7 +111,10 @@ class Pins:
         lock: Lock,
         mirrors: Mirrors,
     ) -> Pinned:
-        """`frozen` is the release's own lock."""
+        """Applies pins and mirrors to an addon's settings, and raises if a needed pin is missing.
+
+        `frozen` is the release's own lock, which wins over the fleet's.
+        """
         pinned, changes = Pinned(spec), dict[str, Any]()
         for key, request in requests:
             pin = frozen.pins.get(request.key) or (
@@ -151,7 +159,10 @@ class Pins:
 
 
 def mirror_images(addon: AddonPlan, name: str, mirrors: Mirrors, lock: Lock, problems: Problems) -> None:
-    """`name` is the addon's in the output, which the lock goes by."""
+    """Adds to an addon's plan the renames that send its images to the mirrors.
+
+    `name` is the addon's name in the output, which the lock goes by.
+    """
     if not mirrors.for_images:
         return
     if addon.bundle:
@@ -167,6 +178,7 @@ def mirror_images(addon: AddonPlan, name: str, mirrors: Mirrors, lock: Lock, pro
 
 
 def is_intact(files: Files, pin: Pin) -> bool:
+    """Tells whether a pin's folder in `vendor/` exists and has the recorded checksum."""
     folder = pin.vendor
     if not folder or not files.is_folder(folder):
         return False
@@ -174,7 +186,10 @@ def is_intact(files: Files, pin: Pin) -> bool:
 
 
 def _exact(remote: Remote, pin: Pin, request: Request) -> Remote:
-    """The tag or branch stays beside the pin, for people; Flux goes by the commit or digest."""
+    """Returns a chart or source with the pin's version, commit or digest.
+
+    The tag or branch stays beside the pin, for people; Flux goes by the commit or digest.
+    """
     update = {"version": pin.version, "commit": pin.commit}
     if request.url.startswith("oci://"):
         update["digest"] = pin.digest

@@ -30,7 +30,7 @@ class Requests:
         self._addons = addons
 
     def of_cluster(self, cluster: Cluster, problems: Problems) -> tuple[list[Request], bool]:
-        """What the cluster's addons refer to upstream, and whether its images are mirrored."""
+        """Returns what the cluster's addons refer to upstream, and whether its images are mirrored."""
         found: list[Request] = []
         mirrored = False
         with problems.catching():
@@ -58,7 +58,7 @@ class Requests:
         return found
 
     def of_stack(self, stack: Stack) -> list[Request]:
-        """What a stack refers to by itself, as far as that needs no cluster to tell."""
+        """Returns what a stack refers to by itself, as far as that can be told without a cluster."""
         found: list[Request] = []
         evaluator = Evaluator(names := dict[str, Any](), self._fleet.files)
         names["vars"] = Variables(merge(ABSENT, stack.layer.vars), evaluator)

@@ -17,6 +17,7 @@ _MOST_ERRORS = 1000
 
 
 def check_vars(stack: Stack, variables: Variables, problems: Problems) -> None:
+    """Reports where a cluster's vars break the stack's `varsSchema`, or contradict themselves."""
     schema = stack.document.get("varsSchema")
     if not schema:
         variables.settled(problems, set())

@@ -34,6 +34,7 @@ class SchemaCost:
         self._open: set[tuple[int, int]] = set()
 
     def check(self, values: Any) -> None:
+        """Raises if validating these values would follow references too deeply or too often."""
         if self._refers:
             self._known, self._open = {}, set()
             self._cost(self._schema, values)
@@ -57,7 +58,7 @@ class SchemaCost:
         return self._known[key]
 
     def _applied(self, rule: dict[str, Any], value: Any) -> Iterator[tuple[Any, Any]]:
-        """The rules that this one may apply, each with its value."""
+        """Yields the subschemas that a schema may apply, each with the value that it applies to."""
         for key, inner in rule.items():
             if key in _REFERENCES and isinstance(inner, str):
                 yield from ((target, value) for target in self._targets(inner))

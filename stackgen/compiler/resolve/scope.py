@@ -19,6 +19,8 @@ from stackgen.model.plan import Spoke
 
 
 class Scope:
+    """One cluster's merged layers, with the evaluators for its expressions."""
+
     def __init__(
         self,
         cluster: Cluster,
@@ -51,7 +53,7 @@ class Scope:
         self._deciding: list[tuple[str, str]] = []
 
     def for_stack(self, stack: str | None) -> Evaluator:
-        """Without `addon`, and with the stack's vars if there is one."""
+        """Returns the evaluator that sees a stack's vars, or with None only those above, and no `addon`."""
         if stack not in self._by_stack:
             tiers = self.with_stack(stack)
             reads_addon = any(layer.vars_read_addon for tier in tiers for layer in tier)
@@ -62,6 +64,7 @@ class Scope:
         return self._by_stack[stack][0]
 
     def for_addon(self, addon: MergedAddon) -> Evaluator:
+        """Returns the evaluator for an addon's expressions, which also see `addon` and `each`."""
         if addon.name not in self._by_addon:
             shared = self.for_stack(addon.stack)
             names = {**shared.names, "addon": _AddonFacts(self, addon)}
@@ -74,6 +77,7 @@ class Scope:
         return self._by_addon[addon.name]
 
     def with_stack(self, stack: str | None) -> tuple[Tier, ...]:
+        """Returns the cluster's tiers with the stack's layer below them."""
         return ((self.stacks[stack].layer,), *self.tiers) if stack else self.tiers
 
     def _evaluator(self, names: dict[str, Any], tiers: tuple[Tier, ...]) -> Evaluator:
@@ -82,7 +86,7 @@ class Scope:
         return evaluator
 
     def setting(self, addon: MergedAddon, key: str) -> Any:
-        """One evaluated key, ahead of the others."""
+        """Evaluates one key of an addon ahead of the others, and raises if settings depend on each other."""
         node = addon.settings.get(key, ABSENT)
         if not is_dynamic(node):
             return node
@@ -101,23 +105,31 @@ class Scope:
             self._deciding.pop()
 
     def is_present(self, addon: MergedAddon) -> bool:
+        """Tells whether both the addon's `enabled` and its `when` hold."""
         if addon.name not in self._present:
             self._present[addon.name] = self.holds(addon, "enabled") and self.holds(addon, "when")
         return self._present[addon.name]
 
     def is_surely_off(self, addon: MergedAddon) -> bool:
-        """For an addon with `each`, whose condition may be one that only its instances can answer."""
+        """Tells whether an addon is known to be off; a condition that fails to evaluate gives False.
+
+        An addon with `each` may have a condition that only its instances can answer.
+        """
         try:
             return not self.is_present(addon)
         except InputError:
             return False
 
     def holds(self, addon: MergedAddon, key: str) -> bool:
+        """Tells whether the addon's condition `key` is true or not set."""
         value = self.setting(addon, key)
         return value is ABSENT or condition(value, key, addon.settings)
 
     def has(self, name: Any) -> bool:
-        """An addon doesn't count itself, so `when: not has('cni')` makes a fallback CNI."""
+        """Tells whether the cluster has an addon or capability, for `has()` in expressions.
+
+        An addon doesn't count itself, so `when: not has('cni')` makes a fallback CNI.
+        """
         if not isinstance(name, str):
             raise InputError("has() takes the name of an addon or capability", hint="quote it: has('cni')")
         if name in self.cluster.provides or name in self.on_hub:
@@ -167,7 +179,10 @@ def _named(path: str, data: dict[str, Any]) -> Named:
 
 
 def condition(value: Any, key: str, settings: Any) -> bool:
-    """A condition's truth. The text "false" is false, since labels are text."""
+    """Converts a condition's result to a boolean, or raises.
+
+    The text "false" is false, since labels are text.
+    """
     value = to_flag(value.strip() if isinstance(value, str) else value)
     if not isinstance(value, bool):
         hint = "compare the value, as in cluster.labels.gpu == 'true', or test it with 'is defined'"

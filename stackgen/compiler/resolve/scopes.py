@@ -1,4 +1,4 @@
-"""Clusters to their scopes, and to the settings that hold for all their addons."""
+"""The scope of each cluster, and the settings that hold for all its addons."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Scopes:
         self._hubs: dict[str, tuple[Scope, Settings]] = {}
 
     def of(self, cluster: Cluster, problems: Problems) -> tuple[Scope, dict[str, StackRef]]:
-        """The cluster's merged layers. Raises if one of them is broken."""
+        """Returns a cluster's scope and its choice of stacks. It raises if one of its layers is broken."""
         scope, stacks = self._merge(cluster, problems)
         expand(scope, problems)
         check_mentions(scope, self._has_instance, problems)
@@ -69,7 +69,10 @@ class Scopes:
         return scope, stacks
 
     def _leave_to_hub(self, scope: Scope, hub: str, management: dict[str, MergedAddon]) -> None:
-        """A spoke's labels and vars have no say in which management addons there are."""
+        """Moves the management addons out of a spoke's scope, and notes which of them its hub has.
+
+        A spoke's labels and vars have no say in which management addons there are.
+        """
         families = [addon for addon in management.values() if "each" in addon.settings]
         scope.management = management
         scope.addons = {
@@ -89,7 +92,10 @@ class Scopes:
             scope.on_hub |= self._on_hub[hub, stack]
 
     def hub(self, name: str) -> tuple[Scope, Settings]:
-        """What is wrong with one of its addons is no matter to its spokes."""
+        """Returns a hub's scope and settings.
+
+        What is wrong with just one of its addons is not raised, since it is no matter to its spokes.
+        """
         if name not in self._hubs:
             problems = Problems()
             with problems.catching():
@@ -100,7 +106,7 @@ class Scopes:
         return self._hubs[name]
 
     def for_management(self, hub: str, stack: Stack, problems: Problems) -> Scope:
-        """The stack's management addons under the hub's layers, beside the hub's own addons."""
+        """Returns the scope of a stack's management addons: under the hub's layers, beside its own addons."""
         own, _ = self.hub(hub)
         problems.add(stack.layer.problems)
         if problems.spoils_all:
@@ -115,13 +121,14 @@ class Scopes:
         return scope
 
     def releases_for(self, scope: Scope, problems: Problems) -> list[Stack]:
-        """The releases whose management addons a spoke uses, or a hub holds."""
+        """Returns the releases whose management addons a spoke uses, or a hub holds."""
         if scope.spoke:
             return [stack for stack in scope.stacks.values() if stack in self._need_hub]
         hub = self._fleet.hubs.get(scope.cluster.name)
         return releases_in_use(self._fleet, hub, self.layering, problems) if hub else []
 
     def settings(self, scope: Scope) -> Settings:
+        """Evaluates a cluster's `flux`, `floating`, `mirrors` and `workloads`."""
         evaluator = scope.for_stack(None)
         flux = evaluator.force(self.layering.merged("flux", scope.tiers))
         flux = flux if isinstance(flux, Map) else derive(flux if isinstance(flux, dict) else {})
@@ -141,6 +148,7 @@ class Scopes:
         )
 
     def sourcing(self, scope: Scope) -> Sourcing:
+        """Evaluates a cluster's `floating`, `mirrors` and `workloads`."""
         given = {key: self.layering.merged(key, scope.tiers) for key in ("floating", "mirrors", "workloads")}
         on_hub = self.hub(scope.spoke.hub)[1].sourcing if scope.spoke else None
         data = scope.for_stack(None).evaluate(derive({k: v for k, v in given.items() if v is not ABSENT}))
@@ -150,7 +158,10 @@ class Scopes:
         return Sourcing(keys.floating, Mirrors(tuple(sorted(keys.mirrors.items()))), keys.workloads, on_hub)
 
     def _has_instance(self, name: str) -> bool:
-        """A narrowed command can't tell, and leaves it to the others."""
+        """Tells whether some cluster has an instance of this name.
+
+        A command that is narrowed to some clusters can't tell, so it says yes and leaves it to the others.
+        """
         return self._fleet.narrowed or name in self._instances
 
     @cached_property

@@ -18,7 +18,10 @@ from stackgen.yamlio.emit import emit
 
 
 def spoke_of(cluster: Cluster, flux: FluxSettings) -> Spoke:
-    """`flux` is the hub's."""
+    """Returns how a hub reaches a spoke: its kubeconfig Secret, shard and service account.
+
+    `flux` holds the hub's settings.
+    """
     assert cluster.hub
     secret = validate(KubeconfigSecret, cluster.document.get("kubeconfig") or {})
     namespace = secret.namespace or as_text(cluster.facts.get("namespace") or flux.namespace)
@@ -32,12 +35,18 @@ def spoke_of(cluster: Cluster, flux: FluxSettings) -> Spoke:
 
 
 def shard_of(name: str, shards: Sequence[str]) -> str | None:
-    """By rendezvous hashing: adding or removing a shard moves only the spokes that it gains or loses."""
+    """Returns the shard that serves a spoke, or None if there are no shards.
+
+    It uses rendezvous hashing: adding or removing a shard moves only the spokes that it gains or loses.
+    """
     return max(shards, key=lambda shard: hashlib.sha256(f"{shard}/{name}".encode()).digest(), default=None)
 
 
 def protect_clusters(addon: AddonPlan) -> None:
-    """Deleting a Cluster API `Cluster` destroys its machines, so Flux must never do that."""
+    """Protects an addon that holds a Cluster API `Cluster`, and turns pruning off for that object.
+
+    Deleting a `Cluster` destroys its machines, so Flux must never do that.
+    """
     if addon.bundle and any(is_cluster(resource.data) for resource in addon.bundle.objects):
         addon.spec = addon.spec.model_copy(update={"protect": True})
         metadata = {"name": "any", "annotations": {PRUNE: "disabled"}}

@@ -20,7 +20,10 @@ class _Chain:
         self.longest = 0  # below the innermost, so far
 
     def reaches(self, length: int) -> None:
-        """Vars that are known already count too, or the order of the file would matter."""
+        """Raises if the chain would be too long with `length` more vars at its end.
+
+        Vars that are known already count too, or the order of the file would matter.
+        """
         self.longest = max(self.longest, length)
         if len(self.marks) + length > limits.REFERENCES:
             message = f"more than {limits.REFERENCES} vars refer to each other in a chain"
@@ -87,7 +90,10 @@ class Variables(Mapping[str, Any]):
             self._lengths[key], chain.longest = chain.longest + 1, outer
 
     def settled(self, problems: Problems, needed: set[str] | None = None) -> Map:
-        """Every var that has a value. One that fails is an error if it is `needed`, or contradicts itself."""
+        """Evaluates all vars, and returns those that have a value.
+
+        One that fails is reported if it is `needed`, or contradicts itself. With None, all are needed.
+        """
         if not self._tree.dynamic:
             return self._tree
         values = {}

@@ -13,7 +13,10 @@ _FACTS = "cluster.facts."
 
 
 def held_back(scope: Scope, addons: list[MergedAddon], problems: Problems) -> dict[str, str]:
-    """By addon, what it waits for: facts of its own, or a dependency that waits."""
+    """Returns, by addon, what it waits for: facts of its own, or a dependency that waits.
+
+    It also adds a warning for each.
+    """
     waiting: dict[str, str] = {}
     for addon in addons:
         if "waitFor" in addon.settings:
@@ -39,6 +42,7 @@ def held_back(scope: Scope, addons: list[MergedAddon], problems: Problems) -> di
 
 
 def unknown_facts(addon: MergedAddon, scope: Scope) -> list[str]:
+    """Returns the entries of an addon's `waitFor` that the cluster has no value for yet."""
     wanted = scope.setting(addon, "waitFor")
     paths = [as_text(path) for path in wanted] if isinstance(wanted, list) else []
     for index, path in enumerate(paths):

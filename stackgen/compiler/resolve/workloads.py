@@ -10,6 +10,7 @@ from stackgen.model.plan import AddonPlan, identify
 
 
 def attach_workloads(addon: AddonPlan, settings: Workloads | None, problems: Problems) -> None:
+    """Adds to an addon's plan the patches for those of the cluster's `workloads` that it takes."""
     if not settings:
         return
     if switches := addon.spec.workloads:

@@ -13,7 +13,10 @@ BUDGET = "\0budget"
 
 
 class Budget:
-    """Many expressions that each stay within their limits must not add up to a bomb."""
+    """The steps and result size that one cluster's expressions have left.
+
+    Many expressions that each stay within their limits must not add up to a bomb.
+    """
 
     __slots__ = ("compiled", "results", "steps")
 
@@ -23,6 +26,7 @@ class Budget:
         self.compiled: set[str] = set()  # each is paid for once, whether or not a cache has it
 
     def spend(self, results: int) -> None:
+        """Takes the size of a result from the budget, and raises once that is used up."""
         self.results -= results
         if self.results < 0:
             raise LimitError(
@@ -32,6 +36,7 @@ class Budget:
 
 
 def budget_of(names: Mapping[str, Any]) -> Budget:
+    """Returns the budget that travels with these names, or a new one."""
     return names.get(BUDGET) or Budget()
 
 

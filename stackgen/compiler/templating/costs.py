@@ -25,7 +25,10 @@ _WIDE = re.compile(r"[0-9]{4}|\*")
 
 
 def size_of(value: Any) -> int:
-    """Characters and items, counting what is shared as often as it appears. It stops at the limit."""
+    """Counts a value's characters and items, and what is shared as often as it appears.
+
+    It stops counting once it is past the limit.
+    """
     total, pending = 0, [value]
     while pending and total <= limits.EXPRESSION_SIZE:
         item = pending.pop()
@@ -52,6 +55,7 @@ def check_size(size: int) -> None:
 
 
 def check_operator(operator: str, left: Any, right: Any) -> None:
+    """Raises if `%`, `**` or `*` would give too big a result."""
     if operator == "%" and isinstance(left, str):
         _check_format(left, right)
     elif operator == "**" and isinstance(left, int) and isinstance(right, int):
@@ -64,7 +68,10 @@ def check_operator(operator: str, left: Any, right: Any) -> None:
 
 
 def steps_of_call(name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> int:
-    """For a filter, or a method of the first argument. Refuses one whose result can dwarf its arguments."""
+    """Returns the steps that a filter, or a method of the first argument, will take.
+
+    It raises for one whose result would dwarf its arguments.
+    """
     given = {**dict(zip(_PARAMETERS.get(name, ()), args, strict=False)), **kwargs}
     subject, *rest = (*args, *kwargs.values())
     length = len(subject) if isinstance(subject, str | list | tuple | dict | range) else 0

@@ -15,7 +15,7 @@ _ITEM_MEMORY = 20  # what keeping one costs on top
 
 
 def to_data(value: Any, budget: Budget | None = None) -> Any:
-    """A result as fresh JSON-like data, with nothing lazy, undefined or executable left in it."""
+    """Copies a result to JSON-like data, with nothing lazy, undefined or executable left in it."""
     if type(value) in (int, bool):
         return value
     if type(value) is str and len(value) <= limits.EXPRESSION_SIZE:

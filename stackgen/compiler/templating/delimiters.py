@@ -20,7 +20,7 @@ class Expression(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def split(text: str) -> tuple[str | Expression, ...]:
-    """Literal text and expressions, in order. `$${{` is a literal `${{`."""
+    """Splits a text into literal parts and expressions, in order. `$${{` is a literal `${{`."""
     if len(text) > limits.EXPRESSION_SIZE:
         raise too_long()
     parts: list[str | Expression] = []
@@ -38,7 +38,7 @@ def split(text: str) -> tuple[str | Expression, ...]:
 
 
 def _closing(text: str, start: int) -> int:
-    """The index of the `}}` that is outside every string and map literal."""
+    """Returns the index of the first `}}` that is outside every string and map literal."""
     depth = 0
     for token in _TOKEN.finditer(text, start):
         if token[0] in ("'", '"'):

@@ -26,7 +26,10 @@ class Named(dict[str, Any]):
 
 
 def evaluate_template(template: Template, names: Mapping[str, Any]) -> Any:
-    """A scalar that is exactly one expression keeps the result's type; otherwise it is text."""
+    """Returns a scalar's value with its expressions evaluated.
+
+    A scalar that is exactly one expression keeps the result's type; any other gives text.
+    """
     source = ""
     try:
         parts = split(template.text)
@@ -54,7 +57,7 @@ def _steps(source: str) -> list[str] | None:
 
 
 def _evaluate(source: str, names: Mapping[str, Any]) -> Any:
-    """Most expressions only look a name up, which needs no Jinja2."""
+    """Evaluates one expression. Most only look a name up, which needs no Jinja2."""
     if steps := _steps(source):
         value: Any = names
         try:

@@ -19,7 +19,7 @@ def _text(value: Any) -> str:
 
 
 def _tojson(value: Any, indent: int | None = None) -> str:
-    """Jinja2's own escapes for HTML."""
+    """Writes a value as JSON. It replaces Jinja2's own filter, which escapes for HTML."""
     return json.dumps(to_data(value), indent=indent and min(indent, 8), sort_keys=True, ensure_ascii=False)
 
 

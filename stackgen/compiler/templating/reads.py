@@ -17,7 +17,10 @@ _METHODS = ("get", "items", "keys", "values")
 
 @lru_cache(maxsize=8192)
 def reads(text: str) -> frozenset[Path]:
-    """Paths such as `('vars', 'a')`. Anything below one may be read, and nothing else can be."""
+    """Returns the paths, such as `('vars', 'a')`, that the expressions in a text may read.
+
+    Anything below one of them may be read, and nothing else can be.
+    """
     with sandbox().running():
         sources = (part.source for part in split(text) if isinstance(part, Expression))
         trees = (Parser(sandbox(), source, state="variable").parse_expression() for source in sources)
@@ -34,7 +37,7 @@ def _paths(node: nodes.Node) -> Iterator[Path]:
 
 
 def _path(node: nodes.Node) -> Path | None:
-    """If the node only looks up keys that are written out."""
+    """Returns the path that a node reads if it only looks up keys that are written out, or else None."""
     match node:
         case nodes.Name(name=name):
             return (name,)

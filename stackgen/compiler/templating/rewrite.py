@@ -11,15 +11,18 @@ _NODES_PER_STEP = 16
 
 
 def call_filter(name: str, value: Any, *arguments: nodes.Expr) -> nodes.Filter:
+    """Returns the syntax tree of `value` passed through the filter `name`."""
     return nodes.Filter(value, name, list(arguments), [], None, None, lineno=getattr(value, "lineno", 1))
 
 
 def _weight(node: nodes.Node) -> nodes.Const:
-    """The steps of one run through a loop's or a macro's body."""
+    """Returns the steps that one run through a loop's or a macro's body counts as."""
     return nodes.Const(1 + sum(1 for _ in node.find_all(nodes.Node)) // _NODES_PER_STEP)
 
 
 class Counting(NodeTransformer):
+    """A rewrite of Jinja2's syntax tree that makes loops, macros and operators count their cost."""
+
     def visit_For(self, node: nodes.For) -> nodes.Node:
         weight = _weight(node)
         self.generic_visit(node)
@@ -45,7 +48,7 @@ class Counting(NodeTransformer):
         return node
 
     def visit_Operand(self, node: nodes.Operand) -> nodes.Node:
-        """A comparison costs no more than its right side holds."""
+        """Charges a comparison by the size of its right side, which bounds its cost."""
         self.generic_visit(node)
         if not isinstance(node.expr, nodes.Const) or len(str(node.expr.value)) > 100:
             node.expr = call_filter("_searched" if node.op in ("in", "notin") else "_sized", node.expr)
@@ -56,6 +59,6 @@ class Counting(NodeTransformer):
         return call_filter("_sized", node) if isinstance(node.arg, nodes.Slice) else node
 
     def visit_Tuple(self, node: nodes.Tuple) -> nodes.Node:
-        """One that is used as a key is hashed whole."""
+        """Charges a tuple by its size, since one that is used as a key is hashed whole."""
         self.generic_visit(node)
         return call_filter("_sized", node) if node.ctx == "load" else node

@@ -49,7 +49,7 @@ _ONLY_IN = {"each": "only an addon with `each` sees it", "stack": "only a stack'
 
 
 class _Undefined(jinja2.StrictUndefined):
-    """Fails with the nearest name, and never quotes the data around it."""
+    """An undefined name. Its error suggests the nearest name, and never quotes the data around it."""
 
     __slots__ = ()
 
@@ -115,6 +115,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return "".join(kept)
 
     def build(self, tree: nodes.Template) -> jinja2.Template:
+        """Compiles a syntax tree into a template that counts its steps."""
         bounded = Counting().visit(tree)
         bounded.set_environment(self)
         # Python's compiler warns of `5[1:]`, which then fails with a proper error.
@@ -144,7 +145,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
             self.depth -= 1
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        """Keys come before methods, so `vars.items` is the var."""
+        """Looks up `obj.attribute`. Keys come before methods, so `vars.items` is the var."""
         if isinstance(obj, Mapping) and attribute in obj:
             return obj[attribute]
         return super().getattr(obj, attribute)
@@ -163,7 +164,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return any(isinstance(obj, kind) and attr in names.split() for kind, names in _METHODS.items())
 
     def wrap_str_format(self, value: Any) -> None:
-        """`str.format` is not on the list of methods."""
+        """Wraps nothing, because `str.format` is not among the methods that expressions may call."""
 
     def call(__self, __context: Any, __obj: Any, *args: Any, **kwargs: Any) -> Any:
         owner = getattr(__obj, "__self__", None)
@@ -250,7 +251,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
 
 def _argument(value: Any) -> Any:
-    """Data, for code that may make text of it. Tuples stay, which `%` tells from lists."""
+    """Converts an argument to data, for code that may make text of it.
+
+    Tuples stay tuples, because `%` tells them from lists.
+    """
     if isinstance(value, tuple):
         return tuple(to_data(value))
     return value if isinstance(value, str) else to_data(value)
@@ -287,6 +291,7 @@ def _compile(source: str) -> jinja2.Template:
 
 
 def run_expression(source: str, names: Mapping[str, Any]) -> Any:
+    """Evaluates one expression in the sandbox, and returns its result as data."""
     budget = budget_of(names)
     if source not in budget.compiled:
         budget.compiled.add(source)

@@ -35,12 +35,13 @@ _TAG_LINE = re.compile(rf"{_RAW}|^[ \t]*+(\{{%(?!-?\s*+raw\b)(?>.*?(?=-?%\}})))(
 
 
 def render_text(text: str, file: str, names: Mapping[str, Any]) -> str:
-    """A template that is not YAML, such as a configuration file for a generator."""
+    """Renders a template that is not YAML, such as a configuration file for a generator."""
     skeleton, results = _run(text, file, names)
     return _fill_text(_LINE.sub("", skeleton), results)
 
 
 def render_documents(text: str, file: str, names: Mapping[str, Any], dialect: Dialect) -> list[Any]:
+    """Renders a YAML template, and returns its documents as data."""
     skeleton, results = _run(text, file, names)
     documents, lines = _parse(skeleton, file, dialect)
     try:
@@ -50,7 +51,7 @@ def render_documents(text: str, file: str, names: Mapping[str, Any], dialect: Di
 
 
 class _Results:
-    """What goes into the slots."""
+    """The results of a template's expressions, which go into the slots."""
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
@@ -72,7 +73,7 @@ class _Results:
 
 
 class _Slots(NodeTransformer):
-    """Makes output write slots, and note which line of the template it came from."""
+    """A rewrite that makes a template write slots for its results, and mark each line with its number."""
 
     def __init__(self) -> None:
         self.captured = False  # in a macro or a set block, whose text is a value like any other
@@ -142,7 +143,7 @@ def _run(text: str, file: str, names: Mapping[str, Any]) -> tuple[str, _Results]
 
 @lru_cache(maxsize=256)
 def _parse(skeleton: str, file: str, dialect: Dialect) -> tuple[list[Any], list[int]]:
-    """The documents, and for each line of the output its line in the template."""
+    """Returns the documents of a template's output, and for each of its lines the line in the template."""
     lines = [1]
     for line in skeleton.split("\n"):
         lines.append(int(([lines[-1], *_LINE.findall(line)])[-1]))

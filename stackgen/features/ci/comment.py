@@ -14,7 +14,10 @@ _MOST_BYTES = 64_000  # more than any plan; with the notes, less than GitHub tak
 
 
 def comment(file: Path, key: str, number: int | None) -> list[tuple[int, str]]:
-    """Each pull request, and whether its comment was `created`, `updated` or `unchanged`."""
+    """Posts the plan in `file` as a comment, or updates the earlier one with this `key`.
+
+    It returns each pull request's number, and whether its comment was `created`, `updated` or `unchanged`.
+    """
     if not re.fullmatch(r"\w+(?:[./-]\w+)*", key):
         raise InputError(f"'{key}' can't be a key", hint="use words joined by '-', '.' or '/'")
     marker, plan = f"<!-- stackgen plan: {key} -->\n", _read(file)
@@ -32,7 +35,10 @@ def comment(file: Path, key: str, number: int | None) -> list[tuple[int, str]]:
 
 
 def _read(file: Path) -> str:
-    """The file may come from a fork's run, so a link or anything else than a plan counts as no plan."""
+    """Returns the plan in a file, or empty text if there is none.
+
+    The file may come from a fork's run, so a link or anything else than a plan counts as no plan.
+    """
     if file.is_symlink() or not file.is_file() or file.stat().st_size > _MOST_BYTES:
         return ""
     first, _, rest = file.read_text(encoding="utf-8-sig", errors="replace").partition("\n")
@@ -40,7 +46,10 @@ def _read(file: Path) -> str:
 
 
 def _text(plan: str, pull: PullRequest) -> str:
-    """An earlier commit's plan must not stay up when this one has none."""
+    """Returns the comment's text.
+
+    Without a plan it says so, because an earlier commit's plan must not stay up when this one has none.
+    """
     plan = plan or "### stackgen plan\n\n**There is no plan**, because the job failed. Its log says why.\n"
     # Above the plan, where nothing in the plan can hide it.
     notes = [

@@ -21,12 +21,14 @@ PLACEHOLDER_URL = "https://git.example.com/acme/fleet.git"
 
 @dataclass
 class Started:
+    """The files that `init` wrote, and what is left for the user to do."""
+
     files: dict[str, str] = field(default_factory=dict)  # by their path from the fleet's folder
     todo: list[str] = field(default_factory=list)
 
 
 def init(folder: Path, url: str | None, branch: str | None, ci: CiOptions | None = None) -> Started:
-    """Nothing is overwritten."""
+    """Writes a new fleet, its pipelines, or both. If any of the files exists, it writes nothing."""
     started = Started()
     found = _fleet_around(folder) if ci else None
     if found:
@@ -54,7 +56,7 @@ def _is_taken(folder: Path, name: str) -> bool:
 
 
 def _fleet_around(folder: Path) -> Path | None:
-    """From inside a fleet's own folders, it is that fleet that is meant."""
+    """Returns the fleet's folder if `folder` is one, or lies in its `stacks/` or `inventory/`."""
     folder = folder.resolve()
     for root in (folder, *folder.parents):
         inside = root == folder or folder.relative_to(root).parts[0] in ("stacks", "inventory")
@@ -89,6 +91,7 @@ def _new_fleet(folder: Path, url: str | None, branch: str | None, started: Start
 
 
 def schema_files(folder: str) -> dict[str, str]:
+    """Returns the JSON schemas of the inputs, by their path under `folder`."""
     return {f"{folder}/{name}.json": json_schema(name) for name in FILES}
 
 

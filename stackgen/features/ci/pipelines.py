@@ -48,12 +48,12 @@ class _Pipeline:
 
     @property
     def name(self) -> str:
-        """It starts every file, job and lock, so that one repository can hold several fleets."""
+        """Returns the prefix of every file, job and lock, by which one repository can hold several fleets."""
         return "-".join(["stackgen", *re.findall("[a-z0-9]+", self.folder.lower())])
 
 
 def pipelines(options: CiOptions, destination: Destination) -> tuple[dict[Path, str], list[str]]:
-    """The files, and what is left for the user to do."""
+    """Returns the pipelines' files, and what is left for the user to do."""
     checkout = find_checkout(destination.root)
     top = checkout.top if checkout else destination.root
     branch = options.inputs_branch or destination.branch
@@ -108,7 +108,10 @@ def _gitlab(values: dict[str, Any], top: Path) -> tuple[dict[str, str], list[str
 
 
 def _require_output_beside_inputs(destination: Destination, top: Path, checkout: Checkout | None) -> None:
-    """Otherwise the pipeline would pass, and Flux would never see what it pushed."""
+    """Raises unless Flux reads the output where a pipeline on one branch would commit it.
+
+    Otherwise the pipeline would pass, and Flux would never see what it pushed.
+    """
     actual = os.path.relpath(destination.root / destination.output, top)
     apart = "if the output has a branch of its own, name the inputs' branch with --inputs-branch"
     if actual != destination.path:
@@ -126,7 +129,10 @@ def _require_output_beside_inputs(destination: Destination, top: Path, checkout:
 
 
 def _check(pipeline: _Pipeline) -> None:
-    """Both forges expand `$` in a variable's value, and read branch names as patterns or expressions."""
+    """Raises for a branch, folder or requirement that can't be written safely into a pipeline.
+
+    Both forges expand `$` in a variable's value, and read branch names as patterns or expressions.
+    """
     for branch in filter(None, (pipeline.branch, pipeline.output_branch)):
         if not re.fullmatch(r"\w[\w./+@-]*", branch):
             hint = "use a branch whose name has only letters, digits and . / + @ _ -"
@@ -148,7 +154,7 @@ def _is_requirement(text: str) -> bool:
 
 
 def installed_from() -> str | None:
-    """The commit that this stackgen came from, as pip takes it, if a CI machine could fetch it."""
+    """Returns where this stackgen came from, as pip takes it, or None if CI could not fetch that."""
     try:
         record = json.loads(metadata.distribution("stackgen").read_text("direct_url.json") or "{}")
     except (metadata.PackageNotFoundError, ValueError):

@@ -32,7 +32,10 @@ _HOOKS_ARE_POST_RENDERED = (2, 9)
 
 
 class AddonBuild:
-    """With `mirrored` off, images keep their upstream names. `lenient` turns a failed fetch into a remark."""
+    """The build of one addon's manifests, chart and source.
+
+    With `mirrored` off, images keep their upstream names. `lenient` turns a failed fetch into a remark.
+    """
 
     def __init__(
         self, given: AddonInput, runner: Runner, sources: Sources, *, mirrored: bool, lenient: bool
@@ -47,7 +50,10 @@ class AddonBuild:
         self._about: Identity | None = None
 
     def run(self, apis: frozenset[str]) -> Contents:
-        """`apis` are those that the addon's dependencies define."""
+        """Builds the addon, with the HelmReleases and Kustomizations in it, and returns what it holds.
+
+        `apis` are those that the addon's dependencies define.
+        """
         with self._looking_into(None):
             self._contents.items += [Item(data, remote=self._given.on_hub) for data in self._own_objects()]
         pending = list(self._contents.items)
@@ -67,6 +73,7 @@ class AddonBuild:
 
     @contextmanager
     def _looking_into(self, about: Identity | None) -> Iterator[None]:
+        """Catches a failure of the block as a remark on `about`, and marks the contents as partial."""
         self._about, whole = about, self._contents.whole
         self._contents.whole = False
         subject, at = about or "the addon's folder", ("source",) if about else ("manifests",)
@@ -166,7 +173,7 @@ class AddonBuild:
         ]
 
     def _chart_source(self, release: Object, neighbours: list[Object]) -> tuple[Content, Object, str]:
-        """The files, the chart's spec with its folder in them as `chart`, and the URL."""
+        """Returns a chart's source files, its spec with its folder in them as `chart`, and its URL."""
         wanted, user = dig(release, "spec", "chart", "spec"), release
         if str(dig(wanted, "chart")).startswith(OUTPUT):
             charts = {path: content for path, content in self._files.items() if path.startswith("charts/")}

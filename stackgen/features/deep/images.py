@@ -14,7 +14,7 @@ from stackgen.model.selection import Selection
 
 
 def images(root: Path, selection: Selection, reporter: Reporter) -> tuple[Uses, Problems]:
-    """With warnings of what may be missing."""
+    """Returns who uses each image and chart, and warnings of what may be missing from that."""
     compiler = Compiler.load(DiskFiles(root), selection)
     compiler.require_match()
     found, gaps = read_contents(compiler, list(compiler.fleet.clusters), reporter)

@@ -40,6 +40,8 @@ def side_of(built: Compiled) -> Side:
 
 
 class Inspector:
+    """A builder of addons' contents, which builds each distinct input once."""
+
     def __init__(self, upstream: Upstream, reporter: Reporter, mirrored: bool) -> None:
         self._runner = Runner(cache_folder() / "programs")
         self._sources = Sources(upstream)
@@ -48,7 +50,10 @@ class Inspector:
         self._done: dict[tuple[AddonInput, frozenset[str]], Contents] = {}
 
     def look(self, sides: Mapping[str, Side], *, lenient: bool = False) -> dict[str, dict[str, Contents]]:
-        """By cluster and addon. A chart may ask which CRDs there are, so dependencies go first."""
+        """Builds every addon, and returns its contents by cluster and addon.
+
+        A chart may ask which CRDs there are, so dependencies go first.
+        """
         found: dict[str, dict[str, Contents]] = {name: {} for name in sides}
 
         def build(job: tuple[AddonInput, frozenset[str]]) -> Contents:
@@ -92,6 +97,7 @@ def _ready(
 
 @contextmanager
 def inspecting(reporter: Reporter, *, mirrored: bool = True) -> Iterator[Inspector]:
+    """Provides an Inspector, and closes its connections afterwards."""
     with Upstream() as upstream:
         yield Inspector(upstream, reporter, mirrored)
 
@@ -99,7 +105,7 @@ def inspecting(reporter: Reporter, *, mirrored: bool = True) -> Iterator[Inspect
 def read_sides(
     compiler: Compiler, clusters: Sequence[str], reporter: Reporter
 ) -> tuple[dict[str, Side], Problems]:
-    """Those of the clusters that render, and the problems of all."""
+    """Returns the addons' inputs for those of the clusters that render, and the problems of all."""
 
     def read(names: Sequence[str]) -> list[tuple[Side | None, list[Problem]]]:
         return [(side_of(built) if built else None, found) for built, found in map(compiler.compile, names)]
@@ -112,7 +118,10 @@ def read_sides(
 
 
 def share(sides: dict[str, Side]) -> dict[str, Side]:
-    """Workers send copies. With one of each, comparing them is quick."""
+    """Makes equal addon inputs one object, in place.
+
+    Workers send copies. With one of each, comparing them is quick.
+    """
     known: dict[AddonInput, AddonInput] = {}
     for side in sides.values():
         side.inputs.update({name: known.setdefault(each, each) for name, each in side.inputs.items()})
@@ -124,7 +133,7 @@ def remarks_of(cluster: Mapping[str, Contents]) -> list[tuple[str, Remark]]:
 
 
 def shortfalls(found: Mapping[str, Mapping[str, Contents]]) -> dict[str, list[tuple[str, Remark]]]:
-    """Only what keeps content from being known."""
+    """Returns, by cluster, only those remarks that keep some content from being known."""
     return {
         name: [(a, r) for a, r in remarks_of(cluster) if r.gap or not (r.warning or r.patch)]
         for name, cluster in found.items()
@@ -134,7 +143,7 @@ def shortfalls(found: Mapping[str, Mapping[str, Contents]]) -> dict[str, list[tu
 def as_problems(
     compiler: Compiler, remarks: Mapping[str, Iterable[tuple[str, Remark]]], reporter: Reporter
 ) -> Problems:
-    """Places each cluster's remarks in the files that set that cluster's addons."""
+    """Converts each cluster's remarks to problems, placed in the files that set that cluster's addons."""
 
     def place(cluster: str) -> list[Problem]:
         built, _ = compiler.compile(cluster)
@@ -176,7 +185,7 @@ def _patch_mark(addon: AddonPlan, remark: Remark) -> Mark | None:
 def read_contents(
     compiler: Compiler, clusters: Sequence[str], reporter: Reporter, *, mirrored: bool = True
 ) -> tuple[dict[str, dict[str, Contents]], Problems]:
-    """What the clusters hold, and warnings of what is missing from that. Errors are raised."""
+    """Returns what the clusters' addons hold, and warnings of what is missing. Errors are raised."""
     compiler.problems.raise_errors()
     sides, problems = read_sides(compiler, clusters, reporter)
     problems.raise_errors()
@@ -190,7 +199,7 @@ def read_contents(
 def images_by_addon(
     compiler: Compiler, clusters: Sequence[str], reporter: Reporter, *, mirrored: bool = True
 ) -> dict[str, set[str]]:
-    """The images inside each addon's chart or source, on any of the clusters."""
+    """Returns the images inside each addon's chart or source, on any of the clusters."""
     found, gaps = read_contents(compiler, clusters, reporter, mirrored=mirrored)
     for addon, message in sorted({(problem.addon, problem.message) for problem in gaps}):
         reporter.note(f"warning: the images of {addon} may be incomplete: {message}")

@@ -31,6 +31,7 @@ class LoadedChart(NamedTuple):
 
 
 def find_source(reference: object, user: Object, neighbours: Iterable[Object]) -> Object:
+    """Returns the Flux source among `neighbours` that `user` refers to, or raises OpaqueError."""
     kind, name = (str(dig(reference, key)) for key in ("kind", "name"))
     wanted = "source.toolkit.fluxcd.io", kind, dig(reference, "namespace") or identify(user).namespace, name
     source = next((data for data in neighbours if data["kind"] == kind and identify(data) == wanted), None)
@@ -40,7 +41,7 @@ def find_source(reference: object, user: Object, neighbours: Iterable[Object]) -
 
 
 class Sources:
-    """Safe for threads."""
+    """A cache of fetched sources and loaded charts, safe for threads."""
 
     def __init__(self, upstream: Upstream) -> None:
         self._upstream = upstream
@@ -48,6 +49,7 @@ class Sources:
         self._charts: Once[LoadedChart] = Once()
 
     def fetch(self, source: Object, chart: Object | None, mirrors: Mirrors) -> Content:
+        """Returns the files of a Flux source, fetched from upstream and not from its mirror."""
         if source["kind"] not in _FETCHED or not isinstance(url := dig(source, "spec", "url"), str):
             raise OpaqueError(f"stackgen doesn't fetch this {source['kind']}")
         if not isinstance(source["spec"].get("ref") or {}, dict):
@@ -57,6 +59,8 @@ class Sources:
         return self._folders.get(folder, lambda: Content(folder.name, FolderFiles(folder)))
 
     def chart(self, content: Content, folder: str, values_files: list[str]) -> LoadedChart:
+        """Returns the chart in `folder` with its dependencies, and without its defaults if `values_files`."""
+
         def load() -> LoadedChart:
             files = self._with_dependencies(content, folder, 0)
             if values_files:  # they take the place of the defaults
@@ -66,7 +70,7 @@ class Sources:
         return self._charts.get((content.digest, folder, bool(values_files)), load)
 
     def _with_dependencies(self, content: Content, folder: str, depth: int) -> FileTree:
-        """Flux fetches those that a chart in git doesn't hold."""
+        """Returns a chart's files with the dependencies that it lacks, as Flux does for a chart in git."""
         files = below(content.files, folder)
         if "Chart.yaml" not in files:
             raise InputError(f"the source has no {folder}/Chart.yaml", hint="check `path` at this version")

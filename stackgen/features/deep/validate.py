@@ -26,7 +26,7 @@ def read_reports(paths: Sequence[Path]) -> list[Scan]:
 def check_inside(
     compiler: Compiler, sides: dict[str, Side], scans: Sequence[Scan], level: str, reporter: Reporter
 ) -> tuple[Problems, Problems]:
-    """What is wrong, and apart from that the images that the reports rule out."""
+    """Returns the problems inside the addons and, separately, the images that the scans rule out."""
     with inspecting(reporter) as inspector:
         found = inspector.look(share(sides))
     judged: dict[object, list[tuple[str, Remark]]] = {}
@@ -61,7 +61,10 @@ class _Gate:
                     yield addon, Remark(message, hint)
 
     def _objection(self, image: str, mirrors: Mirrors) -> str | None:
-        """A mirrored image may have been scanned under either name."""
+        """Returns why the scans rule an image out, or None if they don't.
+
+        A mirrored image may have been scanned under either name.
+        """
         pulled = parse_reference(image)
         names = (
             pulled,
@@ -73,6 +76,7 @@ class _Gate:
         return objection(image, list(matching.values()), self._level)
 
     def note_coverage(self, problems: Problems, *, narrowed: bool) -> None:
+        """Reports the images that no scan covers, and the scans of images that no cluster runs."""
         hint = "scan the images that `stackgen images -o name` prints"
         if self._unscanned:
             listed = sorted(self._unscanned)

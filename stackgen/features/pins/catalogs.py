@@ -30,6 +30,8 @@ from stackgen.output.delivery.publish import RenderOptions
 
 @dataclass
 class Arrival:
+    """The releases of one stack that a catalog has and the fleet would take."""
+
     catalog: str
     url: str
     stack: str
@@ -39,7 +41,10 @@ class Arrival:
 
 
 def find_arrivals(fleet: Fleet, upstream: Upstream) -> list[Arrival]:
-    """For each stack, the releases newer than ours or asked for. Those that `gc` deleted stay away."""
+    """Returns, for each stack in a catalog, the releases that are newer than ours or are asked for.
+
+    Those that `gc` deleted stay away.
+    """
     arrivals: dict[str, Arrival] = {}
     seen: dict[str, str] = {}
     for name, catalog in fleet.catalogs.items():
@@ -79,7 +84,10 @@ def newer_releases(root: Path) -> list[Arrival]:
 
 
 def update_catalogs(root: Path, channel: str | None, reporter: Reporter) -> tuple[list[str], list[str]]:
-    """The releases brought in, and those promoted. One that was rolled back is not promoted again."""
+    """Copies new releases from the catalogs, and promotes the newest stable ones to `channel`, if given.
+
+    It returns those brought in, and those promoted. One that was rolled back is not promoted again.
+    """
     with write_lock(root, note=reporter.note), Upstream() as upstream:
         fleet = Compiler.load(DiskFiles(root), Selection()).fleet
         arrivals = find_arrivals(fleet, upstream)

@@ -21,7 +21,10 @@ _OURS = re.compile(r"[a-z0-9-]+-[0-9a-f]{12}")
 
 
 def collect_garbage(root: Path, keep: int, dry_run: bool, reporter: Reporter) -> list[str]:
-    """The folders deleted. If any input is broken, nothing is, since it might need them."""
+    """Deletes the releases and vendored content that nothing needs, and returns their folders.
+
+    If any input is broken, nothing is deleted, since that input might need them.
+    """
     with write_lock(root, note=reporter.note):
         compiler = Compiler.load(DiskFiles(root), Selection())
         compiler.problems.raise_errors()

@@ -46,7 +46,7 @@ class Wanted:
 
 
 def find_wanted(compiler: Compiler, reporter: Reporter) -> Wanted:
-    """What the selected clusters refer to, and what a release of any stack would need a pin for."""
+    """Returns what the selected clusters refer to, and what a release of any stack would need a pin for."""
     compiler.require_match()
 
     def ask(name: str) -> tuple[list[Request], bool, list[Problem]]:
@@ -75,7 +75,10 @@ def find_wanted(compiler: Compiler, reporter: Reporter) -> Wanted:
 
 
 def look_up(work: Callable[[Request], T], requests: Iterable[Request]) -> list[T]:
-    """All at once. Every failure is reported, at the line that asked."""
+    """Runs `work` on the requests in parallel, and returns the results in order.
+
+    Every failure is reported, at the line that asked.
+    """
 
     def attempt(request: Request) -> T | StackgenError:
         try:
@@ -101,6 +104,7 @@ def look_up(work: Callable[[Request], T], requests: Iterable[Request]) -> list[T
 
 
 def lock(root: Path, selection: Selection, reporter: Reporter) -> list[LockChange]:
+    """Pins the references that have no pin yet, keeps the others, and returns the changes to the lock."""
     with (
         write_lock(root, note=reporter.note),
         Upstream() as upstream,
@@ -115,7 +119,10 @@ def relock(
     upstream: Upstream,
     reporter: Reporter,
 ) -> list[LockChange]:
-    """Pins are kept unless `refresh` says otherwise. Nothing is written until every look-up has worked."""
+    """Brings the lock and `vendor/` up to date, and returns the changes.
+
+    Pins are kept unless `refresh` says otherwise. Nothing is written until every look-up has worked.
+    """
     compiler = Compiler.load(DiskFiles(root), selection)
     old, wanted = compiler.fleet.lock, find_wanted(compiler, reporter)
     stale = {request.key for request in wanted.everywhere if refresh(request)}
@@ -149,7 +156,7 @@ def relock(
 
 
 def check_lock(root: Path, selection: Selection, reporter: Reporter) -> list[LockChange]:
-    """What `lock` would change, and the pins whose tag or version is something else upstream now."""
+    """Returns what `lock` would change, and the pins whose tag or version has moved upstream."""
     compiler = Compiler.load(DiskFiles(root), selection)
     old, wanted = compiler.fleet.lock, find_wanted(compiler, reporter)
     changes = [LockChange(key, "add") for key in wanted.requests if key not in old.pins]
@@ -182,7 +189,7 @@ def check_lock(root: Path, selection: Selection, reporter: Reporter) -> list[Loc
 
 
 def _sibling(lock: Lock, request: Request) -> Pin | None:
-    """Switching `vendor` on or off keeps the pin."""
+    """Returns the pin of the same reference with another `vendor`, so that switching that keeps the pin."""
     found = next(
         (pin for key, pin in lock.pins.items() if key.partition(" vendor ")[0] == request.reference), None
     )
@@ -200,7 +207,10 @@ def _vendor_folder(request: Request, checksum: str) -> str:
 def _images(
     root: Path, selection: Selection, new: Lock, old: Lock, clusters: list[str], reporter: Reporter
 ) -> dict[str, list[str]]:
-    """Kustomize renames images one by one, so `render` must be told which ones a chart holds."""
+    """Returns the names of the images inside each addon on the clusters that have mirrors.
+
+    Kustomize renames images one by one, so `render` must be told which ones a chart holds.
+    """
     found = {name: set(images) for name, images in old.images.items()} if selection.narrows else {}
     if clusters:
         from stackgen.features.deep.inspector import images_by_addon

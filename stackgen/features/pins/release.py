@@ -29,7 +29,10 @@ from stackgen.yamlio.text import decode
 
 
 def release(root: Path, name: str, version: str, reporter: Reporter) -> tuple[str, bool]:
-    """Its folder, and whether it is new. Releasing the same content again is no error."""
+    """Freezes a stack as a release, and returns the release's folder and whether it is new.
+
+    Releasing the same content again is no error.
+    """
     check_release_name(version)
     with write_lock(root, note=reporter.note):
         compiler = Compiler.load(DiskFiles(root), Selection())
@@ -65,7 +68,11 @@ def release(root: Path, name: str, version: str, reporter: Reporter) -> tuple[st
 
 
 def _pins(compiler: Compiler, stack: Stack, reporter: Reporter) -> Lock:
-    """Those that the stack needs alone, and those that its expressions give on the clusters that run it."""
+    """Returns the lock that a release carries.
+
+    It has the pins that the stack needs alone, and those that its expressions give on the clusters that run
+    it.
+    """
     fleet, problems = compiler.fleet, Problems()
     requests = compiler.resolver.requests.of_stack(stack)
     for request in requests:
@@ -86,7 +93,10 @@ def _pins(compiler: Compiler, stack: Stack, reporter: Reporter) -> Lock:
 
 
 def _outside(files: Files, stack: Stack, tree: FileTree) -> Iterator[str]:
-    """What the stack names elsewhere in the repository. A path with an expression stays live."""
+    """Yields the paths that a stack names elsewhere in the repository, for the release to copy.
+
+    A path with an expression is left out, and so stays live.
+    """
     own = f"stacks/{stack.name}"
     pending = [path for path in named_paths(stack.document) if "\0" not in path]
     pending += [path for name, content in tree.items() for path in _referred_to(f"{own}/{name}", content)]

@@ -23,6 +23,8 @@ from stackgen.yamlio.edit import replace_scalar
 
 @dataclass
 class Offer:
+    """The version of one reference that is in use, and the newer ones upstream."""
+
     request: Request
     current: str | None
     in_range: str | None  # the newest that the input allows
@@ -41,6 +43,7 @@ class Edit:
 
 
 def outdated(root: Path, selection: Selection, reporter: Reporter) -> list[Offer]:
+    """Returns the references that have something newer upstream."""
     compiler = Compiler.load(DiskFiles(root), selection)
     with Upstream() as upstream:
         offers = _offers(find_wanted(compiler, reporter).everywhere, compiler.fleet.lock, upstream)
@@ -82,7 +85,10 @@ def update(
     reporter: Reporter,
     warnings: Problems,
 ) -> tuple[list[Edit], list[LockChange]]:
-    """If anything fails, the inputs and the lock are as they were."""
+    """Moves pins to the newest that the inputs allow; with `latest`, it first edits versions in stacks.
+
+    If anything fails, the inputs and the lock are as they were.
+    """
     with (
         write_lock(root, note=reporter.note),
         Upstream() as upstream,
@@ -138,7 +144,7 @@ def _edit(
 
 
 def moved_to(wanted: str, latest: str) -> str | None:
-    """The same kind of version or range, around `latest`."""
+    """Returns a version or range of the same form as `wanted` that allows `latest`, if it can make one."""
     version = parse_version(latest)
     if is_exact(wanted) or not version:
         return latest

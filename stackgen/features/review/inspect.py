@@ -34,13 +34,14 @@ class Inspection:
 
     @classmethod
     def of(cls, root: Path, cluster: str, addon: str | None = None) -> Inspection:
+        """Loads one cluster by name. If `addon` is a hub's management addon, the scope is its release's."""
         inspection = cls(root, Selection((glob.escape(cluster),)))
         if addon and addon not in inspection.scope.addons and not inspection.scope.spoke:
             inspection._enter_release(addon)
         return inspection
 
     def _enter_release(self, addon: str) -> None:
-        """A hub's management addons have a scope for each release."""
+        """Switches to the scope that holds a hub's management addon; each release has its own."""
         resolver = self._compiler.resolver
         for stack in resolver.scopes.releases_for(self.scope, Problems()):
             scope = resolver.scopes.for_management(self.cluster.name, stack, Problems())
@@ -53,6 +54,10 @@ class Inspection:
             raise InputError(f"there is no addon '{addon}'", hint=suggest(addon, names))
 
     def addon(self, name: str, *, present: bool = False) -> MergedAddon:
+        """Returns an addon of the cluster, or raises with the reason why it is not there.
+
+        With `present`, it also raises for one that is switched off or waits.
+        """
         self.require_known(name)
         reason = addon_reason(name, self.fleet, self.scope)
         if name not in self.scope.addons or (present and not reason.holds):

@@ -52,7 +52,10 @@ class Listing:
 
     @property
     def addons(self) -> list[Row]:
-        """Each with its versions, the most used first. An addon that is off everywhere has none."""
+        """Returns a row for each addon with its versions, the most used first.
+
+        An addon that is off everywhere has no versions.
+        """
         found: dict[str, dict[str | None, list[str]]] = {}
         stacks: dict[str, set[str]] = {}
         for stack in self._fleet.all_stacks:

@@ -41,6 +41,7 @@ _LONG_RUN = re.compile(r"[A-Za-z0-9+=_]{24,}|^[A-Za-z0-9+/]{32,}=*$")
 
 
 def is_secret_key(key: str) -> bool:
+    """Tells whether a key's name suggests that its value is a credential."""
     words = [word.lower() for word in _WORDS.findall(key)]
     if not words or (len(words) > 1 and words[-1] in _NAMES_ONE):
         return False
@@ -48,6 +49,7 @@ def is_secret_key(key: str) -> bool:
 
 
 def is_secret_text(text: str) -> bool:
+    """Tells whether a text looks like a credential, or like a file that could hold one."""
     if len(text) > _LONGEST_FACT:
         return True
     if text.startswith("arn:") and " " not in text:
@@ -57,7 +59,10 @@ def is_secret_text(text: str) -> bool:
 
 
 def screened(node: Any, path: tuple[Step, ...], withheld: list[str]) -> Any:
-    """The data without its doubtful parts, or ABSENT. Their paths go to `withheld`."""
+    """Returns the data without what may be a credential, or ABSENT if that is all of it.
+
+    The paths of what was left out are added to `withheld`.
+    """
     if isinstance(node, list):
         items = (screened(item, (*path, index), withheld) for index, item in enumerate(node))
         return [item for item in items if item is not ABSENT]

@@ -40,12 +40,15 @@ def identity(data: Any) -> Identity:
 
 
 def source_of(data: Any) -> str | None:
-    """The key in KINDS, if this object describes a cluster."""
+    """Returns the object's key in KINDS, or None if it doesn't describe a cluster."""
     return _SOURCES.get(identity(data)[:2])
 
 
 def referred_to(cluster: Any, field: str) -> Identity | None:
-    """A Cluster API cluster's `controlPlaneRef` or `infrastructureRef`. v1beta2 gives only a group."""
+    """Returns the object that a Cluster API cluster's `controlPlaneRef` or `infrastructureRef` names.
+
+    In v1beta2 a reference has a group in place of an apiVersion.
+    """
     reference = dig(cluster, "spec", field)
     if not dig(reference, "name"):
         return None

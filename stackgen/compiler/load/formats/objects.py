@@ -1,4 +1,4 @@
-"""Cluster API, OCM and ClusterProfile objects to Cluster documents."""
+"""The conversion of Cluster API, OCM and ClusterProfile objects to Cluster documents."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ Facts = dict[str, Placed]
 
 
 def list_items(data: Any) -> list[Any] | None:
-    """What a `List` holds. The API server leaves the kind out of a typed list's items."""
+    """Returns the items of a `List`, or None for another object.
+
+    The API server leaves the kind out of a typed list's items, so it is filled in.
+    """
     kind = dig(data, "kind")
     if not isinstance(kind, str) or not kind.endswith("List") or "items" not in data:
         return None
@@ -35,7 +38,10 @@ def list_items(data: Any) -> list[Any] | None:
 
 
 def check_kind(data: Map) -> None:
-    """Other objects are passed over, so a slip in the kind would lose a cluster without a word."""
+    """Raises if an object's kind is a misspelling of one that describes a cluster.
+
+    Other objects are passed over, so such a slip would lose a cluster without a word.
+    """
     given = kinds.identity(data)
     for kind in kinds.KINDS.values():
         if given.group == kind.group and given.kind.strip(" .").lower() == kind.kind.lower():
@@ -56,6 +62,7 @@ class Related:
         return found
 
     def find(self, cluster: Map, field: str) -> Map | None:
+        """Returns the object that the cluster's `field` refers to, preferring one in the same file."""
         wanted = kinds.referred_to(cluster, field)
         found = self._by_identity.get(_applied(wanted), []) if wanted else []
         found = [data for data in found if _mark(data).file == _mark(cluster).file] or found
@@ -74,7 +81,10 @@ def _mark(data: Map) -> Mark:
 
 
 def cluster_parts(written: Map, related: Related) -> list[Map]:
-    """What each object says about one cluster, as Cluster documents. The last one wins."""
+    """Converts a cluster's object, and those that it refers to, to a Cluster document each.
+
+    Where they disagree, the last one wins.
+    """
     data = as_data(written)
     source = kinds.source_of(data)
     assert source
@@ -172,7 +182,7 @@ _FACTS = {"capi": _capi, "ocm": _ocm, "clusterprofile": _profile}
 
 
 def _by_name(data: Map, read: Callable[[Any, str], Placed], *path: str) -> Placed:
-    """A list of `{name, value}` as a map."""
+    """Converts the list of `{name, value}` at `path` to a map."""
     named = {text_at(entry, "name").value: read(entry, "value") for entry in items_at(data, *path)}
     given = {name: value for name, value in named.items() if name and value.value is not None}
     mark = locate(data, *path) or _mark(data)
@@ -180,7 +190,10 @@ def _by_name(data: Map, read: Callable[[Any, str], Placed], *path: str) -> Place
 
 
 def _control_plane_endpoint(data: Map) -> Placed:
-    """Until a provider fills it in, v1beta1 has an empty host and port 0."""
+    """Returns the `controlPlaneEndpoint` as host, port and URL, or no value while it has no host.
+
+    Until a provider fills it in, v1beta1 has an empty host and port 0.
+    """
     host, mark = text_at(data, "spec", "controlPlaneEndpoint", "host")
     port = dig(data, "spec", "controlPlaneEndpoint", "port") or None
     if not host or not mark:

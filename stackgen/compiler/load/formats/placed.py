@@ -10,16 +10,19 @@ from stackgen.base.tree import UNSET, Append, Map, Seq, Template, as_text, deriv
 
 
 class Placed(NamedTuple):
+    """A value and where it was written."""
+
     value: Any
     mark: Mark | None
 
 
 def at(tree: Any, *path: str) -> Placed:
+    """Returns the value at `path` with its position."""
     return Placed(dig(tree, *path), locate(tree, *path))
 
 
 def text_at(tree: Any, *path: str) -> Placed:
-    """A scalar as it was spelt; anything else is unknown."""
+    """Returns the scalar at `path` as it was spelt, with its position. Anything else gives None."""
     value, mark = at(tree, *path)
     if not isinstance(value, str | int | float):
         return Placed(None, mark)
@@ -28,11 +31,13 @@ def text_at(tree: Any, *path: str) -> Placed:
 
 
 def items_at(tree: Any, *path: str) -> list[Any]:
+    """Returns the list at `path`, or an empty one if something else is there."""
     items = dig(tree, *path)
     return items if isinstance(items, list) else []
 
 
 def first_known(*choices: Placed) -> Placed:
+    """Returns the first choice that is neither null nor empty."""
     return next((choice for choice in choices if _is_known(choice.value)), Placed(None, None))
 
 
@@ -44,7 +49,7 @@ def placed_map(items: Mapping[str, Placed], mark: Mark) -> Map:
 
 
 def known(items: Mapping[str, Placed], mark: Mark) -> Placed:
-    """A map of those items that have a value, placed at the first."""
+    """Returns a map of the items that are neither null nor empty, placed at the first of them."""
     kept = {key: item for key, item in items.items() if _is_known(item.value)}
     mark = next((item.mark for item in kept.values() if item.mark), mark)
     return Placed(placed_map(kept, mark), mark)
@@ -55,7 +60,7 @@ def _is_known(value: Any) -> bool:
 
 
 def as_data(node: Any) -> Any:
-    """Undo what stackgen's dialect read into text that was not written for stackgen."""
+    """Turns expressions and tags back into plain data, for text that was not written for stackgen."""
     if isinstance(node, Template):
         return node.text
     if isinstance(node, Append):
@@ -70,7 +75,10 @@ def as_data(node: Any) -> Any:
 
 
 def overlaid(base: Map, over: Map, inherits: bool = False) -> Map:
-    """One cluster's two documents as one. Where it `inherits`, `!unset` still has lower layers to reach."""
+    """Merges two documents of one cluster, with `over` winning.
+
+    Where a key `inherits` from lower layers, `!unset` is kept, since it still has those to reach.
+    """
     items = dict(base)
     for key, value in over.items():
         below = items.get(key)

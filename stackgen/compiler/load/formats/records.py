@@ -60,6 +60,7 @@ class Record:
 
     @property
     def source(self) -> str:
+        """Returns which of SOURCES the cluster was imported from."""
         marked = self.annotation(kinds.SOURCE)
         return marked if marked in SOURCES else kinds.source_of(self.data) or ""
 
@@ -71,7 +72,7 @@ class Record:
         return dig(self.data, "metadata", "annotations", key)
 
     def put(self, value: Any, *path: str) -> None:
-        """What isn't known is left out."""
+        """Sets the value at `path`, unless it is null, false or empty."""
         if value not in (None, False, "", [], {}):
             node = self.data
             for step in path[:-1]:
@@ -82,6 +83,7 @@ class Record:
 def from_object(
     live: Object, related: Mapping[kinds.Identity, Object], takes_variable: Callable[[str], bool]
 ) -> Record:
+    """Reduces a live Cluster API, OCM or ClusterProfile object to the fields that may be committed."""
     source = kinds.source_of(live)
     assert source
     record = Record(_head(live))
@@ -115,7 +117,10 @@ def from_object(
 
 
 def from_argo_secret(secret: Object) -> Record:
-    """`config` holds the credentials, and an annotation may hold a copy of it. Neither is read."""
+    """Returns the record of the cluster that an Argo CD Secret describes.
+
+    Its `config` holds the credentials, and an annotation may hold a copy of it. Neither is read.
+    """
 
     def text(key: str) -> str:
         return base64.b64decode(dig(secret, "data", key) or "").decode(errors="replace").strip()
@@ -132,6 +137,7 @@ def from_argo_secret(secret: Object) -> Record:
 
 
 def from_context(name: str, server: Any) -> Record:
+    """Returns the record of the cluster behind a kubeconfig's context."""
     record = _profile(name, "kubeconfig")
     record.put(name != record.name and name, "metadata", "annotations", kinds.CONTEXT)
     _put_servers({"kubeconfig": server}, record)
@@ -139,7 +145,7 @@ def from_context(name: str, server: Any) -> Record:
 
 
 def cluster_name(text: str) -> str:
-    """A valid name for what tools call `admin@prod` or `arn:aws:eks:…:cluster/prod`."""
+    """Makes a valid cluster name of what tools call `admin@prod` or `arn:aws:eks:…:cluster/prod`."""
     if text.startswith("arn:"):
         text = text.rpartition("/")[2]
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", text)[-63:].strip("-_.")
@@ -150,7 +156,7 @@ def cluster_name(text: str) -> str:
 
 
 def _profile(name: str, source: str) -> Record:
-    """Sources that have no kind of their own are written as ClusterProfiles."""
+    """Starts a record as a ClusterProfile, which stands in for sources that have no kind of their own."""
     kind = kinds.KINDS["clusterprofile"]
     return Record(
         {
@@ -189,7 +195,10 @@ def _copy_related(live: Object, related: Mapping[kinds.Identity, Object], record
 
 
 def _pairs(entries: list[Any], title: str, record: Record) -> list[Object]:
-    """Only `name` and `value`: a property also has the time at which it was last seen."""
+    """Returns the entries' `name` and `value`, sorted, without those that may be credentials.
+
+    Other fields are dropped, because a property also has the time at which it was last seen.
+    """
     values = {each["name"]: each.get("value", ABSENT) for each in entries}
     kept = screened(values, (title,), record.withheld)
     return [{"name": name, "value": kept[name]} for name in sorted(kept)]
@@ -202,5 +211,5 @@ def _put_servers(servers: dict[str, Any], record: Record) -> None:
 
 
 def _address(url: Any) -> str:
-    """Without a user, a password or a query."""
+    """Returns a URL without its user, password and query."""
     return re.sub(r"^(\w+://)?(?:.*@)?([^?#]*).*", r"\1\2", str(url or ""), count=1, flags=re.S)

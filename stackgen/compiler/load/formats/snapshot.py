@@ -25,12 +25,13 @@ class Update:
 
 
 def check_snapshot(text: str, file: str) -> None:
-    """Any other file passes."""
+    """Raises if the text is a snapshot from a newer stackgen. Any other file passes."""
     if text.startswith(_MARKER):
         check_format("\n".join(text.split("\n", 2)[:2]), file)
 
 
 def read_snapshot(text: str, file: str) -> dict[str, Record]:
+    """Returns a snapshot's records by cluster, and refuses a file that no import wrote."""
     check_snapshot(text, file)
     if text.strip() and not text.startswith(_MARKER):
         raise InputError("this file was not written by an import", Mark(file), "choose another with --file")
@@ -67,7 +68,10 @@ def update(
     hub: str | None,
     prune: bool,
 ) -> Update:
-    """A cluster that the listing should have had, and hasn't, stays unless `prune` is given."""
+    """Merges a new listing into a snapshot's records, and tells what became of each cluster.
+
+    A cluster that the listing should have had, and hasn't, stays unless `prune` is given.
+    """
     result = Update(dict(old))
     seen = {(record.source, record.name) for record in listed}
     missing = {name: r for name, r in old.items() if in_scope(r) and (r.source, name) not in seen}
@@ -108,6 +112,7 @@ def _where(record: Record) -> str:
 
 
 def _richest(listed: list[Record]) -> dict[str, Record]:
+    """Returns one record for each name, from the source that comes first in SOURCES."""
     chosen: dict[str, Record] = {}
     for record in sorted(listed, key=_rank):
         first = chosen.setdefault(record.name.lower(), record)

@@ -1,4 +1,4 @@
-"""A table, as spreadsheets save it, to Cluster documents."""
+"""The conversion of a table, as spreadsheets save it, to Cluster documents."""
 
 from __future__ import annotations
 
@@ -42,7 +42,10 @@ class _Row(NamedTuple):
 
 
 def read_table(text: str, file: str, problems: Problems) -> list[Document]:
-    """A document for each row. `problems` gets those that can't be put down to one cluster."""
+    """Returns a Cluster document for each row.
+
+    Problems that can't be put down to one cluster are added to `problems`.
+    """
     separators = _SEPARATORS
     if declared := re.match(r'"?sep=(.)"?[,;\t ]*$', text.partition("\n")[0], re.I):
         separators, text = declared[1], text[len(declared[0]) :]
@@ -64,7 +67,7 @@ def read_table(text: str, file: str, problems: Problems) -> list[Document]:
 
 
 def _folded(row: _Row) -> list[str]:
-    """Files that were joined repeat their header."""
+    """Returns a row's cells in lower case, to recognise the header, which joined files repeat."""
     return [cell.lower() for cell in row.cells]
 
 
@@ -86,7 +89,10 @@ def _rows(text: str, file: str, separator: str) -> Iterator[_Row]:
 
 
 def _find_header(text: str, file: str, separators: str) -> tuple[str, _Row]:
-    """The row with `name` and the most other known columns. A title may hold the word too."""
+    """Returns the separator and the header, which is the row with `name` and the most known columns.
+
+    The first row with `name` won't do, because a title may hold the word too.
+    """
     found: list[tuple[int, str, _Row]] = []
     for separator in separators:
         with suppress(InputError):

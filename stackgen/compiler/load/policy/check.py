@@ -41,7 +41,10 @@ class Checker:
         clusters: Sequence[Described],
         whole: bool,
     ) -> Problems:
-        """Unless the fleet is checked `whole`, a group counts only if it matches one of the clusters."""
+        """Returns the breaches of policy in the documents.
+
+        Unless the fleet is checked `whole`, a group counts only if it matches one of the clusters.
+        """
         problems = Problems()
         labelled = [Labelled(c.name, c.labels, given_labels(c.parts, self.policies)) for c in clusters]
         providers = [group for group, document in groups if not governing(document, self.policies)]
@@ -81,11 +84,13 @@ class Checker:
 
 
 def governing(document: Map, policies: Policies) -> Rules | None:
+    """Returns the rules for a tenant's document, or None if the document is the provider's."""
     return (
         (policies.over(document.mark.file) or policies.behind(document.mark.file)) if document.mark else None
     )
 
 
 def given_labels(parts: Sequence[Map], policies: Policies) -> dict[str, str] | None:
+    """Returns the labels that the provider gives a cluster, or None if only tenants describe it."""
     providers = [part for part in parts if not governing(part, policies)]
     return labels_of(reduce(overlaid, providers)) if providers else None

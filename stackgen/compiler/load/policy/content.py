@@ -30,7 +30,10 @@ class Provided:
 
 
 def check_content(document: Map, rules: Rules, provided: Provided, fences: Fences) -> Iterator[Problem]:
-    """All but its labels and its reach. The document may be malformed."""
+    """Yields the breaches in a tenant's document, apart from its labels and the clusters it touches.
+
+    The document may be malformed.
+    """
     yield from check_keys(document, rules)
     yield from check_reads(templates(document), rules)
     yield from check_steering(document, provided.steering, rules)
@@ -65,7 +68,10 @@ def _check_tree(
 
 
 def _check_given(tree: Map, path: Path, grants: Sequence[Grant], rules: Rules) -> Iterator[Problem]:
-    """Where a policy limits a namespace, leaving it out must not give the default."""
+    """Yields a breach if `path` is left out though the policy limits its values.
+
+    Where a policy limits a namespace, leaving it out must not give the default.
+    """
     covering = [grant for grant in grants if grant.covers(path)]
     if covering and all(grant.values is not None for grant in covering) and dig(tree, *path) is None:
         allowed = [value for grant in covering for value in grant.values or ()]

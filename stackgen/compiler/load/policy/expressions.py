@@ -23,16 +23,19 @@ def _reads(template: Template) -> frozenset[Path]:
 
 
 def templates(tree: Any) -> Iterator[Template]:
+    """Yields every text with expressions in the tree."""
     return (node for _, node in walk(tree) if isinstance(node, Template))
 
 
 def check_keys(tree: Map, rules: Rules) -> Iterator[Problem]:
+    """Yields a breach for each key that holds an expression."""
     for path, _ in walk(tree):
         if path and type(path[-1]) is TemplateKey:
             yield rules.deny("use an expression as a key", locate(tree, *path, key=True), "write the key out")
 
 
 def check_reads(found: Iterable[Template], rules: Rules) -> Iterator[Problem]:
+    """Yields a breach for each path that the expressions read and the policy does not open."""
     for template in found:
         try:
             paths = sorted(_reads(template))
@@ -46,7 +49,10 @@ def check_reads(found: Iterable[Template], rules: Rules) -> Iterator[Problem]:
 
 
 def steering(documents: list[Map]) -> set[Path]:
-    """What the paths in the provider's documents are made from, directly or through vars and `each`."""
+    """Returns the vars and facts that the provider's file paths are made from.
+
+    They count whether they are read directly, or through other vars and `each`.
+    """
     sources: list[tuple[Path, Template]] = []
     pending: list[Template] = []
     for document in documents:
@@ -69,7 +75,10 @@ def steering(documents: list[Map]) -> set[Path]:
 
 
 def check_steering(document: Map, steers: set[Path], rules: Rules) -> Iterator[Problem]:
-    """A value that goes into a path may choose a name there, but not leave the folder."""
+    """Yields a breach for each var or fact that could lead one of the provider's paths elsewhere.
+
+    A value that goes into a path may choose a name there, but not leave the folder.
+    """
     for key, prefix in (("vars", ("vars",)), ("facts", ("cluster", "facts"))) if steers else ():
         for path, node in walk(document.get(key)):
             leaves = isinstance(node, Template) or (isinstance(node, str) and ("/" in node or ".." in node))

@@ -13,19 +13,24 @@ Path = tuple[str, ...]
 
 
 class Grant(NamedTuple):
-    """Opens a path, whose steps are globs, and everything below it."""
+    """A path that a policy opens, with everything below it. Its steps are globs."""
 
     path: Path
     values: Sequence[str] | None = None  # globs; None for any value
 
     def covers(self, path: Path) -> bool:
+        """Tells whether `path` is the granted path or lies below it."""
         return len(path) >= len(self.path) and self.meets(path)
 
     def meets(self, path: Path) -> bool:
+        """Tells whether `path` is the granted path, or lies above or below it."""
         return all(map(fnmatchcase, path, self.path))
 
     def accepts(self, node: Any) -> bool:
-        """What an expression or `!unset` would leave can't be told, so a list of values rules them out."""
+        """Tells whether the grant allows this value.
+
+        What an expression or `!unset` would leave can't be told, so a list of values rules them out.
+        """
         if self.values is None:
             return True
         node = node.items if isinstance(node, Append) else node
@@ -43,7 +48,10 @@ class Denial(NamedTuple):
 
 
 def denials(tree: Map, grants: Sequence[Grant], above: Path = ()) -> Iterator[Denial]:
-    """Above an open path only a map will do: anything else would replace its closed neighbours too."""
+    """Yields each path in the tree that no grant allows.
+
+    Above an open path only a map will do: anything else would replace its closed neighbours too.
+    """
     for key, node in tree.items():
         path, mark = (*above, key), locate(tree, key, key=True)
         covering = [grant for grant in grants if grant.covers(path)]

@@ -27,7 +27,11 @@ class NamedFile(NamedTuple):
 
 
 def named_files(addon: Any, trusted: bool = True) -> Iterator[NamedFile]:
-    """A tenant's second layer could drop a chart's `url`, which makes its `path` a local one."""
+    """Yields the local files and folders that an addon's settings name.
+
+    Unless `trusted`, a remote chart's `path` counts too: a tenant's second layer could drop the chart's
+    `url`, which makes its `path` a local one.
+    """
     if not isinstance(addon, Map):
         return
     if not (trusted and (dig(addon, "chart", "url") or dig(addon, "chart", "sourceRef"))):
@@ -82,7 +86,7 @@ class Guarded:
 
 
 class Fences:
-    """Follows what tenants name, and remembers the files that passed."""
+    """The check that tenants name only their own files, and the record of the files that passed."""
 
     def __init__(self, policies: Policies, files: Files) -> None:
         self._policies = policies
@@ -91,11 +95,15 @@ class Fences:
         self._followed: set[tuple[str, str, str]] = set()
 
     def values(self, named: NamedFile, rules: Rules) -> list[Map]:
+        """Reads a values file that a tenant names, and raises if it is outside the tenant's folder."""
         files = Guarded(self._files, lambda path: self._check_inside(path, rules))
         return read_values(files, self._literal(named, rules), named.mark)
 
     def follow(self, named: NamedFile, rules: Rules) -> None:
-        """Read a chart, manifests or a patch as a render would, kustomizations and all."""
+        """Reads a tenant's chart, manifests or patch as a render would, kustomizations and all.
+
+        It raises at the first file that is outside the tenant's folder.
+        """
 
         def let_pass(path: str) -> None:
             self._check_inside(path, rules)
@@ -118,7 +126,10 @@ class Fences:
         self._followed.add((rules.folder, named.key, path))
 
     def for_rendering(self) -> Files:
-        """Closes the ways that loading can't see: the provider's kustomizations and computed paths."""
+        """Returns files that refuse to read a tenant's file unless it has passed `follow`.
+
+        This closes the ways that loading can't see: the provider's kustomizations and computed paths.
+        """
 
         def check(path: str) -> None:
             if path not in self._passed and (
@@ -129,7 +140,10 @@ class Fences:
         return Guarded(self._files, check)
 
     def check_provider(self, document: Map) -> Problems:
-        """What a tenant writes would reach clusters unchecked, if the provider's layers included it."""
+        """Returns a problem for each tenant's file that one of the provider's documents names.
+
+        What a tenant writes would reach clusters unchecked, if the provider's layers included it.
+        """
         problems = Problems()
         addons = document.get("addons")
         for addon in addons.values() if isinstance(addons, Map) else ():
@@ -142,7 +156,7 @@ class Fences:
         return problems
 
     def _existing(self, named: NamedFile) -> list[str]:
-        """The paths that it may stand for, if each expression gives one name or part of one."""
+        """Returns the paths that a named file may stand for, if each expression gives at most one name."""
         if isinstance(named.path, str):
             return [beside(named.mark, named.path)]
         parts = split(named.path.text)

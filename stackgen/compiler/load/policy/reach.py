@@ -15,6 +15,8 @@ from stackgen.model.inputs.fields import check_label_key, check_label_value
 
 @dataclass
 class Labelled:
+    """A cluster's name and labels."""
+
     name: str
     labels: Mapping[str, str]
     given: Mapping[str, str] | None  # the provider's; None if only tenants describe the cluster
@@ -28,6 +30,7 @@ def _offered(rules: Rules) -> list[str]:
 
 
 def check_group(document: Map, reached: Sequence[Labelled], rules: Rules) -> Iterator[Problem]:
+    """Yields a breach if a tenant's group matches clusters that the tenant may not touch."""
     mark = locate(document, "selector" if "selector" in document else "name")
     if foreign := [each.name for each in reached if not rules.may_touch(each.name, each.given)]:
         hint = f"narrow the group's selector to {join_names(_offered(rules), 12) or 'no cluster'}"
@@ -37,7 +40,10 @@ def check_group(document: Map, reached: Sequence[Labelled], rules: Rules) -> Ite
 def check_cluster(
     document: Map, cluster: Labelled, rules: Rules, groups: Sequence[Group]
 ) -> Iterator[Problem]:
-    """`groups` are the provider's."""
+    """Yields the breaches in a tenant's Cluster document: touching that cluster, and its labels.
+
+    `groups` are the provider's.
+    """
     if not rules.may_touch(cluster.name, cluster.given):
         yield rules.deny(
             f"touch the cluster '{cluster.name}'", locate(document, "name"), allowed=_offered(rules)
@@ -79,7 +85,10 @@ def check_cluster(
 def _check_membership(
     written: Map, free: list[str], labels: Mapping[str, str], rules: Rules, groups: Sequence[Group]
 ) -> Iterator[Problem]:
-    """A provider's group can give or lift anything, so only a value that the policy names may decide it."""
+    """Yields a breach where a freely chosen label joins or leaves one of the provider's groups.
+
+    Such a group can give or lift anything, so only a value that the policy names may decide it.
+    """
     without = {key: value for key, value in labels.items() if key not in free}
     for group in groups if free else ():
         if (joins := group.selector.matches(labels)) != group.selector.matches(without):

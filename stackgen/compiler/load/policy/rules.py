@@ -33,6 +33,8 @@ _READABLE = (
 
 @dataclass(eq=False)
 class Rules:
+    """The policy of one governed folder."""
+
     folder: str
     mark: Mark | None
     policy: Policy
@@ -45,13 +47,17 @@ class Rules:
     own_addons: dict[str, list[Grant]]
 
     def may_touch(self, name: str, given_labels: Mapping[str, str] | None) -> bool:
-        """`given_labels` are the provider's; None if only tenants describe the cluster."""
+        """Tells whether the tenant may change this cluster.
+
+        `given_labels` are the provider's; None if only tenants describe the cluster.
+        """
         globs = self.policy.clusters
         if self.selector and (given_labels is None or not self.selector.matches(given_labels)):
             return False
         return bool(self.selector) if globs is None else any(fnmatchcase(name, glob) for glob in globs)
 
     def deny(self, what: str, mark: Mark | None, hint: str = "", allowed: Iterable[str] = ()) -> Problem:
+        """Returns the problem `<folder> may not <what>`, with a hint that points to the policy."""
         hint = (
             hint or f"allowed here: {join_names(list(dict.fromkeys(allowed)), 12) or 'nothing of this kind'}"
         )
@@ -59,6 +65,8 @@ class Rules:
 
 
 class Policies:
+    """The rules of all governed folders, looked up by path."""
+
     def __init__(self, config: Map, files: Files) -> None:
         self._files = files
         self.all: list[Rules] = []
@@ -77,19 +85,23 @@ class Policies:
         self._real = {_folded(files.real(rules.folder)): rules for rules in self.all}
 
     def over(self, path: str) -> Rules | None:
-        """The policy of the nearest governed folder at or above the path."""
+        """Returns the rules of the nearest governed folder at or above the path."""
         return _nearest(self._written, path)
 
     def behind(self, path: str) -> Rules | None:
-        """The same, for where the path's symlinks lead."""
+        """Returns the rules of the nearest governed folder at or above where the path's symlinks lead."""
         return _nearest(self._real, self._files.real(path))
 
     def folder_of(self, path: str) -> str | None:
+        """Returns the governed folder that the path lies in or leads into, if any."""
         rules = self.over(path) or self.behind(path)
         return rules.folder if rules else None
 
     def check_folders(self, problems: Problems) -> None:
-        """Git keeps no empty folder, so a missing one is an error only if it looks misspelt."""
+        """Reports the policies whose folder does not exist.
+
+        Git keeps no empty folder, so a missing one is an error only if it looks misspelt.
+        """
         for rules in (rules for rules in self.all if not self._files.is_folder(rules.folder)):
             parent, name = posixpath.split(rules.folder)
             beside = self._files.names(parent) if parent and self._files.is_folder(parent) else []
@@ -105,7 +117,7 @@ class Policies:
 
 
 def _folded(path: str) -> str:
-    """Some file systems take these for one name."""
+    """Normalises a path's case and Unicode form, since some file systems take the variants for one name."""
     return unicodedata.normalize("NFC", path).casefold()
 
 
@@ -164,7 +176,7 @@ def _path(text: str) -> Path:
 
 
 def _any(path: Path) -> None:
-    """Vars are free-form."""
+    """Accepts every path, since vars are free-form."""
 
 
 def _check_read(path: Path) -> None:
@@ -196,7 +208,10 @@ def _keys(model: type[Input]) -> set[str]:
 
 
 def _check_key(path: Path, known: set[str]) -> None:
-    """No wildcard here, so that a key that stackgen gains later is closed until someone opens it."""
+    """Raises unless the path starts with a known key.
+
+    A wildcard won't do, so that a key that stackgen gains later is closed until someone opens it.
+    """
     if path[0] not in known:
         raise InputError(f"there is no key '{path[0]}' to allow", hint=suggest(path[0], known))
 

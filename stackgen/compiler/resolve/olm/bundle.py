@@ -1,4 +1,4 @@
-"""A bundle's folder, read."""
+"""The files of an operator bundle, parsed and checked."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ def _check_annotations(annotations: Node) -> None:
 
 
 def _metadata(files: Files, path: str, problems: Problems) -> Node | None:
-    """A file's first document, unless the file is absent or broken."""
+    """Returns a file's first document, or None if the file is absent or broken."""
     before = len(problems)
     if not files.is_file(path):
         return None

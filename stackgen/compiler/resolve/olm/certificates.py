@@ -18,6 +18,7 @@ _VOLUMES = {
 
 
 def certificate_objects(deployment: str, namespace: str) -> list[Object]:
+    """Returns the cert-manager Issuer and Certificate for a deployment that serves webhooks."""
     name, service = certificate_name(deployment), service_name(deployment)
     issuer, host = suffixed(name, "selfsigned-issuer"), f"{service}.{namespace}"
     spec = {

@@ -1,4 +1,4 @@
-"""A bundle's folder to the objects that install its operator."""
+"""The conversion of a bundle's folder to the objects that install its operator."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from stackgen.model.plan import Identity, Object, identify
 def convert(
     files: Files, folder: str, namespace: str, watch_namespaces: Sequence[str] | None
 ) -> list[Object]:
-    """The objects of the bundle in `folder`: CRDs first, then by kind, namespace and name.
+    """Returns the objects of the bundle in `folder`: CRDs first, then by kind, namespace and name.
 
     With `watch_namespaces` None the operator watches all namespaces. One InputError holds every problem;
     those with the arguments rather than with the bundle have no mark.
@@ -70,7 +70,10 @@ def _objects(bundle: OperatorBundle, csv: Manifest, scope: Scope) -> Iterator[Ma
 
 
 def _distinct(made: Iterable[Made], problems: Problems) -> dict[Identity, Made]:
-    """Repeats of one object count once, as when two permissions name one account."""
+    """Returns the objects by identity, and reports two different ones that share an identity.
+
+    Equal repeats count once, as when two permissions name one account.
+    """
     found: dict[Identity, Made] = {}
     for item in made:
         key = identify(item.data)

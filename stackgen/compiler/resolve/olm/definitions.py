@@ -83,7 +83,7 @@ def _check_rule(name: str, rule: Node) -> None:
 
 
 def converters(csv: Node, webhooks: list[Webhook], owned: Collection[str]) -> dict[str, Webhook]:
-    """The conversion webhook of each CRD that has one."""
+    """Returns, by CRD name, the conversion webhook of each CRD that has one."""
     found: dict[str, Webhook] = {}
     for webhook in webhooks:
         if webhook.type != CONVERSION:

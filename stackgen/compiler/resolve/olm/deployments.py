@@ -11,7 +11,7 @@ from stackgen.model.plan import Object
 
 
 def read_deployments(csv: Node) -> dict[str, Node]:
-    """The entries of the install strategy, by name."""
+    """Returns the deployments of the install strategy by name, after checking each."""
     strategy = csv.get("spec", "install", "strategy")
     if strategy.text() not in ("", "deployment"):
         strategy.refuse(
@@ -32,7 +32,10 @@ def read_deployments(csv: Node) -> dict[str, Node]:
 
 
 def _check_spec(spec: Node) -> None:
-    """The parts that the conversion reads or changes. The API server judges the rest."""
+    """Checks those parts of a deployment's spec that the conversion reads or changes.
+
+    The API server judges the rest.
+    """
     if not spec.map():
         return
     spec.need("selector").map()
@@ -47,6 +50,7 @@ def _check_spec(spec: Node) -> None:
 
 
 def deployment(entry: Node, scope: Scope, annotations: dict[str, str], serves_webhooks: bool) -> Object:
+    """Returns the Deployment for one entry of the install strategy."""
     name, metadata = entry.get("name").text(), entry.get("spec", "template", "metadata")
     data = new("apps/v1", "Deployment", name, scope.namespace, spec=entry.get("spec").copy())
     data["metadata"] |= filled(labels=entry.get("label").labels())
@@ -68,6 +72,6 @@ def deployment(entry: Node, scope: Scope, annotations: dict[str, str], serves_we
 
 
 def pod_selector(entry: Node) -> dict[str, str]:
-    """The labels by which a Service finds the pods. It can't select by expression."""
+    """Returns the labels by which a Service finds a deployment's pods. It can't select by expression."""
     labels = entry.get("spec", "selector", "matchLabels").labels()
     return labels or entry.get("spec", "template", "metadata", "labels").labels()

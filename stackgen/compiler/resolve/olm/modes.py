@@ -31,7 +31,10 @@ def supported_modes(csv: Node) -> set[str]:
 
 
 def choose_scope(csv: Node, namespace: str, watch_namespaces: Sequence[str] | None) -> Scope:
-    """Problems with the arguments alone have no place in the bundle; the caller gives them one."""
+    """Returns the namespaces that the operator runs in and watches, checked against its install modes.
+
+    Problems with the arguments alone have no place in the bundle; the caller gives them one.
+    """
     watched = tuple(sorted(set(watch_namespaces or ())))
     for name in (namespace, *watched):
         if not is_label(name):

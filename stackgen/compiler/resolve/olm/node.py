@@ -28,6 +28,7 @@ class Node:
     path: tuple[Step, ...] = ()
 
     def refuse(self, message: str, hint: str = CORRECT) -> None:
+        """Reports an error at this value's place, without raising."""
         self.problems.error(message, self.mark, hint)
 
     def get(self, *keys: str) -> Node:
@@ -37,7 +38,7 @@ class Node:
         return node
 
     def need(self, key: str) -> Node:
-        """A child that must be there and hold something."""
+        """Returns a child, and reports it if it is missing or empty."""
         node = self.get(key)
         if node.value in (None, "", [], {}) and isinstance(self.value, dict | None):
             node.refuse(f"'{dotted(node.path)}' is missing or empty")
@@ -61,14 +62,17 @@ class Node:
         return self._holds(isinstance(value, bool), "true or false") and bool(value)
 
     def port(self) -> int:
-        """A port number, or 0 for none."""
+        """Returns the value as a port number, or 0 if there is none."""
         whole = type(number := _plain(self.value)) is int
         if number is not None and not (whole and 0 <= number < 65536):
             self.refuse(f"'{dotted(self.path)}' must be a port number from 1 to 65535")
         return int(number) if whole else 0
 
     def labels(self) -> dict[str, str]:
-        """Labels or annotations. Publishers often leave the quotes off dates, numbers and booleans."""
+        """Returns the value as labels or annotations, with every scalar made text.
+
+        Publishers often leave the quotes off dates, numbers and booleans.
+        """
         found = {}
         for key, value in self.map().items():
             self.get(key)._holds(not isinstance(value, dict | list), "text")
@@ -77,7 +81,7 @@ class Node:
         return found
 
     def copy(self) -> Any:
-        """The value as plain data, which the caller may change."""
+        """Returns the value as plain data, which the caller may change."""
         data = _plain(self.value)
         self._check_writable(data)
         return data
@@ -106,7 +110,7 @@ class Node:
 
 
 def _plain(value: Any, key: str = "") -> Any:
-    """OLM reads YAML 1.1, where `yes` and `off` are booleans."""
+    """Copies a value to plain data as OLM reads it: in YAML 1.1, where `yes` and `off` are booleans."""
     if isinstance(value, dict):
         return {str(name): _plain(item, name) for name, item in value.items()}
     if isinstance(value, list):

@@ -15,7 +15,7 @@ _DEPENDENCIES = ("olm.package.required", "olm.gvk.required", "olm.label.required
 
 
 def annotations_of(bundle: OperatorBundle, csv: Node) -> dict[str, str]:
-    """The ClusterServiceVersion's annotations, with `metadata/properties.yaml` added to `olm.properties`."""
+    """Returns the CSV's annotations, with `metadata/properties.yaml` added to `olm.properties`."""
     node = csv.get("metadata", "annotations")
     annotations = node.labels()
     properties = []
@@ -32,6 +32,7 @@ def annotations_of(bundle: OperatorBundle, csv: Node) -> dict[str, str]:
 
 
 def check_requirements(bundle: OperatorBundle, csv: Node) -> None:
+    """Reports the bundle's dependencies and APIServices, which only OLM can honour."""
     for entry in csv.get("spec", "apiservicedefinitions", "owned").items():
         hint = "install this operator from its chart or its plain manifests"
         entry.refuse("a bundle that owns an APIService can't be converted", hint)
@@ -43,7 +44,7 @@ def check_requirements(bundle: OperatorBundle, csv: Node) -> None:
 
 
 def _embedded(annotation: Node) -> list[Node]:
-    """The list that an annotation holds as JSON."""
+    """Returns the entries of the JSON list that the `olm.properties` annotation holds."""
     if not annotation.text():
         return []
     try:

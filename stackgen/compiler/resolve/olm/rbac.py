@@ -17,7 +17,10 @@ _RULE_KEYS = ("verbs", "apiGroups", "resources", "resourceNames", "nonResourceUR
 
 
 def rbac_objects(csv: Manifest, scope: Scope, shipped_accounts: set[str]) -> Iterator[Made]:
-    """An account that the bundle ships is not made again: its own may have pull secrets or annotations."""
+    """Yields the service accounts, roles and bindings for a ClusterServiceVersion's permissions.
+
+    An account that the bundle ships is not made again: its own may have pull secrets or annotations.
+    """
     strategy = csv.node.get("spec", "install", "spec")
     for key in ("permissions", "clusterPermissions"):
         for entry in strategy.get(key).items():

@@ -42,6 +42,7 @@ _SET_BY_THE_SERVER = ("creationTimestamp", "generation", "managedFields", "resou
 
 
 def owned_crds(bundle: OperatorBundle, csv: Node) -> set[str]:
+    """Returns the names of the CRDs that the operator owns, and reports those that the bundle lacks."""
     present = {manifest.name for manifest in bundle.manifests if manifest.kind == CRD}
     owned = set()
     for entry in csv.get("spec", "customresourcedefinitions", "owned").items():
@@ -54,6 +55,7 @@ def owned_crds(bundle: OperatorBundle, csv: Node) -> set[str]:
 
 
 def shipped_objects(bundle: OperatorBundle, namespace: str, converters: dict[str, Webhook]) -> Iterator[Made]:
+    """Yields the bundle's other manifests, ready to apply, and reports kinds that a bundle can't hold."""
     crds: dict[str, Node] = {}
     for manifest in bundle.manifests:
         kind, name, node = manifest.kind, manifest.name, manifest.node

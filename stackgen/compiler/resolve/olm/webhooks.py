@@ -25,7 +25,7 @@ _COPIED = (
 
 
 def service(deployment: Node, webhooks: list[Webhook], namespace: str) -> Object:
-    """One Service for all the webhooks of a deployment."""
+    """Returns the one Service for all the webhooks of a deployment."""
     by_port: dict[int, Webhook] = {}
     for webhook in webhooks:
         first = by_port.setdefault(webhook.port, webhook)
@@ -42,6 +42,7 @@ def service(deployment: Node, webhooks: list[Webhook], namespace: str) -> Object
 
 
 def configuration(webhook: Webhook, scope: Scope) -> Object:
+    """Returns the validating or mutating webhook configuration for an admission webhook."""
     mutates = webhook.type == MUTATING
     keys = (*_COPIED, "reinvocationPolicy") if mutates else _COPIED
     entry = filled(name=webhook.name, **{key: webhook.node.get(key).copy() for key in keys})
@@ -56,6 +57,7 @@ def configuration(webhook: Webhook, scope: Scope) -> Object:
 
 
 def convert_through(webhook: Webhook, crd: Object, namespace: str) -> None:
+    """Changes a CRD in place so that the webhook converts between its versions."""
     section(crd, "spec")["conversion"] = {
         "strategy": "Webhook",
         "webhook": {

@@ -27,7 +27,7 @@ Path = tuple[str, ...]
 
 
 def read_map(content: bytes | None) -> Object:
-    """As much as can be read. Helm is the one to complain."""
+    """Returns the first map in a YAML file, or an empty one. Errors are left for Helm to report."""
     documents = read_documents((content or b"").decode("utf-8-sig", "replace"), "", Dialect.MANIFEST)
     return next((document.data for document in documents if isinstance(document.data, dict)), {})
 
@@ -59,11 +59,12 @@ class Chart:
 
     @cached_property
     def asks_for_apis(self) -> bool:
+        """Tells whether the chart or a subchart mentions Helm's `Capabilities`."""
         own = any(b"Capabilities" in content for content in self.files.values())
         return own or any(chart.asks_for_apis for chart in self.subcharts.values())
 
     def unknown_keys(self, values: Object) -> Iterator[tuple[Path, str]]:
-        """The keys that neither defaults, schema nor templates mention, each with a hint."""
+        """Yields the keys of `values` that neither defaults, schema nor templates mention, with hints."""
         nested = dict(self.subcharts)
         for entry in self.dependencies:
             if entry.get("alias") and str(entry.get("name")) in self.subcharts:
@@ -99,7 +100,10 @@ class Chart:
         )
 
     def _takes_whole(self, key: str) -> bool:
-        """A map that is copied or looped over may hold anything."""
+        """Tells whether a template uses the map `key` as a whole.
+
+        A map that is copied or looped over may hold anything.
+        """
         return bool(re.search(rf'\.{re.escape(key)}(?![\w.])|"{re.escape(key)}"', self._code))
 
     @cached_property
@@ -110,7 +114,10 @@ class Chart:
 
     @cached_property
     def _code(self) -> str:
-        """The actions of its templates and defaults, and those of library charts, which read its values."""
+        """Returns the `{{ }}` actions of the chart's templates and defaults.
+
+        Those of its library charts are included, since they read its values.
+        """
         own = (c for path, c in self.files.items() if not path.startswith(("charts/", "crds/", "README")))
         actions = [found for content in own for found in _ACTION.findall(content.decode(errors="replace"))]
         libraries = (c._code for c in self.subcharts.values() if c.metadata.get("type") == "library")

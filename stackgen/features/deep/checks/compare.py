@@ -15,7 +15,10 @@ from stackgen.output.diff.changes import Flag
 
 
 def inner_changes(old: Cluster, new: Cluster) -> Iterator[tuple[str, Flag]]:
-    """Objects are followed across addons, so one that moves is compared with what it was."""
+    """Yields what a reviewer should know of the changes inside a cluster's addons, each with its addon.
+
+    Objects are followed across addons, so one that moves is compared with what it was.
+    """
     changed = [name for name in new if old.get(name) is not new[name]]
     for name in changed:
         for remark in new[name].remarks:
@@ -44,6 +47,7 @@ def inner_changes(old: Cluster, new: Cluster) -> Iterator[tuple[str, Flag]]:
 
 
 def permission_changes(old: Sequence[str], new: Sequence[str]) -> Iterator[Flag]:
+    """Yields which cloud permissions an addon newly, still and no longer needs."""
     for words, listed in (
         ("newly needs", [each for each in new if each not in old]),
         ("still needs", [each for each in new if each in old]),

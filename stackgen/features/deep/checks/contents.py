@@ -35,6 +35,7 @@ class Item(NamedTuple):
         return self.via == "chart" and is_hook(self.data)
 
     def identity(self, cluster_scoped: Iterable[Kind] = ()) -> Identity:
+        """Returns the object's identity, with the namespace that it ends up in."""
         found = identify(self.data)
         if is_cluster_scoped(self.data) or self.kind in cluster_scoped:
             return found._replace(namespace="")
@@ -54,6 +55,7 @@ class Remark(NamedTuple):
 
 
 def gap(message: str, hint: str = "", at: tuple[Step, ...] = ()) -> Remark:
+    """Returns a warning that something was not looked into."""
     return Remark(message, hint, at, warning=True, gap=True)
 
 
@@ -65,7 +67,7 @@ class ChartUse(NamedTuple):
 
 @dataclass(eq=False)
 class Contents:
-    """Shared by the clusters on which the addon has the same input."""
+    """The objects and charts inside one addon, shared by the clusters on which it has the same input."""
 
     items: list[Item] = field(default_factory=list)
     charts: list[ChartUse] = field(default_factory=list)
@@ -78,7 +80,7 @@ class Contents:
 
     @cached_property
     def apis(self) -> frozenset[str]:
-        """What its CRDs add to Helm's `.Capabilities.APIVersions`."""
+        """Returns what the addon's CRDs add to Helm's `.Capabilities.APIVersions`."""
         return frozenset(api for item in self.crds for api in served_apis(item.data))
 
     @cached_property
@@ -92,11 +94,12 @@ Cluster = Mapping[str, Contents]
 
 
 def maps(node: Any) -> list[Object]:
-    """The maps in a list. Upstream's objects may have any shape."""
+    """Returns the maps in a list, or none if it is not a list. Upstream's objects may have any shape."""
     return [item for item in node if isinstance(item, dict)] if isinstance(node, list) else []
 
 
 def texts(node: Any) -> list[str]:
+    """Returns a list's items as text, or none if it is not a list."""
     return [str(item) for item in node] if isinstance(node, list) else []
 
 
@@ -115,6 +118,7 @@ def defined_kind(crd: Object) -> Kind:
 
 
 def served_apis(crd: Object) -> Iterator[str]:
+    """Yields `group/version` and `group/version/kind` for each version that a CRD serves."""
     group, kind = defined_kind(crd)
     for version in maps(dig(crd, "spec", "versions")):
         if version.get("served"):

@@ -19,6 +19,7 @@ _LONGEST = 60
 
 
 def unsafe_changes(old: Object, new: Object) -> Iterator[str]:
+    """Yields a description of each change to a CRD that can break stored objects or their writers."""
     if (was := dig(old, "spec", "scope")) != (now := dig(new, "spec", "scope")):
         yield f"the scope changes from {was} to {now}"
     before, after = _versions(old), _versions(new)
@@ -46,7 +47,10 @@ def _schema(version: Object) -> Any:
 
 
 def _between_served(versions: dict[str, Object]) -> Iterator[str]:
-    """Without a webhook, one stored object is read through every served version's schema."""
+    """Yields the unsafe differences between the schemas of a CRD's served versions.
+
+    Without a webhook, one stored object is read through every served version's schema.
+    """
     served = sorted((name for name, version in versions.items() if version.get("served")), key=_age)
     for older, newer in combinations(served, 2):
         for change in _compare(_schema(versions[older]), _schema(versions[newer]), ""):

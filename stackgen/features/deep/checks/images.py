@@ -18,7 +18,7 @@ class Reference(NamedTuple):
     digest: str
 
     def same_image(self, other: Reference) -> bool:
-        """A digest decides where both have one."""
+        """Tells whether two references name one image. A digest decides where both have one."""
         if self.digest and other.digest:
             return self.digest == other.digest
         return bool(self.tag) and self[:2] == other[:2]
@@ -38,7 +38,7 @@ def parse_reference(image: str) -> Reference:
 
 
 def operand_images(node: Any, key: str = "") -> Iterator[str]:
-    """Those that an operator is told to run: by an `image` field, or a flag or variable of its own.
+    """Yields the images that an operator is told to run, by an `image` field, a flag or a variable.
 
     Only a reference with a registry and a tag or digest counts, since other text is there too.
     """
@@ -56,7 +56,10 @@ def operand_images(node: Any, key: str = "") -> Iterator[str]:
 
 
 def image_changes(old: Set[str], new: Set[str]) -> Iterator[str]:
-    """An image is paired with the one that it replaces by its repository, or else by its last name."""
+    """Yields a line for each image that is replaced, added or dropped.
+
+    An image is paired with the one that it replaces by its repository, or else by its last name.
+    """
     gone, added = sorted(old - new), sorted(new - old)
     for start in (0, -1):
         for image in list(added):

@@ -48,7 +48,7 @@ _FIELDS: dict[tuple[str, str], dict[str, Any]] = {  # with the default of each
 
 
 def immutable_changes(old: Object, new: Object) -> Iterator[str]:
-    """The fields' names. Their values may be secret."""
+    """Yields the names of the immutable fields that change, but not their values, which may be secret."""
     kind = identify(new)[:2]
     fields = dict(_FIELDS.get(kind, {}))
     if kind in (("", "ConfigMap"), ("", "Secret")) and old.get("immutable") is True:
@@ -80,7 +80,7 @@ def _claim(spec: Any) -> Any:
 
 
 def _pruned(node: Any) -> Any:
-    """Null, an empty map or list, and no value at all are the same to the API server."""
+    """Drops nulls and empty maps and lists, which to the API server are the same as no value at all."""
     if isinstance(node, dict):
         return {key: kept for key, value in node.items() if (kept := _pruned(value)) is not None} or None
     return [_pruned(item) for item in node] or None if isinstance(node, list) else node

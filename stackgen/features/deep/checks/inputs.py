@@ -18,7 +18,10 @@ OUTPUT = "./stackgen-output/"
 
 
 class AddonInput(NamedTuple):
-    """Equal on clusters that get equal content, given the same CRDs."""
+    """Everything that an addon's content depends on.
+
+    Clusters on which it is equal get equal content, given the same CRDs.
+    """
 
     name: str
     files: tuple[tuple[str, bytes], ...]  # its own and its chart's, by path in the cluster's folder

@@ -29,11 +29,11 @@ _NOT_IN_ARTIFACTS = re.compile(
 
 
 class RemoteBaseError(Exception):
-    """What kustomize would download has no pin, so it can be neither trusted nor cached."""
+    """A base that kustomize would download. It has no pin, so it can be neither trusted nor cached."""
 
 
 def as_flux_writes(files: Mapping[str, bytes], folder: str, spec: Object) -> tuple[str, Object]:
-    """The path and content of the folder's kustomization, with a Flux Kustomization's fields in it."""
+    """Returns the path and content of a folder's kustomization, with a Flux Kustomization's fields in it."""
     path = _find(files, folder)
     config = dict(read_map(files[path])) if path else {"resources": _scan(files, folder)}
     config = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", **config}
@@ -63,7 +63,10 @@ def _find(files: Mapping[str, bytes], folder: str) -> str | None:
 
 
 def _scan(files: Mapping[str, bytes], folder: str) -> list[str]:
-    """Every YAML file below, except that a folder with a kustomization stands for its files."""
+    """Returns the `resources` that Flux finds in a folder without a kustomization.
+
+    That is every YAML file below, except that a folder with a kustomization stands for its files.
+    """
     prefix = "" if folder == "." else f"{folder}/"
     paths = sorted(path[len(prefix) :] for path in files if path.startswith(prefix))
     if not paths:
@@ -80,7 +83,10 @@ def _scan(files: Mapping[str, bytes], folder: str) -> list[str]:
 
 
 def _confine(files: Mapping[str, bytes], folder: str, config: Object, seen: set[str]) -> None:
-    """Flux lets a kustomization read anything in its source, and nothing else."""
+    """Raises if a kustomization, or one that it includes, names something outside its source.
+
+    Flux lets a kustomization read anything in its source, and nothing else.
+    """
     for entry in _named(config):
         path = _join(folder, entry)
         if _REMOTE.match(entry) and path not in files:

@@ -18,6 +18,7 @@ _PLACES = {"manifests": "manifests", "chart": "chart", "crds": "chart", "source"
 
 
 def shared_objects(cluster: Cluster) -> Iterator[tuple[str, Remark]]:
+    """Yields an addon and a remark for each object that two addons, charts or sources both make."""
     scoped = cluster_scoped_kinds(cluster)
     owners: dict[Identity, tuple[str, Item]] = {}
     for addon, contents in sorted(cluster.items()):
@@ -39,7 +40,10 @@ def shared_objects(cluster: Cluster) -> Iterator[tuple[str, Remark]]:
 
 
 def late_crds(cluster: Cluster, waits_for: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, Remark]]:
-    """A kind that no addon defines is taken to be in the cluster already, as Flux's own are."""
+    """Yields an addon and a remark for each kind that is applied before its CRD can be there.
+
+    A kind that no addon defines is taken to be in the cluster already, as Flux's own are.
+    """
     providers: dict[Kind, list[tuple[str, Item]]] = {}
     for addon, contents in sorted(cluster.items()):
         for crd in contents.crds:
@@ -59,7 +63,10 @@ def late_crds(cluster: Cluster, waits_for: Mapping[str, Sequence[str]]) -> Itera
 
 
 def _in_time(crd: Item, user: Item) -> bool:
-    """Within one addon. Flux applies a Kustomization's CRDs first, and Helm those in crds/."""
+    """Tells whether a CRD is applied before an object of the same addon that needs it.
+
+    Flux applies a Kustomization's CRDs first, and Helm those in crds/.
+    """
     if user.via == "manifests":
         return crd.via == "manifests"
     return crd.via != "chart" or crd.owner != user.owner or user.is_hook or crd.is_hook

@@ -33,7 +33,10 @@ _Grants = dict[str, dict[Grant, tuple[str, str]]]  # by subject; with the addons
 
 
 def gained(old: Cluster, new: Cluster) -> Iterator[tuple[str, str]]:
-    """Each addon with what it grants anew. Renaming a role, or moving a rule, gains nothing."""
+    """Yields an addon and a sentence for each set of rights that a subject newly gains.
+
+    Renaming a role, or moving a rule, gains nothing.
+    """
     before, held = _grants(old, every_role=True), _grants(new, every_role=False)
     for subject, grants in sorted(held.items()):
         had = before.get(subject, {})
@@ -81,7 +84,10 @@ def _covers(had: Grant, wanted: Grant) -> bool:
 
 
 def _grants(cluster: Cluster, *, every_role: bool) -> _Grants:
-    """A role that no addon binds may be bound by someone else, so it is a subject of its own."""
+    """Returns what each subject may do in the cluster.
+
+    A role that no addon binds may be bound by someone else, so it is a subject of its own.
+    """
     objects = [
         (item.identity(), addon, item.data)
         for addon, contents in cluster.items()

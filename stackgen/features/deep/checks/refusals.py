@@ -16,7 +16,7 @@ _VIOLATION = re.compile(r"^- (?:at '/(.*?)'|([\w.-]+)): ", re.M)  # Helm 4, Helm
 
 
 def scrubbed(said: str, secrets: Iterable[str] = ()) -> str:
-    """Both programs quote their input."""
+    """Masks the secrets in what Helm or kustomize said, and shortens it. Both quote their input."""
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret := secret.strip()) >= _SHORTEST_SECRET:
             said = said.replace(secret, _MASK).replace(base64.b64encode(secret.encode()).decode(), _MASK)
@@ -24,6 +24,7 @@ def scrubbed(said: str, secrets: Iterable[str] = ()) -> str:
 
 
 def helm_refusal(said: str, secrets: Iterable[str]) -> Remark:
+    """Converts Helm's error text to a remark that points to the chart or the value at fault."""
     message = f"Helm can't render the chart: {scrubbed(said, secrets)}"
     if "requires kubeVersion" in said:
         return Remark(

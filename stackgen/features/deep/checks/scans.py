@@ -26,7 +26,7 @@ class Vulnerability(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """Of one image."""
+    """A scanner's report on one image."""
 
     name: str
     references: list[Reference]
@@ -39,7 +39,7 @@ class Scan(NamedTuple):
 
 
 def read_scans(text: str, file: str) -> list[Scan]:
-    """A file may hold several reports, in a list or one after another."""
+    """Parses a file of Trivy or Grype reports. It may hold several, in a list or one after another."""
     scans, position = list[Scan](), 0
     while (space := _SPACE.match(text, position)) and (start := space.end()) < len(text):
         mark = Mark(file, text.count("\n", 0, start) + 1)
@@ -98,7 +98,7 @@ def _require_image(kind: object, wanted: str, mark: Mark) -> None:
 
 
 def _entries(data: Any, key: str, mark: Mark) -> list[Any]:
-    """A damaged report must not pass for a clean one."""
+    """Returns the list of objects at `key`, or raises: a damaged report must not pass for a clean one."""
     listed = data.get(key) or []
     if maps(listed) != listed:
         raise InputError(f"{key} must be a list of objects", mark, _HINT)
@@ -117,7 +117,7 @@ def _scan(name: str, aliases: list[str], found: list[Vulnerability], mark: Mark)
 
 
 def objection(image: str, scans: Sequence[Scan], level: str) -> str | None:
-    """What the image's reports hold at or above the level, worst first."""
+    """Describes an image's findings at or above `level`, worst first, or returns None if it has none."""
     found = {each for scan in scans for each in scan.found if each.level >= LEVELS.index(level)}
     listed = [
         f"{each.id} ({LEVELS[each.level]}, {each.package}{each.fixed_in and ', fixed in '}{each.fixed_in})"

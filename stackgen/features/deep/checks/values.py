@@ -25,7 +25,10 @@ class Values:
 
 
 def gather_values(release: Object, neighbours: Iterable[Object]) -> Values:
-    """`neighbours` are the objects that the addon applies beside the release."""
+    """Collects a HelmRelease's `valuesFrom` and `values`, and notes those that can't be read.
+
+    `neighbours` are the objects that the addon applies beside the release.
+    """
     values, namespace = Values(), identify(release).namespace
     held = {identify(data): data for data in neighbours if data["kind"] in ("ConfigMap", "Secret")}
     for entry in maps(dig(release, "spec", "valuesFrom")):

@@ -38,6 +38,7 @@ class Documents:
         return [document for document in found if document.objects]
 
     def load(self, dumped: bytes) -> list[Document]:
+        """Reads documents back from what `dump` wrote."""
         found = []
         for text, source, objects in json.loads(dumped):
             if (text, source) not in self._known:
@@ -47,7 +48,7 @@ class Documents:
 
 
 def dump(documents: list[Document]) -> bytes:
-    """JSON is read many times faster than YAML."""
+    """Writes documents for the cache, as JSON, which is read many times faster than YAML."""
     return json.dumps([(each.text, each.source, json.dumps(each.objects)) for each in documents]).encode()
 
 

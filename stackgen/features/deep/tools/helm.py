@@ -40,6 +40,7 @@ def template(
     kubernetes: str | None,
     apis: Iterable[str],
 ) -> list[Document]:
+    """Renders a HelmRelease's chart with `helm template`."""
     install = dig(release, "spec", "install")
     files = {f"values-{number}.yaml": text.encode() for number, text in enumerate(values.files)}
     switches = {
@@ -64,4 +65,5 @@ def template(
 
 
 def from_crd_folder(document: Document) -> bool:
+    """Tells whether a document comes from the `crds/` of a chart or subchart."""
     return bool(_CRD_FOLDER.match(document.source))

@@ -24,7 +24,7 @@ class Build(NamedTuple):
 
 
 def build(runner: Runner, content: Content, folder: str, spec: Object) -> list[Document]:
-    """`spec` is a Flux Kustomization's."""
+    """Builds a folder as the Flux Kustomization with this `spec` would."""
     path, config = as_flux_writes(content.files, folder, spec)
     if config.get("resources") == [] and len(config) == 3:
         return []  # kustomize refuses an empty kustomization, and Flux doesn't
@@ -33,7 +33,7 @@ def build(runner: Runner, content: Content, folder: str, spec: Object) -> list[D
 
 
 def build_checked(runner: Runner, content: Content, folder: str, spec: Object, ignored: int = 0) -> Build:
-    """Also finds the patches, after the first `ignored` ones, whose target selects nothing.
+    """Builds a folder, and finds the patches after the first `ignored` whose target selects nothing.
 
     kustomize is silent about those. So a second build marks what each target selects, and deletes nothing.
     """
@@ -54,6 +54,6 @@ def build_checked(runner: Runner, content: Content, folder: str, spec: Object, i
 
 
 def post_render(runner: Runner, documents: list[Document], spec: Object) -> Build:
-    """`spec` is the `kustomize` of one of a HelmRelease's post-renderers."""
+    """Applies a post-renderer to Helm's output. `spec` is its `kustomize` in the HelmRelease."""
     text = "".join(f"---\n{document.text}\n" for document in documents)
     return build_checked(runner, content_of({"rendered.yaml": text.encode()}), ".", spec)

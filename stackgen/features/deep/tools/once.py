@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Once(Generic[T]):
-    """Computes each key once, while other threads that want it wait. A failure is remembered too."""
+    """A cache that computes each key once, while other threads that want it wait. It keeps failures too."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

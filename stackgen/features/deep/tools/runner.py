@@ -31,11 +31,11 @@ class ProgramError(Exception):
 
 
 class MissingProgramError(ExternalError):
-    """Nothing can be looked into until it is installed."""
+    """A program that is not installed, without which nothing can be looked into."""
 
 
 class Runner:
-    """Safe for threads. Only successes are kept on disk."""
+    """A runner of helm and kustomize, safe for threads. It caches only successes on disk."""
 
     def __init__(self, cache: Path) -> None:
         self._cache = cache
@@ -46,7 +46,10 @@ class Runner:
     def run(
         self, program: str, arguments: Sequence[str], content: Content, extra: Mapping[str, bytes]
     ) -> list[Document]:
-        """`extra` files are written after the content, by their path from the working folder."""
+        """Runs a program on the content, or takes its output from the cache, and returns the documents.
+
+        `extra` files are written after the content, by their path from the working folder.
+        """
         path, build = self._programs.get(program, lambda: _locate(program))
         described = json.dumps([build, arguments, content.digest, content_of(extra).digest])
         key = hashlib.sha256(described.encode()).hexdigest()
@@ -62,7 +65,7 @@ class Runner:
         return self._outputs.get(key, output)
 
     def _store(self, entry: Path, output: bytes) -> None:
-        """For its owner alone, since output holds Secrets."""
+        """Writes a cache entry that only its owner can read, since output holds Secrets."""
         self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=self._cache, prefix=".", delete=False) as file:
             file.write(gzip.compress(output, 3))
@@ -70,7 +73,7 @@ class Runner:
 
 
 def _locate(program: str) -> tuple[str, str]:
-    """Its path, and a digest that tells versions apart without running it."""
+    """Returns a program's path, and a digest that tells its versions apart without running it."""
     if not (path := shutil.which(program)):
         raise MissingProgramError(
             f"looking inside needs the {program} program, which is not on PATH",

@@ -1,4 +1,4 @@
-"""The addon charts and their stages, to addons."""
+"""The conversion of a cluster stack's addon charts and their stages to addons."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def convert_addons(origin: Origin) -> Addons:
 
 
 def _stages(origin: Origin) -> dict[str, list[str]]:
-    """The charts to install, and those that each waits for.
+    """Returns the charts to install, each with those that it waits for.
 
     Their order alone is not kept. The operator doesn't wait between charts and Flux would: nothing before
     the cloud controller could become ready, since the nodes are tainted until it runs.
@@ -138,7 +138,10 @@ def _is_vendored(dependency: Object, tree: FileTree) -> bool:
 
 
 def _upstream(dependency: Object, tree: FileTree) -> Object | None:
-    """The chart that an umbrella only wraps. An alias or a condition would be lost without the umbrella."""
+    """Returns the `chart` that an umbrella chart only wraps, or None if the umbrella must stay.
+
+    An alias or a condition would be lost without the umbrella.
+    """
     name, url, version = (as_text(dependency.get(key) or "") for key in ("name", "repository", "version"))
     if (
         any(path.startswith(("templates/", "crds/")) for path in tree)

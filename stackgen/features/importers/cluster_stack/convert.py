@@ -1,4 +1,4 @@
-"""An origin to the files of a stack."""
+"""The conversion of a cluster stack's files to those of a stack."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _WHY_UNUSED = {
 
 
 def convert(origin: Origin, class_objects: list[Object]) -> FileTree:
-    """What isn't carried over is added to the origin's omissions."""
+    """Returns the stack's files. What isn't carried over is added to the origin's omissions."""
     management, addons = convert_management(origin, class_objects), convert_addons(origin)
     for name in origin.unused():
         origin.omit(name, "it is left out" + (f": {_WHY_UNUSED[name]}" if name in _WHY_UNUSED else ""))

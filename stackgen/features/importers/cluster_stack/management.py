@@ -72,7 +72,10 @@ def _is_image(data: Any) -> bool:
 
 
 def _loose_images(origin: Origin) -> list[Object]:
-    """Those outside the chart: a list for the provider's own operator, or objects to apply by hand."""
+    """Returns the node images that are defined outside the class chart.
+
+    They are in a list for the provider's own operator, or are objects to apply by hand.
+    """
     images = []
     for path in sorted(origin.files):
         if path in _IMAGE_LISTS:
@@ -110,7 +113,10 @@ def _as_orc(origin: Origin, path: str, entry: Object) -> Object:
 
 
 def _image_variables(origin: Origin, cluster_class: Object, images: set[str]) -> Object:
-    """A new default wouldn't do: Cluster API copies a default into the Cluster once, and there it stays."""
+    """Returns the ClusterClass's variables that default to a node image, with this release's image.
+
+    A new default wouldn't do: Cluster API copies a default into the Cluster once, and there it stays.
+    """
     names = {*images, *(name.removesuffix(f"-{origin.kubernetes}") for name in images)}
     return {
         variable["name"]: default if _ID in default else f"{_ID}-{default}"
@@ -123,7 +129,10 @@ def _image_variables(origin: Origin, cluster_class: Object, images: set[str]) ->
 def _carry_release(
     origin: Origin, objects: list[Object], images: set[str], by_variable: bool
 ) -> list[Object]:
-    """Two releases can't share an object: dropping the old one would delete it."""
+    """Puts the release into the names of the objects that lack it, and into references to them.
+
+    Two releases can't share an object: dropping the old one would delete it.
+    """
     shared = {(d["kind"], d["metadata"]["name"]) for d in objects if _ID not in d["metadata"]["name"]}
     images = {name for name in images if _ID not in name}
     referred: set[str] = set()
@@ -177,7 +186,7 @@ def _with_expressions(text: str) -> str:
 
 
 def _template(objects: list[Object]) -> str:
-    """Cloud-init's own Jinja blocks must stay text."""
+    """Writes objects as a `.j2` template, escaping cloud-init's own Jinja blocks so that they stay text."""
 
     def escaped(text: str) -> str:
         return re.sub(r"(?<!\$)\$*+\{%", lambda found: f"${{{{ '{found[0]}' }}}}", _with_expressions(text))

@@ -33,6 +33,8 @@ class Omission(NamedTuple):
 
 @dataclass
 class Origin:
+    """A cluster stack's files, and the record of which were used and what was left out."""
+
     files: Mapping[str, bytes]
     name: str = ""  # <provider>-<name>
     prefix: str = ""  # the same with the Kubernetes minor: the class chart's release name
@@ -46,14 +48,17 @@ class Origin:
     omissions: list[Omission] = field(default_factory=list)
 
     def document(self, path: str) -> Map:
+        """Parses one of the files, and marks it as used."""
         self.used.add(path)
         return parse(self.files.get(path, b""), path)
 
     def omit(self, file: str, message: str) -> None:
+        """Records something that the stack doesn't do as the original does."""
         if (omission := Omission(file, message)) not in self.omissions:
             self.omissions.append(omission)
 
     def unused(self) -> list[str]:
+        """Returns the top-level files and folders that were not used, apart from docs and the like."""
         tops = {path.partition("/")[0] for path in self.files if path not in self.used}
         return sorted(name for name in tops - self.used if not _NO_CONTENT.fullmatch(name))
 
@@ -115,7 +120,7 @@ def _read_release(origin: Origin, unpack: Unpack) -> None:
 
 
 def _packaged(tree: FileTree) -> FileTree:
-    """`helm package` puts a folder around a chart."""
+    """Returns a chart's files without the folder that `helm package` puts around them."""
     tops = [path.partition("/")[0] for path in tree if path.partition("/")[2] == "Chart.yaml"]
     return below(tree, tops[0]) if tops else tree
 

@@ -1,4 +1,4 @@
-"""Values that are Go templates over Cluster API's objects, to values with expressions."""
+"""The conversion of values that are Go templates over Cluster API's objects to values with expressions."""
 
 from __future__ import annotations
 
@@ -44,12 +44,15 @@ class Converted:
 
 
 def plain_values(text: str, file: str) -> Object:
-    """As Helm reads them, to be written where stackgen looks for expressions."""
+    """Reads values as Helm does, and escapes `${{`, since stackgen will look for expressions in them."""
     return dict(_literal(_read(text, file)))
 
 
 def convert_values(origin: Origin, content: bytes, file: str) -> Converted:
-    """A value that can't be translated is left out. So is a whole file that has conditions or loops."""
+    """Translates a Go template of values into values with expressions.
+
+    A value that can't be translated is left out. So is a whole file that has conditions or loops.
+    """
     actions: list[str] = []
 
     def slot(found: re.Match[str]) -> str:
@@ -72,7 +75,7 @@ def convert_values(origin: Origin, content: bytes, file: str) -> Converted:
 
 
 def _read(text: str, file: str) -> Object:
-    """This dialect has Helm's scalars, but also marks expressions, which here are only text."""
+    """Parses values with Helm's scalars, and keeps as text what that dialect marks as expressions."""
     return dict(_texts(read_map(text, file, Dialect.VALUES)))
 
 

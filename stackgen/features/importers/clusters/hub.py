@@ -15,14 +15,14 @@ Object = dict[str, Any]
 
 
 class HubReader:
-    """Each method gives a whole list, or raises ReadError."""
+    """A reader of a hub's API. Each method gives a whole list, or raises ReadError."""
 
     def __init__(self, connection: Connection, namespace: str | None) -> None:
         self._connection = connection
         self._namespace = namespace
 
     def clusters(self, source: str) -> list[Object] | None:
-        """None if the hub doesn't serve the kind."""
+        """Lists the clusters of one source, or returns None if the hub doesn't serve its kind."""
         if source == "argocd":
             path = f"/api/v1{_scope(self._namespace)}/secrets"
             return list(self._connection.items(path, selector=f"{ARGO_LABEL}=cluster"))
@@ -31,7 +31,10 @@ class HubReader:
         return self._list(kind.group, kind.kind, [v for v in kind.versions if v in served], self._namespace)
 
     def objects(self, wanted: Iterable[Identity]) -> dict[Identity, Object]:
-        """One list for each kind, however many clusters there are."""
+        """Returns, by identity, the objects of the wanted ones' kinds.
+
+        It makes one request for each kind, however many clusters there are.
+        """
         namespaces: dict[tuple[str, str], set[str]] = {}
         for each in wanted:
             if each.group:  # never the core group, which has Secrets
@@ -45,7 +48,7 @@ class HubReader:
 
     @cached_property
     def _versions(self) -> dict[str, list[str]]:
-        """By group, the preferred one first."""
+        """Returns the versions that the hub serves, by group, the preferred one first."""
         groups = self._connection.discover("/apis", "groups")
         return {group["name"]: [each["version"] for each in group["versions"]] for group in groups}
 

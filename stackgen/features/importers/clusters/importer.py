@@ -54,6 +54,7 @@ class Imported:
 
 
 def import_clusters(root: Path, selection: Selection, options: ImportOptions, note: Note) -> Imported:
+    """Lists the clusters that a hub or a kubeconfig knows, and updates their snapshot in the inventory."""
     if options.hub:
         check_name(options.hub)
     kubeconfig = Kubeconfig(kubeconfig_paths(options.kubeconfig))
@@ -99,7 +100,7 @@ def import_clusters(root: Path, selection: Selection, options: ImportOptions, no
 
 
 def _context(kubeconfig: Kubeconfig, options: ImportOptions) -> Context | None:
-    """The hub's; None where the kubeconfig itself is the source."""
+    """Returns the hub's context, or None where the kubeconfig itself is the source."""
     if "kubeconfig" in options.sources:
         if len(set(options.sources)) > 1 or options.context or options.namespace:
             hint = "import from a hub in a run of its own, and choose contexts with --cluster"
@@ -125,7 +126,7 @@ def _destination(given: str | None, context: Context | None) -> str:
 def _from_hub(
     context: Context, options: ImportOptions, old: dict[str, Record], note: Note
 ) -> tuple[list[Record], list[str]]:
-    """The clusters, and the sources that were asked."""
+    """Returns the clusters that a hub lists, and the sources that were asked."""
     taken = {each["name"] for r in old.values() for each in items_at(r.data, "spec", "topology", "variables")}
 
     def takes_variable(name: str) -> bool:
@@ -169,14 +170,17 @@ def _failure(error: ReadError) -> InputError | ExternalError:
 
 
 def _inventory(files: DiskFiles) -> Inventory:
-    """As far as it can be read: the import may be what repairs the fleet."""
+    """Reads as much of the inventory as can be read, since the import may be what repairs the fleet."""
     stacks = load_stacks(WithReleases(files)).values()
     layers = [read_document(files, "", "stackgen") or Map(), *(stack.document for stack in stacks)]
     return read_inventory(files, Problems(), layers)
 
 
 def _not_elsewhere(listed: list[Record], inventory: Inventory, path: str, note: Note) -> list[Record]:
-    """A cluster that is imported twice would stop the fleet from loading."""
+    """Drops the clusters that another file has imported already.
+
+    A cluster that is imported twice would stop the fleet from loading.
+    """
     others = {
         name: mark.file
         for name, entry in inventory.clusters.items()

@@ -39,7 +39,7 @@ class Artifact(Mapping[str, bytes]):
 
 
 def checkout(repository: Mapping[str, bytes], ignore: str = "") -> Artifact:
-    """What a GitRepository keeps: all but what `.sourceignore` files and its own `ignore` exclude."""
+    """Returns what a GitRepository keeps: all but what `.sourceignore` files and its `ignore` exclude."""
     paths = [path for path in repository if ".git" not in path.split("/")]
     lists = sorted((p for p in paths if posixpath.basename(p) == ".sourceignore"), key=lambda p: p.count("/"))
     texts = [(p.removesuffix(".sourceignore"), repository[p].decode("utf-8-sig", "replace")) for p in lists]
@@ -57,7 +57,10 @@ def checkout(repository: Mapping[str, bytes], ignore: str = "") -> Artifact:
 
 
 def generated(artifact: Object, sources: Mapping[str, Artifact]) -> Artifact:
-    """One entry of an ArtifactGenerator's `artifacts`. `sources` has its own-repository ones, by alias."""
+    """Returns the files of one entry of an ArtifactGenerator's `artifacts`.
+
+    `sources` has those of its sources that are this repository, by alias.
+    """
     places: dict[str, str] = {}
     repository: Mapping[str, bytes] = {}
     for copy in maps(artifact.get("copy")):
@@ -74,7 +77,10 @@ def generated(artifact: Object, sources: Mapping[str, Artifact]) -> Artifact:
 
 
 def _copies(source: Artifact, folder: str, last: str, target: str) -> Iterator[tuple[str, str]]:
-    """As `cp -r` does. `last` is the last step of what is copied, and may be a glob."""
+    """Yields each copied path with its destination, as `cp -r` would copy it.
+
+    `last` is the last step of what is copied, and may be a glob.
+    """
     if folder + last in source and not target.endswith("/"):
         yield folder + last, target
         return

@@ -1,4 +1,4 @@
-"""The drafts of all clusters to the files of a fleet."""
+"""The assembly of all clusters' draft addons into the files of a fleet."""
 
 from __future__ import annotations
 
@@ -31,7 +31,11 @@ def stack_name(stack: str, clusters: Clusters, everyone: Clusters, inventory: In
 
 
 def assemble(drafts: Drafts, stack: str, defaults: Any, inventory: Inventory, schemas: bool) -> FileTree:
-    """Addons that only some clusters have make a stack of their own. `schemas` is whether to name them."""
+    """Returns the stacks and the inventory for the drafts, as files.
+
+    Addons that only some clusters have make a stack of their own. With `schemas`, each stack's file names its
+    JSON schema for editors.
+    """
     files: FileTree = {}
     everyone = tuple(sorted({cluster for each in drafts.values() for cluster in each}))
     for clusters in sorted({tuple(sorted(each)) for each in drafts.values()}, key=lambda c: (-len(c), c)):
@@ -49,7 +53,7 @@ def assemble(drafts: Drafts, stack: str, defaults: Any, inventory: Inventory, sc
 
 
 def _document(data: Object, schema: str | None) -> bytes:
-    """With a blank line between addons."""
+    """Writes a stack's or inventory's document, with a blank line between addons."""
     heading = f"# yaml-language-server: $schema=../../schemas/{schema}.json\n" if schema else ""
     text = as_input({key: value for key, value in data.items() if key != "addons"})
     addons = [as_input({"addons": {name: addon}}) for name, addon in data.get("addons", {}).items()]
@@ -73,7 +77,7 @@ class _Stack:
         self._files = files
 
     def addons(self, drafts: Drafts, defaults: Any) -> Object:
-        """Returns the stack's addons, and gives the rest to the inventory."""
+        """Returns the stack's addons, and writes what only some clusters have to the inventory."""
         spreads = {
             name: spread_pieces({cluster: draft.pieces for cluster, draft in each.items()})
             for name, each in drafts.items()
@@ -127,7 +131,7 @@ class _Stack:
 
 
 def _shared(pieces: list[Piece]) -> dict[str, str]:
-    """New paths for the old files that several addons use as they are, such as a component's."""
+    """Returns new paths for the old files that several addons use as they are, such as a component's."""
     uses = [piece.origin for piece in pieces if piece.origin.endswith((".yaml", ".yml"))]
     origins = sorted({origin for origin in uses if uses.count(origin) > 1 and "/." not in f"/{origin}"})
     if not origins:

@@ -31,13 +31,15 @@ _HASH = re.compile(r"(.+)-[bcdfghkmt2456789]{10}")
 
 @dataclass(frozen=True)
 class Item:
+    """An object that kustomize built, and the file that it came from."""
+
     data: Object
     file: str | None  # the manifest, or the kustomization that generated it
     generated: bool = False
 
     @property
     def unhashed(self) -> str | None:
-        """The generator's name, if kustomize added a hash to it."""
+        """Returns the generator's name if kustomize added a hash to it, or else None."""
         found = _HASH.fullmatch(self.data["metadata"]["name"]) if self.generated else None
         return found[1] if found else None
 
@@ -55,7 +57,7 @@ class Build:
 
 
 class _Verbatim(Collector):
-    """Flux knows no templates."""
+    """A Collector that gives `.j2` no meaning, since Flux knows no templates."""
 
     def exists(self, path: str) -> bool:
         return self.files.is_file(path)
@@ -65,12 +67,14 @@ class _Verbatim(Collector):
 
 
 def overlaid(files: Mapping[str, bytes], changed: FileTree) -> FileTree:
-    """A view that reads a file only when it is asked for."""
+    """Returns a view of `files` with `changed` on top, which reads a file only when it is asked for."""
     return cast(FileTree, ChainMap(changed, cast(FileTree, files)))
 
 
 def build(files: Mapping[str, bytes], spec: Object, run: Kustomize) -> Build:
-    """Raises RemoteBaseError before kustomize could fetch anything.
+    """Builds what the Flux Kustomization with this `spec` applies.
+
+    It raises RemoteBaseError before kustomize could fetch anything.
 
     kustomize is given only the files that were found here first, so it has nothing to look for elsewhere.
     """

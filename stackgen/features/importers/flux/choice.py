@@ -16,6 +16,8 @@ _MARKED = "image automation would stop updating it; name it in --only to import 
 
 @dataclass
 class Choice:
+    """Which Kustomizations of one cluster are imported, replaced or skipped."""
+
     old: OldCluster
     present: Collection[Key]  # those that the fleet has already
     taken: list[Unit] = field(default_factory=list)
@@ -24,16 +26,20 @@ class Choice:
 
     @property
     def moved(self) -> set[Key]:
-        """Those that their old owner no longer applies."""
+        """Returns the Kustomizations that their old owner no longer applies."""
         return {*self.present, *(unit.key for unit in (*self.taken, *self.replaced))}
 
     def contents(self, unit: Unit) -> list[Item]:
+        """Returns a Kustomization's objects, without the nested Kustomizations that move to the root."""
         moved = self.moved
         gone = {child.listed for child in unit.children if child.key in moved}
         return [item for item in unit.items if identify(item.data) not in gone]
 
     def needs(self, unit: Unit) -> dict[Key, Object]:
-        """Its dependencies, its parents', and the children of each dependency that waits for them."""
+        """Returns what a Kustomization must wait for once it is no longer nested.
+
+        That is its dependencies, its parents', and the children of each dependency that waits for them.
+        """
         found: dict[Key, Object] = {}
         seen = {unit.key}
 
@@ -61,7 +67,10 @@ class Choice:
 def choose(
     old: OldCluster, only: Sequence[str], present: Collection[Key], refused: Mapping[Key, str], again: bool
 ) -> Choice:
-    """With `again`, those that are `present` are taken too. Choosing a parent chooses its children."""
+    """Decides which of a cluster's Kustomizations become addons.
+
+    With `again`, those that are `present` are taken too. Choosing a parent chooses its children.
+    """
     choice = Choice(old, present, skipped=[] if only else list(old.skipped))
     for unit in old.units.values():
         if only and not any(_matches(each.key, glob) for each in (unit, *unit.ancestors) for glob in only):
@@ -85,6 +94,7 @@ def choose(
 
 
 def check_globs(only: Sequence[str], clusters: Iterable[OldCluster]) -> None:
+    """Raises if one of the `--only` globs matches no Kustomization."""
     keys = [key for cluster in clusters for key in cluster.units]
     for glob in only:
         if not any(_matches(key, glob) for key in keys):

@@ -40,7 +40,10 @@ class Comparison:
 
 
 def compare(choice: Choice, rendered: RenderedCluster, run: Kustomize, whole: bool) -> Comparison:
-    """With `whole`, an addon that the old repository lacks is a difference, if its stack was imported."""
+    """Compares what a cluster's old Kustomizations apply with what its rendered addons do.
+
+    With `whole`, an addon that the old repository lacks is a difference, if its stack was imported.
+    """
     return _Comparer(choice, rendered, run).run(whole)
 
 
@@ -88,6 +91,7 @@ class _Comparer:
         self.result.differences.append(Difference(owner, str(subject), message))
 
     def settle(self, owner: Key, subject: Identity, pair: Pair) -> None:
+        """Records the rules that a pair of objects used, and each difference that is left."""
         for rule in dict.fromkeys(pair.used):
             self.allow(rule, str(subject))
         for change in field_changes("", pair.old, pair.new):
@@ -170,7 +174,10 @@ class _Comparer:
         self.differ(key, identity, message)
 
     def other_addons(self, whole: bool) -> None:
-        """Those of other stacks may be new, or were handed over earlier; but they must take nothing."""
+        """Checks the addons that stand for no imported Kustomization.
+
+        Those of other stacks may be new, or were handed over earlier; but they must take no old object.
+        """
         taken = {unit.key for unit in self.choice.taken}
         stacks = {_stack(self.addons[key]) for key in taken if key in self.addons}
         for key, data in self.addons.items():
@@ -187,7 +194,10 @@ class _Comparer:
                         self.extra(key, identity)
 
     def namespaces(self) -> None:
-        """One that the fleet's other addons run in is not made for the sake of these."""
+        """Checks that the root only creates the imported addons' Namespaces, and takes none over.
+
+        One that the fleet's other addons run in is not made for the sake of these.
+        """
         taken = {unit.key for unit in self.choice.taken}
         of_others = {identity.namespace for identity, owner in self.new_owners.items() if owner not in taken}
         homes = {
@@ -218,7 +228,7 @@ def _twin(
     new: Mapping[Identity, Object],
     renamed: tuple[Identity, Identity] | None,
 ) -> tuple[Identity | None, str]:
-    """The new object that is the old one, and the rule that lets it go by another name."""
+    """Returns the identity of an old object in the output, and the rule that lets that differ, if any."""
     identity = identify(data)
     if identity in new:
         return identity, ""

@@ -1,4 +1,4 @@
-"""One Kustomization of one cluster to an addon."""
+"""The conversion of one Kustomization of one cluster to an addon."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ BUILD_FIELDS = ("sourceRef", "path", *FIELDS, "ignoreMissingComponents")
 
 
 class Form(IntEnum):
-    """Best first. The import takes the first that proves equal."""
+    """The ways to write a Kustomization as an addon, best first.
+
+    The import takes the first that proves equal.
+    """
 
     CHART = 0
     MANIFESTS = 1
@@ -31,7 +34,7 @@ class Form(IntEnum):
 
 
 class Ground(NamedTuple):
-    """What the fleet gives a cluster."""
+    """What a cluster already has in the fleet."""
 
     flux_namespace: str
     decryption_secret: str | None
@@ -41,6 +44,8 @@ class Ground(NamedTuple):
 
 @dataclass
 class Draft:
+    """An addon as one cluster needs it, before clusters are merged into a stack."""
+
     unit: Unit
     settings: Object = field(default_factory=dict)
     targets: dict[str, Target] = field(default_factory=dict)  # by their key under `flux`
@@ -49,6 +54,7 @@ class Draft:
 
 
 def draft(unit: Unit, choice: Choice, ground: Ground, form: Form) -> Draft:
+    """Converts a Kustomization to an addon in the given form."""
     assert unit.build
     name, items = ground.addons[unit.key], choice.contents(unit)
     result, writer = Draft(unit), Writer(unit.build, items)
@@ -82,7 +88,7 @@ def draft(unit: Unit, choice: Choice, ground: Ground, form: Form) -> Draft:
 
 
 def _is_left_out(namespace: str, choice: Choice, ground: Ground) -> bool:
-    """Whether the addon changes nothing about who owns the Namespace."""
+    """Tells whether an addon in this namespace changes nothing about who owns the Namespace."""
     return namespace in (*BUILT_IN, ground.flux_namespace, *ground.namespaces) or any(
         item.data["kind"] == "Namespace" and item.data["metadata"]["name"] == namespace
         for unit in choice.taken

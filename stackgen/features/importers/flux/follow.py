@@ -41,7 +41,10 @@ _COMPONENTS, _SYNC = "gotk-components.yaml", "gotk-sync.yaml"
 def follow(
     repository: Mapping[str, bytes], name: str, path: str, sources: Sequence[str], run: Kustomize
 ) -> OldCluster:
-    """`sources` names more sources that hold this repository."""
+    """Builds a cluster's folder and every Kustomization that it leads to.
+
+    `sources` names more sources that hold this repository.
+    """
     files = checkout(repository)
     inside = [file for file in files if not path or file.startswith(f"{path}/")]
     flux_files = [file for file in inside if posixpath.basename(file) in (_COMPONENTS, _SYNC)]
@@ -85,7 +88,10 @@ def _build_root(files: Artifact, homes: list[str], spec: Object, run: Kustomize)
 
 
 def _bootstrap(root: Build, path: str) -> Object:
-    """Bootstrap names it after its namespace; one that was made by hand is known by its path alone."""
+    """Returns the Kustomization that applies the cluster's folder, or makes up the usual one.
+
+    `flux bootstrap` names it after its namespace; one that was made by hand is known by its path alone.
+    """
     found = [
         item.data
         for item in root.items
@@ -133,7 +139,10 @@ class _Walk:
         self.checkouts: dict[str, Artifact] = {}
 
     def run(self, root: Build, items: list[Item], places: Mapping[str, str]) -> None:
-        """A Kustomization's source may be made by one that comes later, so it waits its turn."""
+        """Builds the Kustomizations among `items`, and those nested in them.
+
+        A Kustomization's source may be made by one that comes later, so it waits until that is built.
+        """
         waiting = self.found_in(root, items, places, None)
         while ready := [unit for unit in waiting if self.can_read(unit)]:
             waiting = [unit for unit in waiting if unit not in ready]
@@ -170,7 +179,10 @@ class _Walk:
         return units
 
     def substitute(self, unit: Unit, post_build: Object) -> None:
-        """The root that takes it over substitutes nothing."""
+        """Fills the parent's variables into a nested Kustomization.
+
+        The root that takes it over substitutes nothing.
+        """
         try:
             unit.data = _substituted(unit.data, post_build)
         except UnknownVariableError as error:
@@ -200,7 +212,7 @@ class _Walk:
             unit.markers = sorted(set(unit.markers))
 
     def artifact(self, source: Identity) -> Artifact | None:
-        """None unless the source is known to hold this repository."""
+        """Returns a source's files, or None unless the source is known to hold this repository."""
         if source.kind == "ExternalArtifact":
             return self.generated(source)
         own = self.cluster.source
@@ -229,7 +241,10 @@ class _Walk:
 
 
 def _malformed(kustomization: Object) -> str:
-    """Only wrong types count here. Fields that the fleet's Flux lacks are found when it is rendered."""
+    """Returns why a Kustomization is malformed, or empty text if it is not.
+
+    Only wrong types count here. Fields that the fleet's Flux lacks are found when it is rendered.
+    """
     spec = kustomization.get("spec")
     if not isinstance(spec, dict) or not kustomization["metadata"].get("namespace"):
         return "it has no spec, or no namespace"
@@ -245,13 +260,16 @@ def _with_common_metadata(data: Object, common: Any) -> Object:
 
 
 def _address(source: Object) -> tuple[str, object]:
-    """Equal for the ssh and https forms of a URL."""
+    """Returns a source's URL and ref in a form that is equal for ssh and https."""
     url = re.sub(r"^\w+://([^/@]*@)?", "", str(dig(source, "spec", "url") or ""))
     return url.rstrip("/").removesuffix(".git"), dig(source, "spec", "ref")
 
 
 def _substituted(node: Any, post_build: Object) -> Any:
-    """Flux parses the result again, so a whole value may become a boolean."""
+    """Substitutes variables in every text of a tree.
+
+    Flux parses the result again, so a whole value may become a boolean.
+    """
     if isinstance(node, dict):
         return {key: _substituted(value, post_build) for key, value in node.items()}
     if isinstance(node, list):

@@ -51,6 +51,7 @@ class Result:
 
 
 def check_flux(start: Path, request: Request) -> Result:
+    """Compares the fleet's output with the old repository, and writes nothing."""
     if not (root := _fleet_at(start)):
         raise InputError(f"no stackgen.yaml in {start} or above it", hint="import first, or use -C DIR")
     result = Result(root, {})
@@ -78,7 +79,10 @@ def check_flux(start: Path, request: Request) -> Result:
 def import_flux(
     start: Path, request: Request, stack: str | None, url: str | None, branch: str | None
 ) -> Result:
-    """Writes only new files, and only after they have been rendered and compared."""
+    """Converts a Flux repository to stacks and an inventory.
+
+    It writes only new files, and only after they have been rendered and compared.
+    """
     found = _fleet_at(start)
     root, is_new = found or start, not found
     if not is_new and (url or branch):
@@ -109,7 +113,10 @@ def import_flux(
 
 
 def _fleet_at(start: Path) -> Path | None:
-    """One that lies around the checkout is another repository's, and must not be written to."""
+    """Returns the folder of the fleet at or above `start`, if it lies in the same checkout.
+
+    One that lies around the checkout is another repository's, and must not be written to.
+    """
     with suppress(InputError):
         root, checkout = find_fleet(start), find_checkout(start)
         if not checkout or root.is_relative_to(checkout.top):
@@ -126,7 +133,10 @@ def _cluster_result(
 
 
 def _repository(root: Path, request: Request, old: OldCluster, url: str | None, branch: str | None) -> Object:
-    """A fleet inside the old repository is pulled from where that is, with the same credentials."""
+    """Returns the `repository` of a new fleet's stackgen.yaml.
+
+    A fleet inside the old repository is pulled from where that is, with the same credentials.
+    """
     checkout, top = find_checkout(root), request.repository.resolve()
     found: Object = {}
     prefix = checkout.relative(root) if checkout else ""
@@ -226,7 +236,7 @@ def _check_free(root: Path, files: FileTree) -> None:
 
 
 def _write(root: Path, files: FileTree) -> None:
-    """All or nothing."""
+    """Writes the new files, and deletes those that it wrote if one fails."""
     _check_free(root, files)
     done: list[Path] = []
     try:

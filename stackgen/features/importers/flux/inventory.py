@@ -33,7 +33,10 @@ class Inventory:
             self.layer((name,))
 
     def title(self, clusters: Clusters) -> str:
-        """A word that only these clusters have in their names, such as `prod`; or else their names."""
+        """Returns a name for a set of clusters.
+
+        It is a word that only they have in their names, such as `prod`; or else their names, joined.
+        """
         words = {name: set(re.split(r"[-_.]", name)) for name in self._everyone}
         shared = set.intersection(*(words[name] for name in clusters))
         own = shared.difference(*(words[name] for name in words if name not in clusters)) - set(words)
@@ -47,7 +50,7 @@ class Inventory:
         )
 
     def layer(self, clusters: Clusters) -> Object:
-        """The document that applies to just these clusters."""
+        """Returns the document that applies to just these clusters, and makes it if need be."""
         if clusters not in self.documents:
             if len(clusters) == 1 and clusters[0] not in self._existing.clusters:
                 document = {

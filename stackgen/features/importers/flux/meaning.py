@@ -29,7 +29,7 @@ _DURATIONS = ("interval", "retryInterval", "timeout")
 
 
 def default_of(data: Object, path: tuple[Step, ...]) -> Any:
-    """What Flux takes for a field of the spec that the object leaves out; ABSENT if that is not known."""
+    """Returns what Flux takes for a field that the spec leaves out, or ABSENT if that is not known."""
     kind = data["kind"]
     if kind == "HelmRelease":
         if path == ("releaseName",):
@@ -42,7 +42,10 @@ def default_of(data: Object, path: tuple[Step, ...]) -> Any:
 
 
 def means_the_same(data: Object, path: tuple[Step, ...], one: Any, other: Any) -> bool:
-    """Either may be ABSENT. A duration may be spelt in other units."""
+    """Tells whether two values of a field of the object's spec mean the same to Flux.
+
+    Either may be ABSENT. A duration may be spelt in other units.
+    """
     one, other = (default_of(data, path) if value is ABSENT else value for value in (one, other))
     if len(path) == 1 and path[0] in _DURATIONS and isinstance(one, str) and isinstance(other, str):
         return (parse_duration(one) or one) == (parse_duration(other) or other)

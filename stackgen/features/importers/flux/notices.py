@@ -16,6 +16,7 @@ _LISTS = {"Receiver": "resources", "Alert": "eventSources"}
 
 
 def notices(choice: Choice, comparison: Comparison, sync: list[Object]) -> Iterator[Skip]:
+    """Yields what the user must still do or know after importing a cluster."""
     old = choice.old
     for unit in choice.taken:
         subject = f"Kustomization {unit.key}"

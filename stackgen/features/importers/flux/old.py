@@ -17,7 +17,7 @@ SOURCE_GROUP = "source.toolkit.fluxcd.io"
 
 
 class Key(NamedTuple):
-    """Names a Kustomization."""
+    """The namespace and name of a Kustomization."""
 
     namespace: str
     name: str
@@ -67,7 +67,7 @@ class Unit:
 
     @property
     def reads_in_place(self) -> bool:
-        """Whether its paths are the repository's, and not those of a generated artifact."""
+        """Tells whether its paths are the repository's, and not those of a generated artifact."""
         return bool(dig(self.spec, "sourceRef", "kind") != "ExternalArtifact")
 
     @property
@@ -80,7 +80,7 @@ class Unit:
 
     @property
     def is_released(self) -> bool:
-        """Whether its old owner can drop it without deleting it."""
+        """Tells whether its old owner can drop it without deleting it."""
         sections = ("labels", "annotations")
         return any(dig(self.data, "metadata", key, layout.PRUNE) == "disabled" for key in sections)
 
@@ -102,7 +102,7 @@ class OldCluster:
             yield from (item.data for item in unit.items)
 
     def users_of(self, source: Identity) -> int:
-        """How many objects name a source. Notifications don't count, since they work without it."""
+        """Counts the objects that name a source. Notifications don't count, since they work without it."""
         return sum(
             any(_names(node, source, data) for _, node in walk(data.get("spec")))
             for data in self.objects()
@@ -111,12 +111,14 @@ class OldCluster:
 
 
 def dependencies(kustomization: Object) -> dict[Key, Object]:
+    """Returns the entries of a Kustomization's `dependsOn`, by the Kustomization that each names."""
     own = kustomization["metadata"].get("namespace") or ""
     entries = maps(dig(kustomization, "spec", "dependsOn"))
     return {Key(str(each.get("namespace") or own), str(each.get("name"))): each for each in entries}
 
 
 def source_of(reference: Any, holder: Object) -> Identity:
+    """Returns the source that a `sourceRef` in `holder` names, by default in the holder's namespace."""
     namespace = dig(reference, "namespace") or holder["metadata"].get("namespace") or ""
     return Identity(SOURCE_GROUP, str(dig(reference, "kind")), str(namespace), str(dig(reference, "name")))
 

@@ -36,7 +36,10 @@ class Target:
 
 
 def override(key: str, target: Target, defaults: Any) -> Object:
-    """`defaults` is the fleet's."""
+    """Returns the least entry under `flux.<key>` that makes stackgen write the old object.
+
+    `defaults` is the fleet's, which is merged in first.
+    """
     kind, shared = target.old["kind"], dig(defaults, key, "spec")
     if key == "source" and isinstance(shared, dict):
         shared = {name: value for name, value in shared.items() if has_field(kind, name, (2, 99))}
@@ -50,7 +53,7 @@ def override(key: str, target: Target, defaults: Any) -> Object:
 
 
 def common_defaults(targets: Iterable[tuple[str, Target]]) -> Object:
-    """The overrides that most objects of a kind would otherwise repeat."""
+    """Returns as `defaults` the overrides that most objects of a kind would otherwise repeat."""
     found: dict[str, list[Any]] = {key: [] for key in _SHARED}
     for key, target in targets:
         found[key].append(override(key, target, None).get("spec", {}))
@@ -68,7 +71,7 @@ def common_defaults(targets: Iterable[tuple[str, Target]]) -> Object:
 
 
 def _merged(base: Any, over: Any) -> Any:
-    """`merge` looks for `!unset` only in maps that were read from a file."""
+    """Merges like `merge`, which looks for `!unset` only in maps that were read from a file."""
     if not isinstance(over, dict) or type(over) not in (dict, Brief):
         return merge(base, over)
     merged = {key: _merged(dig(base, key) or ABSENT, value) for key, value in over.items()}

@@ -1,4 +1,4 @@
-"""Built objects back to files, as near to the old ones as they can be."""
+"""The conversion of built objects back to files, as near to the old ones as they can be."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Piece:
 
 
 class Writer:
-    """Writes the objects of one build."""
+    """A writer of one build's objects."""
 
     def __init__(self, build: Build, items: list[Item]) -> None:
         self._build = build
@@ -47,11 +47,11 @@ class Writer:
         self._documents: dict[str, list[tuple[str, Any]]] = {}
 
     def restored(self, item: Item) -> Object:
-        """With keys in their old order, and generated objects under the names that people write."""
+        """Returns an object with its keys in their old order, and generated names without their hash."""
         return ordered_like(self._unhashed(item.data), self._written(item)[1])  # type: ignore[no-any-return]
 
     def given_namespace(self) -> str | None:
-        """The one that kustomize gave to the most objects that don't name it."""
+        """Returns the namespace that kustomize gave to more than half of the objects that it gave one."""
         given = Counter(
             namespace
             for item in self._items
@@ -62,6 +62,7 @@ class Writer:
         return next((name for name, times in given.items() if times > given.total() / 2), None)
 
     def pieces(self, items: list[Item], namespace: str | None, places: dict[str, str]) -> list[Piece]:
+        """Returns the files for the objects: one for each old file, and a folder for each generator."""
         by_file: dict[str, list[Item]] = {}
         for item in (item for item in items if not item.generated):
             by_file.setdefault(item.file or "objects.yaml", []).append(item)
@@ -84,7 +85,10 @@ class Writer:
         return self._build.folder == "." or file.startswith(f"{self._build.folder}/")
 
     def _names(self, file: str) -> list[str]:
-        """Names for a file, best first. Hidden files and other suffixes would not be found."""
+        """Returns the names that a file could get, best first.
+
+        Leading dots and unusual suffixes are changed, because such files would not be found.
+        """
         inner = posixpath.relpath(file, self._build.folder) if self._is_inside(file) else file
         steps = [step.lstrip(".") or "file" for step in inner.split("/")]
         if not steps[-1].endswith((".yaml", ".yml", ".json")) or steps[-1] in NAMES:
@@ -111,7 +115,7 @@ class Writer:
         return "---\n".join(text or as_manifest(data) for _, data, text in found).encode(), objects
 
     def _read(self, file: str) -> list[tuple[str, Any]]:
-        """Each document's text and data."""
+        """Returns the text and the data of each document in a file."""
         if file not in self._documents:
             self._documents[file] = found = []
             with suppress(InputError):
@@ -120,7 +124,7 @@ class Writer:
         return self._documents[file]
 
     def _written(self, item: Item) -> tuple[str, Any]:
-        """The document that an object most likely came from."""
+        """Returns the text and the data of the document that an object most likely came from."""
         documents = [] if item.generated else self._read(item.file or "")
         alike = [each for each in documents if dig(each[1], "kind") == item.data["kind"]]
 
@@ -138,7 +142,7 @@ class Writer:
         return self._hashes.get(node, node) if isinstance(node, str) else node
 
     def _references(self, generated: Item, items: list[Item]) -> list[Object]:
-        """The fields of custom resources in which kustomize must go on writing the hashed name."""
+        """Returns the fields of custom resources in which kustomize must go on writing the hashed name."""
         name = generated.data["metadata"]["name"]
         fields = {
             (item.data["kind"], "/".join(s.replace("/", "\\/") for s in path if isinstance(s, str)))
@@ -151,7 +155,10 @@ class Writer:
 
 
 def whole(build: Build, without: list[Identity]) -> Piece:
-    """The kustomization with every file that it reads, for when nothing simpler gives the same objects."""
+    """Returns the old kustomization with every file that it reads, less the objects in `without`.
+
+    It is for when nothing simpler gives the same objects.
+    """
     top = posixpath.dirname(
         posixpath.commonpath([f"/old/{build.folder}", *(f"/old/{p}" for p in build.files)])
     )
@@ -214,7 +221,10 @@ def _generator(item: Item, namespace: str | None, references: list[Object]) -> F
 
 
 def _literal(content: bytes) -> str | None:
-    """Short values; and those with a CR or a BOM, which `render` would take out of a file."""
+    """Returns a generator's value as a literal, or None if it belongs in a file.
+
+    Short values are literals; so are those with a CR or a BOM, which `render` would take out of a file.
+    """
     try:
         text = content.decode()
     except UnicodeDecodeError:

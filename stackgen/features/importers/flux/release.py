@@ -1,4 +1,4 @@
-"""A Kustomization's one HelmRelease to `chart` and `values`."""
+"""The conversion of a Kustomization's one HelmRelease to `chart` and `values`."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ class Lifted:
 
 
 def lift(addon: str, release: Object, neighbours: list[Object], cluster: OldCluster) -> Lifted:
-    """The source goes into `chart` if the release has it to itself, and otherwise stays as it is."""
+    """Converts a HelmRelease to an addon's `chart`, `values` and overrides.
+
+    The source goes into `chart` if the release has it to itself, and otherwise stays as it is.
+    """
     namespace, spec = identify(release).namespace, release.get("spec") or {}
     reference = chart_reference(release) or {}
     wanted = source_of(reference, release)
@@ -52,7 +55,7 @@ def lift(addon: str, release: Object, neighbours: list[Object], cluster: OldClus
 
 
 def _from_url(source: Object, template: Object) -> Object | None:
-    """None for a source that no form of `chart` stands for."""
+    """Returns the `chart` that stands for a source, or None if no form of `chart` does."""
     url, ref = str(dig(source, "spec", "url")), dig(source, "spec", "ref")
     ref = ref if isinstance(ref, dict) else {}
     chart: Object | None = None

@@ -34,7 +34,10 @@ class Request:
 
 @contextmanager
 def real_kustomize() -> Iterator[Kustomize]:
-    """Its cache ends with the command, since the output may hold Secrets."""
+    """Provides a function that runs kustomize.
+
+    Its cache ends with the command, since the output may hold Secrets.
+    """
     with tempfile.TemporaryDirectory(prefix="stackgen-") as cache:
         runner = Runner(Path(cache))
 
@@ -53,7 +56,10 @@ def real_kustomize() -> Iterator[Kustomize]:
 
 
 def _files(top: Path) -> Mapping[str, bytes]:
-    """Flux never sees what git ignores, such as a Secret that someone decrypted beside its SOPS file."""
+    """Returns the repository's files, without those that git ignores.
+
+    Flux never sees those, such as a Secret that someone decrypted beside its SOPS file.
+    """
     files, checkout = FolderFiles(top), find_checkout(top)
     if not checkout or checkout.top != top:
         return files
@@ -86,7 +92,10 @@ def read_clusters(request: Request, run: Kustomize) -> list[OldCluster]:
 
 
 def check_place(root: Path, repository: Path, olds: list[OldCluster]) -> None:
-    """Flux applies every YAML file below a folder that has no kustomization."""
+    """Raises if the fleet would lie in a folder that Flux scans.
+
+    Flux applies every YAML file below a folder that has no kustomization.
+    """
     folders = [old.path for old in olds]
     folders += [u.build.folder for old in olds for u in old.units.values() if u.build and u.reads_in_place]
     for folder in ((repository / each).resolve() for each in folders):

@@ -44,12 +44,15 @@ class Pair:
         self.used: list[str] = []
 
     def added(self, rule: str, *path: str) -> None:
-        """Only the new object may have this field."""
+        """Takes out a field that only the new object has, and notes `rule` as the reason."""
         if dig(self.old, *path) is None and _drop(self.new, path):
             self.used.append(rule)
 
     def kustomization(self, source: Object, folder: str) -> None:
-        """`source` and `folder` are where the new one must read from, which is where it was built."""
+        """Takes out the ways in which stackgen's Kustomization differs on purpose.
+
+        `source` and `folder` are where the new one must read from, which is where it was built.
+        """
         reference, home = self.new["spec"].get("sourceRef"), self.new["metadata"]["namespace"]
         where = [dig(reference, "kind"), dig(reference, "namespace") or home, dig(reference, "name")]
         if where == [source["kind"], source["metadata"]["namespace"], source["metadata"]["name"]] and str(
@@ -69,7 +72,10 @@ class Pair:
                 self.used.append("hand-over")
 
     def order(self, needs: dict[Key, Object], allowed: Collection[Key]) -> None:
-        """It must wait for all that it `needs`, and may wait for what is `allowed` besides."""
+        """Takes out `dependsOn` if the new Kustomization waits for the right ones.
+
+        It must wait for all that it `needs`, and may wait for what is `allowed` besides.
+        """
         have = {key: entry.get("readyExpr") for key, entry in dependencies(self.new).items()}
         kept = all(
             key in have and have[key] in ([own] if (own := entry.get("readyExpr")) else [None, BY_GENERATION])
@@ -81,6 +87,7 @@ class Pair:
                 data["spec"].pop("dependsOn", None)
 
     def release(self, renamed: tuple[str, str] | None) -> None:
+        """Takes out a HelmRelease's `renamed` source, and the entry that stackgen adds to `valuesFrom`."""
         before, after = chart_reference(self.old), chart_reference(self.new)
         if renamed and (dig(before, "name"), dig(after, "name")) == renamed:
             after["name"] = before["name"]
@@ -92,6 +99,7 @@ class Pair:
             self.used.append("values-digest")
 
     def written_by_stackgen(self) -> None:
+        """Takes out the differences that any Flux object that stackgen writes may have."""
         kind = self.new["kind"]
         if kind == "HelmRepository":
             self.added("refetch", "metadata", "annotations", _REQUESTED)
@@ -116,7 +124,7 @@ class Pair:
 
 
 def _drop(node: Any, path: tuple[str, ...]) -> bool:
-    """Removes a field, and the maps that this leaves empty."""
+    """Removes a field and the maps that this leaves empty, and tells whether it was there."""
     if not isinstance(node, dict) or path[0] not in node:
         return False
     if len(path) > 1 and not _drop(node[path[0]], path[1:]):

@@ -47,7 +47,10 @@ class Settled:
 
 
 def settle(job: Job, render: Render, run: Kustomize) -> Settled:
-    """An addon that fails is tried in the next plainer form, and skipped after the last."""
+    """Drafts the addons, and renders and compares them, until all that are left prove equal.
+
+    An addon that fails is tried in the next plainer form, and skipped after the last.
+    """
     names = _addon_names(job)
     forms: dict[str, Form] = {}
     refused: dict[Key, str] = {}
@@ -75,7 +78,7 @@ def settle(job: Job, render: Render, run: Kustomize) -> Settled:
 
 
 def _addon_names(job: Job) -> dict[Key, str]:
-    """An addon is named after its Kustomization, and after its namespace too where that is not enough."""
+    """Names an addon for each Kustomization: after it, and after its namespace too where names clash."""
     clashing: set[str] = set()
     for old in job.clusters:
         present = job.grounds[old.name].addons

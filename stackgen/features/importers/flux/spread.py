@@ -18,7 +18,7 @@ _MOST_STEPS = 10  # beyond this, a file of its own reads better than a patch
 
 
 def spread(trees: Mapping[str, Object]) -> dict[Clusters, Object]:
-    """Layers that add up to each cluster's tree, if the one for all clusters lies lowest."""
+    """Splits the clusters' trees into layers that add up to each, with the one for all clusters lowest."""
     everyone = tuple(sorted(trees))
     layers: dict[Clusters, Object] = {everyone: {}}
     for key in dict.fromkeys(key for tree in trees.values() for key in tree):
@@ -42,7 +42,7 @@ def _shares(values: dict[str, Any], everyone: Clusters) -> Iterator[tuple[Cluste
 
 
 def _alike(values: Mapping[str, Any]) -> list[Clusters]:
-    """The clusters that have equal values, the most first."""
+    """Groups the clusters that have equal values, the largest group first."""
     groups: dict[str, list[str]] = {}
     for name, value in values.items():
         groups.setdefault(_canonical(value), []).append(name)
@@ -58,7 +58,7 @@ def _canonical(value: Any) -> str:
 def spread_pieces(
     pieces: Mapping[str, list[Piece]],
 ) -> tuple[dict[Clusters, list[Piece]], dict[Clusters, list[Object]]]:
-    """The files of each layer, and the patches by which some clusters differ from a common file."""
+    """Returns the files of each layer, and the patches by which some clusters differ from a common file."""
     everyone = tuple(sorted(pieces))
     placed: dict[Clusters, list[Piece]] = {}
     patches: dict[Clusters, list[Object]] = {}
@@ -92,7 +92,10 @@ def _patches(base: Piece, piece: Piece) -> list[Object] | None:
 
 
 def _steps(old: Any, new: Any, pointer: str) -> Iterator[Object]:
-    """A JSON patch, which unlike a strategic merge means the same for every kind."""
+    """Yields the steps of a JSON patch from `old` to `new`.
+
+    Unlike a strategic merge, that means the same for every kind.
+    """
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
             inner = f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}"

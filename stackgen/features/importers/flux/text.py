@@ -16,7 +16,7 @@ _ENDS_A_FLOW_SCALAR = re.compile(r"[:,\[\]{}]")
 
 @dataclass(frozen=True)
 class Appended:
-    """Written as `!append`."""
+    """A list that is written with `!append`."""
 
     items: list[Any]
 
@@ -26,16 +26,17 @@ class Brief(dict[str, Any]):
 
 
 def as_input(data: dict[str, Any]) -> str:
-    """For a file in which stackgen would take `${{` for an expression."""
+    """Writes YAML for one of stackgen's inputs, escaping `${{` so that it is not taken for an expression."""
     return as_manifest(data).replace("${{", "$${{")
 
 
 def as_manifest(data: dict[str, Any]) -> str:
+    """Writes YAML in the order given, and leaves `${{` as it is."""
     return "".join(f"{line}\n" for line in _lines(data, False))
 
 
 def ordered_like(data: Any, model: Any) -> Any:
-    """kustomize sorts keys; this puts them back in the order in which `model` has them."""
+    """Returns the data with its keys in the order in which `model` has them, since kustomize sorts them."""
     if isinstance(data, dict) and isinstance(model, dict):
         keys = dict.fromkeys([*(str(key) for key in model if key in data), *data])
         return {key: ordered_like(data[key], model.get(key)) for key in keys}
@@ -58,7 +59,7 @@ def _lines(node: Any, brief: bool) -> list[str]:
 
 
 def _after(value: Any, brief: bool) -> list[str]:
-    """What follows a colon or a dash on its line, and then the lines below."""
+    """Returns what follows a colon or a dash on its line, and then the lines below."""
     if isinstance(value, Appended):
         first, *rest = _after(value.items, brief)
         return [f" !append{first}", *rest]

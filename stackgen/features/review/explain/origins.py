@@ -26,6 +26,8 @@ _REFERENCE = re.compile(
 
 @dataclass
 class Origin:
+    """What one layer does to a value."""
+
     layer: str
     mark: Mark | None
     written: str
@@ -36,6 +38,8 @@ class Origin:
 
 @dataclass
 class Trace:
+    """A value, the layers that set it, and the traces of what its expressions read."""
+
     path: str
     value: Any  # ABSENT if it is not set
     origins: list[Origin]  # the highest first
@@ -50,7 +54,10 @@ class Tracer:
         self._evaluator: Evaluator = scope.for_addon(addon) if addon else scope.for_stack(None)
 
     def trace(self, typed: tuple[Step, ...], seen: frozenset[str] = frozenset()) -> Trace:
-        """Raises for a path that no layer mentions, unless an expression asked for it."""
+        """Returns the value at a path, with the layers that set it and the vars that it reads.
+
+        It raises for a path that no layer mentions, unless an expression asked for it.
+        """
         top = str(typed[0])
         data = {} if (found := self._value(top)) is ABSENT else {top: found}
         path, value, parent = follow(data, typed)
@@ -91,7 +98,7 @@ class Tracer:
         return _Lazy.of(node, evaluator)
 
     def _trees(self, top: str) -> Iterator[tuple[str, tuple[Any, Mark | None]]]:
-        """What each layer says under one top-level key, lowest first, and where."""
+        """Yields each layer's title with what it says under one top-level key and where, lowest first."""
         addon, cluster = self._addon, self._scope.cluster
         if top == "cluster":
             yield cluster.layer.title, (cluster.document, cluster.layer.mark)
@@ -138,7 +145,7 @@ class Tracer:
         return Origin(layer, mark, written(expression or node), action, node=expression or node)
 
     def _attempt(self, template: Template) -> Any:
-        """An expression that was overridden is allowed to fail."""
+        """Evaluates an expression, or returns None if it fails, which an overridden one is allowed to."""
         try:
             return self._evaluator.evaluate(template)
         except InputError:
@@ -146,7 +153,7 @@ class Tracer:
 
 
 class _Lazy(Mapping[str, Any]):
-    """Evaluates only what is asked for, so that an error elsewhere in the addon doesn't get in the way."""
+    """A map that evaluates only what is asked for, so that an error elsewhere doesn't get in the way."""
 
     def __init__(self, node: Map, evaluator: Evaluator) -> None:
         self._node = node
@@ -177,7 +184,7 @@ def _plain(value: Any) -> Any:
 
 
 def written(node: Any) -> str:
-    """A node much as it stands in its file, on one line."""
+    """Writes a node on one line, much as it stands in its file."""
     if isinstance(node, Template):
         return node.text if "\n" not in node.text else json.dumps(node.text, ensure_ascii=False)
     if isinstance(node, Append):

@@ -15,6 +15,8 @@ from stackgen.model.fleet import Fleet, Group, Layer
 
 @dataclass(frozen=True)
 class Reason:
+    """Why a cluster has, or does not have, one group, stack or addon."""
+
     name: str
     holds: bool
     why: str
@@ -32,7 +34,7 @@ def group_reason(group: Group, labels: dict[str, str]) -> Reason:
 
 
 def _layers(scope: Scope) -> list[Layer]:
-    """The highest first."""
+    """Returns the cluster's layers above the stacks, the highest first."""
     return [layer for tier in scope.tiers for layer in tier][::-1]
 
 
@@ -56,7 +58,7 @@ def stack_reason(name: str, scope: Scope) -> Reason:
 
 
 def addon_names(fleet: Fleet, scope: Scope) -> list[str]:
-    """Every addon that the cluster has, or that one of the fleet's stacks and groups could give it."""
+    """Returns the addons that the cluster has, or that one of the fleet's stacks and groups could give it."""
     layers = [*fleet.shared_layers, scope.cluster.layer]
     return sorted({*scope.addons, *(name for layer in layers for name in layer.addons)})
 

@@ -26,7 +26,10 @@ def warn_of_idle_groups(fleet: Fleet, problems: Problems) -> None:
 
 
 def warn_of_unread_vars(fleet: Fleet, files: Files, also: Iterable[str], problems: Problems) -> None:
-    """By the text of the inputs, so that an addon that is switched off still counts as a reader."""
+    """Warns of each var that no expression reads.
+
+    It goes by the text of the inputs, so that an addon that is switched off still counts as a reader.
+    """
     folders = [name for name in ("stacks", "inventory", "releases") if files.is_folder(name)]
     paths = {fleet.layer.mark.file, *also}
     try:
