@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+import logging
 import ssl
 import threading
-import time
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 import httpx
+from httpx_retries import Retry, RetryTransport
 
 from stackgen import __version__
 from stackgen.adapters.remote.credentials import private_authorities
 from stackgen.base import limits
 from stackgen.base.errors import ExternalError
 
-_TRIES = 5
-_LONGEST_WAIT = 60
+logging.getLogger("httpx_retries").addHandler(logging.NullHandler())  # or it warns of odd headers on stderr
+
 _MOST_REDIRECTS = 10
+_RETRY = Retry(
+    total=4,
+    allowed_methods=("GET", "POST"),  # the only POST asks for a token
+    status_forcelist=(429, 502, 503, 504),
+    retry_on_exceptions=(),  # a registry that has no HTTPS is found by its failing, which must be quick
+    backoff_factor=0.125,  # 0.25 seconds, doubled each time
+    backoff_jitter=0,
+    max_backoff_wait=60,
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,28 @@ def same_origin(one: httpx.URL, other: httpx.URL) -> bool:
     return (one.scheme, one.netloc) == (other.scheme, other.netloc)
 
 
+class _LongWaitError(Exception):
+    """A response whose `Retry-After` is not worth waiting for."""
+
+    def __init__(self, response: httpx.Response) -> None:
+        self.response = response
+
+
+class _OneTry(httpx.BaseTransport):
+    """A transport that sends through a client, since only a client finds the environment's proxies."""
+
+    def __init__(self, client: httpx.Client) -> None:
+        self._client = client
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        """Sends the request, and raises for a long wait, which the library would cut short and retry."""
+        response = self._client.send(request, stream=True)
+        with suppress(ValueError):
+            if _RETRY.parse_retry_after(response.headers.get("retry-after", "")) > _RETRY.max_backoff_wait:
+                raise _LongWaitError(response)
+        return response
+
+
 class Web:
     """An HTTP client that is safe for threads. Proxies come from the environment."""
 
@@ -73,7 +106,7 @@ class Web:
                 headers = {"Accept": accept}
                 if authorization and same_origin(current, first):
                     headers["Authorization"] = authorization
-                answer = self._patiently(current, headers, form)
+                answer = self._fetch(current, headers, form)
                 if form or answer.status not in (301, 302, 303, 307, 308) or "location" not in answer.headers:
                     return answer
                 if (current := current.join(answer.headers["location"])).scheme != "https" == first.scheme:
@@ -91,18 +124,15 @@ class Web:
             ) from None
         raise ExternalError(f"{first.host} redirects without end", hint="check the URL")
 
-    def _patiently(self, url: httpx.URL, headers: dict[str, str], form: dict[str, str] | None) -> Answer:
-        for attempt in range(_TRIES - 1):
-            answer = self._once(url, headers, form)
-            asked = answer.headers.get("retry-after", "")
-            wait = int(asked) if asked.isdecimal() else 0.25 * 2**attempt
-            if answer.status not in (429, 502, 503, 504) or wait > _LONGEST_WAIT:
-                return answer
-            time.sleep(wait)
-        return self._once(url, headers, form)
-
-    def _once(self, url: httpx.URL, headers: dict[str, str], form: dict[str, str] | None) -> Answer:
-        with self._client(url).stream("POST" if form else "GET", url, headers=headers, data=form) as response:
+    def _fetch(self, url: httpx.URL, headers: dict[str, str], form: dict[str, str] | None) -> Answer:
+        """Reads the answer to one request, which is sent again while the server says that it is busy."""
+        client = self._client(url)
+        request = client.build_request("POST" if form else "GET", url, headers=headers, data=form)
+        try:
+            response = RetryTransport(_OneTry(client), _RETRY).handle_request(request)
+        except _LongWaitError as error:
+            response = error.response
+        with closing(response):
             body = bytearray()
             for chunk in response.iter_bytes():
                 body += chunk
