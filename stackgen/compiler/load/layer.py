@@ -25,32 +25,21 @@ from stackgen.base.tree import (
 from stackgen.compiler.templating.delimiters import split
 from stackgen.model.files import Files, beside
 from stackgen.model.fleet import AddonLayer, Layer, StackRef, ValuesFile
-from stackgen.model.inputs.addon import REFS
+from stackgen.model.inputs.addon import REFS, Addon
+from stackgen.model.inputs.documents import ClusterDocument, FleetDocument, GroupDocument, StackDocument
 from stackgen.model.inputs.fields import check_addon_name, to_flag
 from stackgen.model.inputs.validation import check_layer
 from stackgen.yamlio.read import Dialect, read_all
 from stackgen.yamlio.values import read_values, warn_of_scalars
 
 _EVALUATED = ("vars", "addons", "defaults", "flux", "stacks", "floating", "mirrors", "workloads")
+# Maps that default to None, and for which null, unlike for `chart` or `each`, means nothing.
+_OPTIONAL_MAPS = ("values", "namespaceMetadata", "workloads", "flux", "defaults", "varsSchema")
 _COLLECTIONS = {
-    *(
-        "vars",
-        "addons",
-        "stacks",
-        "labels",
-        "flux",
-        "defaults",
-        "varsSchema",
-        "catalogs",
-        "mirrors",
-        "workloads",
-        "provides",
-        "dependsOn",
-        "facts",
-        "prepare",
-        "waitFor",
-    ),
-    *("after", "values", "valuesFiles", "valuesFrom", "manifests", "patches", "namespaceMetadata"),
+    field.alias
+    for model in (Addon, FleetDocument, StackDocument, ClusterDocument, GroupDocument)
+    for field in model.model_fields.values()
+    if isinstance(field.default, list | dict) or field.alias in _OPTIONAL_MAPS
 }
 _READS_ADDON = re.compile(r"\b(?:addon|each)\b")
 
