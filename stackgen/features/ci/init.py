@@ -8,6 +8,7 @@ from pathlib import Path
 
 from stackgen.adapters.disk.files import FLEET_FILES
 from stackgen.adapters.disk.templates import render_folder
+from stackgen.adapters.git import queries
 from stackgen.adapters.git.checkout import find_checkout
 from stackgen.base.errors import InputError, join_names
 from stackgen.features.ci.pipelines import CiOptions, Destination, pipelines
@@ -78,9 +79,7 @@ def _new_fleet(folder: Path, url: str | None, branch: str | None, started: Start
     path = f"{checkout.relative(folder)}rendered" if checkout else "rendered"
     if checkout:
         url = url or checkout.origin_url()
-        branch = (
-            branch or checkout.attempt("symbolic-ref", "--quiet", "--short", "HEAD").output.decode().strip()
-        )
+        branch = branch or queries.current_branch(checkout)
     repository = validate(
         Repository, {"url": url or PLACEHOLDER_URL, "branch": branch or "main", "path": path}
     )

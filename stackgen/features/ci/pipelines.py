@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from stackgen.adapters.disk.files import FLEET_FILES
 from stackgen.adapters.disk.templates import render_shipped
+from stackgen.adapters.git import queries
 from stackgen.adapters.git.checkout import Checkout, find_checkout
 from stackgen.base.errors import InputError
 from stackgen.model.inputs.addon import holds_credentials
@@ -89,8 +90,7 @@ def _github(values: dict[str, Any], checkout: Checkout | None) -> tuple[dict[str
         f"{prefix}-{job}.yaml": render_shipped(f"ci/github/{job}.yaml", **values) for job in _GITHUB_WORKFLOWS
     }
     todo = [f"To verify clusters, add the secret that {prefix}-render.yaml names."]
-    head = checkout.attempt("symbolic-ref", "refs/remotes/origin/HEAD").output if checkout else b""
-    default = os.fsdecode(head).strip().removeprefix("refs/remotes/origin/")
+    default = queries.default_branch(checkout) if checkout else ""
     if default not in ("", values["branch"]):
         todo.append(f"Commit the workflows to {default} too: GitHub runs schedules and comments from there.")
     return files, todo
@@ -123,8 +123,8 @@ def _require_output_beside_inputs(destination: Destination, top: Path, checkout:
         return
     for revision in (f"origin/{destination.branch}", destination.branch):
         inputs = (f"{revision}:{checkout.relative(destination.root)}{name}" for name in FLEET_FILES)
-        output = checkout.attempt("ls-tree", "-r", "--name-only", f"{revision}:{actual}").output
-        if STATE_FILE.encode() in output and not checkout.read_blobs(inputs):
+        output = queries.files_in(checkout, revision, actual)
+        if any(path.endswith(STATE_FILE) for path in output) and not checkout.read_blobs(inputs):
             raise InputError(f"{revision} holds the output, and no inputs", hint=apart)
 
 
@@ -165,7 +165,7 @@ def installed_from() -> str | None:
         checkout = find_checkout(source)
         if not checkout or checkout.top != source.resolve():
             return None
-        if not checkout.attempt("branch", "--remotes", "--contains", "HEAD", "--list", "origin/*").output:
+        if not queries.head_is_pushed(checkout):
             return None
         url, commit = checkout.origin_url() or "", checkout.commit_id()
     found = f"git+{url}@{commit}" if commit else url

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from stackgen.adapters.disk.files import DiskFiles, find_fleet
 from stackgen.adapters.disk.overlay import OverlaidFiles
+from stackgen.adapters.git import queries
 from stackgen.adapters.git.checkout import find_checkout
 from stackgen.base.errors import InputError, Problem, Problems, join_names, suggest
 from stackgen.base.tree import dig
@@ -146,11 +147,8 @@ def _repository(root: Path, request: Request, old: OldCluster, url: str | None, 
         found = {"url": spec.get("url"), "branch": dig(spec, "ref", "branch")}
         found["secretRef"] = dig(spec, "secretRef", "name")
     if checkout:
-        current = checkout.attempt("symbolic-ref", "--quiet", "--short", "HEAD").output.decode().strip()
-        found["url"], found["branch"] = (
-            found.get("url") or checkout.origin_url(),
-            found.get("branch") or current,
-        )
+        found["url"] = found.get("url") or checkout.origin_url()
+        found["branch"] = found.get("branch") or queries.current_branch(checkout)
     repository = {
         "url": url or found.get("url") or PLACEHOLDER_URL,
         "branch": branch or found.get("branch") or "main",

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from stackgen.adapters.git import queries
 from stackgen.adapters.git.checkout import find_checkout
 from stackgen.base.errors import InputError, Problem, suggest
 from stackgen.compiler.manifests.kustomize import NAMES
@@ -63,7 +64,7 @@ def _files(top: Path) -> Mapping[str, bytes]:
     files, checkout = FolderFiles(top), find_checkout(top)
     if not checkout or checkout.top != top:
         return files
-    ignored = set(checkout.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard"))
+    ignored = queries.ignored_files(checkout)
     return Artifact(files, {path: path for path in files if path not in ignored})
 
 
