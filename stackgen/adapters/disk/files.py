@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import unicodedata
 from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 
 from stackgen.base import limits
@@ -28,12 +29,20 @@ class DiskFiles:
     """Files by their path from `root`. Nothing outside the enclosing git repository can be read."""
 
     def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
-        checkouts = (folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists())
-        self.top = next(checkouts, self.root)
+        self._given_root = root
         self.opened: set[str] = set()
         self._real: dict[str, str] = {}
         self._listed_as: defaultdict[str, set[str]] = defaultdict(set)
+
+    @cached_property
+    def root(self) -> Path:
+        return self._given_root.resolve()
+
+    @cached_property
+    def top(self) -> Path:
+        """Returns the top of the enclosing git repository, or `root` if there is none."""
+        checkouts = (folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists())
+        return next(checkouts, self.root)
 
     def is_file(self, path: str) -> bool:
         return os.path.isfile(self._resolve(path))

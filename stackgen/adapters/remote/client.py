@@ -158,7 +158,7 @@ class Upstream:
         return self._once(("git", request.url), lambda: remote.list_references(request.url))
 
     def _repository(self, request: Request) -> HelmRepository:
-        return self._once(("helm", request.url), lambda: HelmRepository(self._web, request.url))
+        return self._once(("helm", request.url), lambda: HelmRepository.fetch(self._web, request.url))
 
     def _registry(self, request: Request) -> Registry:
         return self._once(

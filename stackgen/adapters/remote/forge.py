@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -34,8 +35,13 @@ class Forge:
 
     def __init__(self, env: Mapping[str, str], api: str) -> None:
         self._env = env
-        headers = {"Authorization": f"Bearer {self._need(TOKEN)}", "User-Agent": f"stackgen/{__version__}"}
-        self.client = httpx.Client(base_url=self._need(api), headers=headers, timeout=30)
+        self._token = self._need(TOKEN)
+        self._api = self._need(api)
+
+    @cached_property
+    def client(self) -> httpx.Client:
+        headers = {"Authorization": f"Bearer {self._token}", "User-Agent": f"stackgen/{__version__}"}
+        return httpx.Client(base_url=self._api, headers=headers, timeout=30)
 
     def current(self) -> list[PullRequest]:
         """Returns the open pull requests that this job ran for, unless they have newer commits by now."""

@@ -19,12 +19,16 @@ from stackgen.yamlio.text import decode
 
 
 class HelmRepository:
-    def __init__(self, web: Web, url: str) -> None:
+    def __init__(self, web: Web, url: str, index: bytes) -> None:
         self._web = web
         self._url = url
-        self._base = httpx.URL(url.rstrip("/") + "/")
-        self._index = self._get("index.yaml", f"the index of {url}")
+        self._index = index
         self._charts: dict[str, dict[str, Any]] = {}
+
+    @classmethod
+    def fetch(cls, web: Web, url: str) -> HelmRepository:
+        """Downloads the index of the repository at `url`."""
+        return cls(web, url, _download(web, url, "index.yaml", f"the index of {url}"))
 
     def versions(self, name: str) -> dict[str, Any]:
         """Returns the index's entries for a chart, by version."""
@@ -54,7 +58,7 @@ class HelmRepository:
                 f"{self._url} has no download for {name} {version}",
                 hint="if it has moved to a registry, use its oci:// URL",
             )
-        return self._get(str(urls[0]), f"{name} {version}")
+        return _download(self._web, self._url, str(urls[0]), f"{name} {version}")
 
     def _entries(self, name: str) -> list[Any]:
         """Parses a chart's entries in the index.
@@ -77,7 +81,10 @@ class HelmRepository:
             raise ExternalError(f"{self._url} has no chart '{name}'", hint=suggest(name, entries))
         return [entry for entry in entries[name] if isinstance(entry, dict)]
 
-    def _get(self, target: str, what: str) -> bytes:
-        url = self._base.join(target)
-        login = repository_login(self._url) if same_origin(url, self._base) else None
-        return self._web.get(url, authorization=login.header if login else None).require(what).body
+
+def _download(web: Web, repository: str, target: str, what: str) -> bytes:
+    """Fetches a URL that may be relative to the repository, whose login goes only to its own host."""
+    base = httpx.URL(repository.rstrip("/") + "/")
+    url = base.join(target)
+    login = repository_login(repository) if same_origin(url, base) else None
+    return web.get(url, authorization=login.header if login else None).require(what).body

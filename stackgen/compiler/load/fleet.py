@@ -58,7 +58,7 @@ def _load(files: Files, selection: Selection, problems: Problems, only: tuple[st
         if config.get("policies"):
             from stackgen.compiler.load.policies import PolicyEnforcer
 
-            enforcer = PolicyEnforcer(config, files)
+            enforcer = PolicyEnforcer.load(config, files)
         settings = load_config(config)
     with fatal.catching():
         lock = read_lock(files, LOCK_FILE)

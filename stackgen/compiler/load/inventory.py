@@ -59,7 +59,7 @@ def read_inventory(
 
     With `only`, just those clusters, their spokes and the groups are sure to be there, and whole.
     """
-    sources = InventoryFiles(files, problems, only)
+    sources = InventoryFiles.load(files, problems, only)
     while True:
         inventory = _inventory(*sources.sort(layers, owner or _nobody, found := Problems()), found)
         # Of a spoke's two documents, only one need name the hub.

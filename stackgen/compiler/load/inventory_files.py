@@ -29,25 +29,31 @@ Owner = Callable[[str], str | None]
 
 
 class InventoryFiles:
-    """The parsed files of the inventory.
+    """The parsed files of the inventory."""
 
-    With `only`, files that plainly hold nothing but other clusters are put aside unparsed.
-    """
-
-    def __init__(self, files: Files, problems: Problems, only: Sequence[str]) -> None:
+    def __init__(self, files: Files, problems: Problems) -> None:
         self._files = files
         self._problems = problems
         self._documents: list[Document] = []
         self._tables: list[str] = []
         self._aside: dict[str, str] = {}
+
+    @classmethod
+    def load(cls, files: Files, problems: Problems, only: Sequence[str]) -> InventoryFiles:
+        """Reads the files under `inventory/`.
+
+        With `only`, files that plainly hold nothing but other clusters are put aside unparsed.
+        """
+        loaded = cls(files, problems)
         for path in files_below(files, "inventory") if files.is_folder("inventory") else ():
             if path.lower().endswith(table.SUFFIXES):
-                self._tables.append(path)
-            elif path.lower().endswith(SUFFIXES) and (text := self._text(path)):
+                loaded._tables.append(path)
+            elif path.lower().endswith(SUFFIXES) and (text := loaded._text(path)):
                 if only and _holds_only_others(text, only):
-                    self._aside[path] = text
+                    loaded._aside[path] = text
                 else:
-                    self._parse(text, path)
+                    loaded._parse(text, path)
+        return loaded
 
     def take_up(self, wanted: Callable[[str], object]) -> bool:
         """Parses the files put aside whose text is `wanted` after all, and tells whether there were any."""

@@ -21,11 +21,16 @@ from stackgen.model.selection import Selection
 class PolicyEnforcer:
     """The check of the inventory against `policies`, and the `files` that a render may then read."""
 
-    def __init__(self, config: Map, files: Files) -> None:
-        self._policies = Policies(config, files)
+    def __init__(self, policies: Policies, files: Files) -> None:
+        self._policies = policies
         self._fences = Fences(self._policies, files)
         self.owner = self._policies.folder_of
         self.files = self._fences.for_rendering()
+
+    @classmethod
+    def load(cls, config: Map, files: Files) -> PolicyEnforcer:
+        """Returns the enforcer of the `policies` in stackgen.yaml."""
+        return cls(Policies.load(config, files), files)
 
     def check(
         self,

@@ -56,7 +56,7 @@ class Sources:
             raise InputError(f"the ref of {identify(source)} must be a map", hint="write it like {tag: v1}")
         original = {**source, "spec": {**source["spec"], "url": mirrors.original(url)}}
         folder = self._upstream.content_of(original, chart)
-        return self._folders.get(folder, lambda: Content(folder.name, FolderFiles(folder)))
+        return self._folders.get(folder, lambda: Content(folder.name, FolderFiles.scan(folder)))
 
     def chart(self, content: Content, folder: str, values_files: list[str]) -> LoadedChart:
         """Returns the chart in `folder` with its dependencies, and without its defaults if `values_files`."""

@@ -4,37 +4,72 @@ from __future__ import annotations
 
 import glob
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.base.errors import InputError, Problems, suggest
 from stackgen.compiler.pipeline import Compiled, Compiler
 from stackgen.compiler.resolve.layering import MergedAddon
 from stackgen.compiler.resolve.management import is_management
+from stackgen.compiler.resolve.scope import Scope
 from stackgen.features.review.explain.presence import addon_names, addon_reason
+from stackgen.model.fleet import Cluster, Fleet, StackRef
 from stackgen.model.selection import Selection
 
 
+class _Loaded(NamedTuple):
+    compiler: Compiler
+    scope: Scope
+    stacks: dict[str, StackRef]
+
+
+def _load(root: Path, selection: Selection) -> _Loaded:
+    compiler = Compiler.load(DiskFiles(root), selection)
+    compiler.require_match()
+    compiler.problems.raise_errors()
+    clusters = compiler.fleet.clusters
+    if len(clusters) != 1:
+        raise InputError("name one cluster", hint=suggest("", clusters, "" if clusters else "add one"))
+    (cluster,) = clusters.values()
+    problems = Problems()
+    with problems.catching():
+        scope, stacks = compiler.resolver.scopes.of(cluster, problems)
+    Problems(replace(problem, cluster=cluster.name) for problem in problems).raise_errors()
+    return _Loaded(compiler, scope, stacks)
+
+
 class Inspection:
+    """The one cluster that a selection names. It is loaded when it is first asked about."""
+
     def __init__(self, root: Path, selection: Selection) -> None:
-        self._compiler = compiler = Compiler.load(DiskFiles(root), selection)
-        compiler.require_match()
-        compiler.problems.raise_errors()
-        self.fleet = compiler.fleet
-        if len(self.fleet.clusters) != 1:
-            raise InputError(
-                "name one cluster",
-                hint=suggest("", self.fleet.clusters, "" if self.fleet.clusters else "add one"),
-            )
-        (self.cluster,) = self.fleet.clusters.values()
-        problems = Problems()
-        with problems.catching():
-            self.scope, self.stacks = compiler.resolver.scopes.of(self.cluster, problems)
-        Problems(replace(problem, cluster=self.cluster.name) for problem in problems).raise_errors()
+        self._root = root
+        self._selection = selection
+
+    @cached_property
+    def _loaded(self) -> _Loaded:
+        return _load(self._root, self._selection)
+
+    @cached_property
+    def scope(self) -> Scope:
+        return self._loaded.scope
+
+    @property
+    def fleet(self) -> Fleet:
+        return self._loaded.compiler.fleet
+
+    @property
+    def cluster(self) -> Cluster:
+        return self._loaded.scope.cluster
+
+    @property
+    def stacks(self) -> dict[str, StackRef]:
+        return self._loaded.stacks
 
     @classmethod
     def of(cls, root: Path, cluster: str, addon: str | None = None) -> Inspection:
-        """Loads one cluster by name. If `addon` is a hub's management addon, the scope is its release's."""
+        """Inspects a cluster by name. If `addon` is a hub's management addon, the scope is its release's."""
         inspection = cls(root, Selection((glob.escape(cluster),)))
         if addon and addon not in inspection.scope.addons and not inspection.scope.spoke:
             inspection._enter_release(addon)
@@ -42,7 +77,7 @@ class Inspection:
 
     def _enter_release(self, addon: str) -> None:
         """Switches to the scope that holds a hub's management addon; each release has its own."""
-        resolver = self._compiler.resolver
+        resolver = self._loaded.compiler.resolver
         for stack in resolver.scopes.releases_for(self.scope, Problems()):
             scope = resolver.scopes.for_management(self.cluster.name, stack, Problems())
             for merged in list(filter(is_management, scope.addons.values())):
@@ -65,7 +100,7 @@ class Inspection:
         return self.scope.addons[name]
 
     def build(self) -> Compiled:
-        built, problems = self._compiler.compile(self.cluster.name)
+        built, problems = self._loaded.compiler.compile(self.cluster.name)
         if not built:
             raise InputError.of(problems)
         return built

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +10,29 @@ from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.parallel import Reporter, map_all
 from stackgen.base.errors import Problem, Problems
 from stackgen.compiler.pipeline import Compiler
+from stackgen.model.fleet import Fleet
 from stackgen.model.selection import Selection
 
 Row = dict[str, Any]
 
 
 class Listing:
+    """The rows of `stackgen list`. The selected clusters are rendered when rows are first asked for."""
+
     def __init__(self, root: Path, selection: Selection, reporter: Reporter) -> None:
-        compiler = Compiler.load(DiskFiles(root), selection)
+        self._root = root
+        self._selection = selection
+        self._reporter = reporter
+
+    @cached_property
+    def _loaded(self) -> tuple[Fleet, list[Row]]:
+        compiler = Compiler.load(DiskFiles(self._root), self._selection)
         compiler.require_match()
-        self._fleet = compiler.fleet
+        fleet = compiler.fleet
 
         def describe(name: str) -> tuple[Row, list[Problem]]:
             built, problems = compiler.compile(name)
-            cluster = self._fleet.clusters[name]
+            cluster = fleet.clusters[name]
             row: Row = {"name": name, "kubernetes": cluster.kubernetes, "labels": cluster.labels}
             if built:
                 row["stacks"] = {key: choice.version for key, choice in built.plan.stacks.items()}
@@ -32,9 +42,17 @@ class Listing:
                 ]
             return row, problems
 
-        results = map_all(describe, list(self._fleet.clusters), "Reading", reporter)
+        results = map_all(describe, list(fleet.clusters), "Reading", self._reporter)
         Problems([*compiler.problems, *(problem for _, found in results for problem in found)]).raise_errors()
-        self.clusters = [row for row, _ in results]
+        return fleet, [row for row, _ in results]
+
+    @property
+    def _fleet(self) -> Fleet:
+        return self._loaded[0]
+
+    @property
+    def clusters(self) -> list[Row]:
+        return self._loaded[1]
 
     @property
     def stacks(self) -> list[Row]:

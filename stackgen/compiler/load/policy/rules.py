@@ -67,22 +67,28 @@ class Rules:
 class Policies:
     """The rules of all governed folders, looked up by path."""
 
-    def __init__(self, config: Map, files: Files) -> None:
+    def __init__(self, files: Files, written: dict[str, Rules], real: dict[str, Rules]) -> None:
         self._files = files
-        self.all: list[Rules] = []
+        self._written = written  # by folder
+        self._real = real  # by where each folder's symlinks lead
+
+    @classmethod
+    def load(cls, config: Map, files: Files) -> Policies:
+        """Reads `policies` from stackgen.yaml, and raises for a folder that has two or is a symlink."""
+        found: list[Rules] = []
         problems = Problems()
         for name, written in config["policies"].items():
             with problems.catching():
-                self.all.append(_rules(name, written or Map(), locate(config, "policies", name, key=True)))
-        self._written: dict[str, Rules] = {}
-        for rules in self.all:
+                found.append(_rules(name, written or Map(), locate(config, "policies", name, key=True)))
+        by_folder: dict[str, Rules] = {}
+        for rules in found:
             parent, name = posixpath.split(rules.folder)
-            if self._written.setdefault(_folded(rules.folder), rules) is not rules:
+            if by_folder.setdefault(_folded(rules.folder), rules) is not rules:
                 problems.error(f"{rules.folder} has two policies", rules.mark, "join them")
             if parent and _folded(files.real(rules.folder)) != _folded(f"{files.real(parent)}/{name}"):
                 problems.error(f"{rules.folder} is a symlink", rules.mark, "a governed folder must be real")
         problems.raise_errors()
-        self._real = {_folded(files.real(rules.folder)): rules for rules in self.all}
+        return cls(files, by_folder, {_folded(files.real(rules.folder)): rules for rules in found})
 
     def over(self, path: str) -> Rules | None:
         """Returns the rules of the nearest governed folder at or above the path."""
@@ -102,7 +108,7 @@ class Policies:
 
         Git keeps no empty folder, so a missing one is an error only if it looks misspelt.
         """
-        for rules in (rules for rules in self.all if not self._files.is_folder(rules.folder)):
+        for rules in (rules for rules in self._written.values() if not self._files.is_folder(rules.folder)):
             parent, name = posixpath.split(rules.folder)
             beside = self._files.names(parent) if parent and self._files.is_folder(parent) else []
             paths = {other: f"{parent}/{other}" for other in beside}

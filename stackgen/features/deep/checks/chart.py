@@ -40,11 +40,20 @@ def below(files: Mapping[str, bytes], folder: str) -> FileTree:
 class Chart:
     def __init__(self, files: FileTree) -> None:
         self.files = files
-        self.metadata = read_map(files.get("Chart.yaml"))
-        self.name = str(self.metadata.get("name") or "")
-        self.dependencies = maps(
-            self.metadata.get("dependencies") or read_map(files.get("requirements.yaml")).get("dependencies")
-        )
+
+    @cached_property
+    def metadata(self) -> Object:
+        return read_map(self.files.get("Chart.yaml"))
+
+    @property
+    def name(self) -> str:
+        return str(self.metadata.get("name") or "")
+
+    @cached_property
+    def dependencies(self) -> list[Object]:
+        """Returns those of Chart.yaml, or else those of an older chart's requirements.yaml."""
+        listed = self.metadata.get("dependencies")
+        return maps(listed or read_map(self.files.get("requirements.yaml")).get("dependencies"))
 
     @cached_property
     def subcharts(self) -> dict[str, Chart]:

@@ -25,9 +25,14 @@ def content_of(files: Mapping[str, bytes]) -> Content:
 class FolderFiles(Mapping[str, bytes]):
     """A folder's files, each read when it is asked for. Links are left out, as in Flux's artifacts."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, paths: Mapping[str, Path]) -> None:
+        self._paths = paths
+
+    @classmethod
+    def scan(cls, folder: Path) -> FolderFiles:
+        """Lists the files below `folder`, without reading them."""
         found = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-        self._paths = {path.relative_to(folder).as_posix(): path for path in found if not path.is_symlink()}
+        return cls({path.relative_to(folder).as_posix(): path for path in found if not path.is_symlink()})
 
     def __getitem__(self, path: str) -> bytes:
         return self._paths[path].read_bytes()

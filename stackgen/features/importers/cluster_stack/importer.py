@@ -30,7 +30,7 @@ class Imported(NamedTuple):
 
 def import_cluster_stack(root: Path, folder: Path, name: str | None) -> Imported:
     try:
-        origin = read_origin(FolderFiles(folder), unpack)
+        origin = read_origin(FolderFiles.scan(folder), unpack)
         tree = convert(origin, _class_objects(origin))
     except InputError as error:
         raise InputError.of(

@@ -17,7 +17,7 @@ from stackgen.features.importers.flux.choice import Choice
 from stackgen.features.importers.flux.old import Key, Unit, chart_reference, dependencies, source_of
 from stackgen.features.importers.flux.rules import Pair
 from stackgen.model import layout
-from stackgen.model.files import inner_path
+from stackgen.model.files import FileTree, inner_path
 from stackgen.model.flux_names import is_kustomization, is_release
 from stackgen.model.output import RenderedCluster
 from stackgen.model.plan import Identity, Object, identify
@@ -44,20 +44,32 @@ def compare(choice: Choice, rendered: RenderedCluster, run: Kustomize, whole: bo
 
     With `whole`, an addon that the old repository lacks is a difference, if its stack was imported.
     """
-    return _Comparer(choice, rendered, run).run(whole)
+    root = rendered.sync[1]
+    folder = inner_path(root["spec"]["path"]).removesuffix(f"/{layout.ROOT_FOLDER}")
+    files = {f"{folder}/{path}": content for path, content in rendered.files.items()}
+    listed = [item.data for item in build(files, root["spec"], run).items]
+    return _Comparer(choice, rendered, run, folder, files, listed).run(whole)
 
 
 class _Comparer:
-    def __init__(self, choice: Choice, rendered: RenderedCluster, run: Kustomize) -> None:
+    def __init__(
+        self,
+        choice: Choice,
+        rendered: RenderedCluster,
+        run: Kustomize,
+        folder: str,
+        files: FileTree,
+        listed: list[Object],
+    ) -> None:
         self.choice = choice
         self.rendered = rendered
         self.kustomize = run
         self.result = Comparison()
         self.source, root = rendered.sync[:2]
         self.root = Key.of(root)
-        self.folder = inner_path(root["spec"]["path"]).removesuffix(f"/{layout.ROOT_FOLDER}")
-        self.files = {f"{self.folder}/{path}": content for path, content in rendered.files.items()}
-        self.listed = [item.data for item in build(self.files, root["spec"], run).items]
+        self.folder = folder  # the cluster's, in the repository
+        self.files = files
+        self.listed = listed  # what the root Kustomization applies
         self.addons = {Key.of(data): data for data in self.listed if is_kustomization(data)}
         self.old_owners = {identify(data): "the bootstrap Kustomization" for data in choice.old.loose} | {
             identify(with_names(item.data, unit.spec.get("postBuild"))): str(unit.key)

@@ -61,7 +61,7 @@ def _files(top: Path) -> Mapping[str, bytes]:
 
     Flux never sees those, such as a Secret that someone decrypted beside its SOPS file.
     """
-    files, checkout = FolderFiles(top), find_checkout(top)
+    files, checkout = FolderFiles.scan(top), find_checkout(top)
     if not checkout or checkout.top != top:
         return files
     ignored = queries.ignored_files(checkout)
