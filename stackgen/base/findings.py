@@ -12,7 +12,7 @@ _MOST_VARIANTS = 3
 _LONGEST_MESSAGE = 8000
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Finding:
     """One message, with the clusters and addons that share it."""
 
@@ -56,7 +56,15 @@ def _finding(shared: list[Problem], variants: int = 0) -> Finding:
     first = shared[0]
     clusters, addons = sorted({p.cluster for p in shared} - {""}), sorted({p.addon for p in shared} - {""})
     message, hint = _shortened(first.message), _shortened(first.hint)
-    return Finding(message, first.mark, hint, first.warning, clusters, addons, variants)
+    return Finding(
+        message=message,
+        mark=first.mark,
+        hint=hint,
+        warning=first.warning,
+        clusters=clusters,
+        addons=addons,
+        variants=variants,
+    )
 
 
 def _shortened(text: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from stackgen.base.errors import Mark, Problem
@@ -37,7 +37,7 @@ class StackRef:
     mark: Mark | None = field(default=None, compare=False)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class AddonLayer:
     """What one layer says about one addon."""
 
@@ -59,6 +59,7 @@ class Layer:
     kind: str  # stack, fleet, group or cluster
     name: str
     mark: Mark
+    _: KW_ONLY
     vars: Any = ABSENT
     flux: Any = ABSENT
     floating: Any = ABSENT
@@ -75,7 +76,7 @@ class Layer:
         return "stackgen.yaml" if self.kind == "fleet" else f"{self.kind} {self.name}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Stack:
     """A stack's working copy, or one of its releases."""
 
@@ -108,7 +109,7 @@ class Group:
     priority: int
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Cluster:
     layer: Layer
     document: Map
@@ -132,7 +133,7 @@ class Cluster:
         return self.document.get("facts") or {}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Repository:
     """The git repository, branch and path that Flux pulls the output from."""
 
@@ -152,7 +153,7 @@ class Hub:
     spokes: dict[str, Cluster]  # all of them, be they unselected or retired
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Fleet:
     """Everything that was loaded from the inputs."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -46,6 +46,7 @@ class Request:
     url: str
     selector: str = ""  # version, tag, branch, commit or digest
     wanted: str = ""
+    _: KW_ONLY
     name: str = ""  # of a chart in a Helm repository
     vendor: Literal["", "chart", "manifests", "bundle"] = ""  # what to keep of it in vendor/
     path: str = ""  # and from which folder

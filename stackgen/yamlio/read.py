@@ -45,12 +45,12 @@ class Document:
 def read_documents(text: str, file: str, dialect: Dialect) -> list[Document]:
     """Returns every document that holds something. One that is broken doesn't hide the others."""
     try:
-        return _Builder(file, dialect, 1, Tally(len(text))).read(text)
+        return _Builder(file, dialect, 1, Tally(length=len(text))).read(text)
     except LimitError as error:
         return [Document(None, Mark(file), error.problems, text)]
     except InputError:
         pass
-    documents, line, tally, broken = list[Document](), 1, Tally(len(text)), 0
+    documents, line, tally, broken = list[Document](), 1, Tally(length=len(text)), 0
     for part in _DOCUMENT_START.split(text, limits.FILE_DOCUMENTS):
         builder = _Builder(file, dialect, line, tally)
         try:

@@ -8,7 +8,7 @@ from stackgen.base import limits
 from stackgen.base.errors import LimitError, Mark
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Tally:
     length: int  # of the file, in characters
     documents: int = 0

@@ -82,7 +82,7 @@ class Upstream:
             name, version = (chart or {}).get("chart", ""), str((chart or {}).get("version") or "*")
             if url.startswith("oci://"):
                 url, name = f"{url.rstrip('/')}/{name}", ""
-            request = Request("chart", url, "version", version, name, insecure=insecure)
+            request = Request("chart", url, "version", version, name=name, insecure=insecure)
         elif source["kind"] == "GitRepository":
             selector = next(
                 (key for key in ("commit", "name", "tag", "semver", "branch") if key in ref), "branch"

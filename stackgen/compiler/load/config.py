@@ -53,7 +53,14 @@ def _destination(config: Map) -> tuple[Repository, str]:
             "keep the output on a branch with another name",
         )
     mark = locate(config, "repository", "path")
-    return Repository(given.url, given.branch, given.secret_ref, path, mark, given.branch_per_cluster), output
+    return Repository(
+        url=given.url,
+        branch=given.branch,
+        secret_ref=given.secret_ref,
+        path=path,
+        mark=mark,
+        branch_per_cluster=given.branch_per_cluster,
+    ), output
 
 
 def _rollouts(config: Map) -> RolloutSettings:

@@ -24,7 +24,7 @@ from stackgen.yamlio.read import Document
 _WORD = re.compile(r"[\w.-]+")
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Entry:
     """A document whose kind and name are known. `data` is None if the rest can't be parsed."""
 
@@ -92,7 +92,16 @@ def _inventory(
             *others, last = parts = cluster_parts(document.data, related)
             mark = locate(last, "name") or document.mark
             data = reduce(overlaid, parts) if others else last
-            imported.append(Entry(last["name"], mark, data, [*document.problems], parts, mark))
+            imported.append(
+                Entry(
+                    name=last["name"],
+                    mark=mark,
+                    data=data,
+                    problems=[*document.problems],
+                    parts=parts,
+                    imported=mark,
+                )
+            )
     written: dict[str, list[Entry]] = {"Cluster": [], "Group": []}
     for document in ours:
         with problems.catching():
@@ -129,7 +138,14 @@ def _by_name(kind: str, entries: Iterable[Entry], problems: Problems) -> dict[st
 def _joined(imported: Entry, written: Entry) -> Entry:
     data = overlaid(imported.data, written.data) if imported.data and written.data else None
     problems, parts = imported.problems + written.problems, imported.parts + written.parts
-    return Entry(written.name, written.mark, data, problems, parts, imported.imported)
+    return Entry(
+        name=written.name,
+        mark=written.mark,
+        data=data,
+        problems=problems,
+        parts=parts,
+        imported=imported.imported,
+    )
 
 
 def _entry(document: Document) -> tuple[str, Entry]:
@@ -137,7 +153,9 @@ def _entry(document: Document) -> tuple[str, Entry]:
     if document.broken is not None:
         found = TOP_LEVEL.findall(document.broken)
         if len(found) == 2 and dict(found).get("kind") == "Cluster" and "name" in dict(found):
-            return "Cluster", Entry(dict(found)["name"], document.mark, None, document.problems)
+            return "Cluster", Entry(
+                name=dict(found)["name"], mark=document.mark, data=None, problems=document.problems
+            )
         raise InputError.of(document.problems)
     kind = data.get("kind") if isinstance(data, Map) else None
     if kind not in ("Cluster", "Group"):
@@ -156,7 +174,13 @@ def _entry(document: Document) -> tuple[str, Entry]:
             f"this {kind.lower()} has no name", locate(data, "name"), "add 'name:' with plain text"
         )
     data = tidy(data)
-    return kind, Entry(as_text(name), locate(data, "name") or document.mark, data, document.problems, [data])
+    return kind, Entry(
+        name=as_text(name),
+        mark=locate(data, "name") or document.mark,
+        data=data,
+        problems=document.problems,
+        parts=[data],
+    )
 
 
 def load_cluster(entry: Entry, files: Files) -> Cluster:
@@ -174,9 +198,9 @@ def load_cluster(entry: Entry, files: Files) -> Cluster:
     provides = data.get("provides", ())
     text = {key: as_text(data[key]) for key in ("kubernetes", "context", "hub") if data.get(key) is not None}
     return Cluster(
-        layer,
-        data,
-        entry.labels,
+        layer=layer,
+        document=data,
+        labels=entry.labels,
         kubernetes=text.get("kubernetes"),
         provides=tuple(map(as_text, provides.items if isinstance(provides, Append) else provides)),  # type: ignore[arg-type]
         context=text.get("context", entry.name),

@@ -88,7 +88,7 @@ def load_layer(kind: str, name: str, document: Map, model: type[BaseModel], file
         except InputError as error:
             problems.add(error.at(mark).problems, addon)
         if addon not in layer.addons:
-            layer.addons[addon] = AddonLayer(mark, derive({}), defines=True, broken=True)
+            layer.addons[addon] = AddonLayer(mark=mark, settings=derive({}), defines=True, broken=True)
     return layer
 
 
@@ -132,7 +132,7 @@ def _stacks(document: Map) -> Any:
 
 def _addon(name: str, node: Any, mark: Mark, files: Files, problems: Problems) -> AddonLayer:
     if node is UNSET:
-        return AddonLayer(mark, derive({}), removes=True)
+        return AddonLayer(mark=mark, settings=derive({}), removes=True)
     settings = {key: value for key, value in node.items() if key not in ("values", "valuesFiles", "flux")}
     for key in ("chart", "source"):
         if isinstance(settings.get(key), Map):
@@ -144,7 +144,10 @@ def _addon(name: str, node: Any, mark: Mark, files: Files, problems: Problems) -
     if "patches" in settings:
         settings["patches"] = _each_entry(settings["patches"], _parsed_patch)
     layer = AddonLayer(
-        mark, derive(settings, node), values=node.get("values", ABSENT), flux=node.get("flux", ABSENT)
+        mark=mark,
+        settings=derive(settings, node),
+        values=node.get("values", ABSENT),
+        flux=node.get("flux", ABSENT),
     )
     layer.defines = defines(node)
     layer.switches_off = to_flag(node.get("enabled")) is False

@@ -129,9 +129,16 @@ def _load(files: WithReleases, name: str, version: str | None) -> Stack | None:
             return None
         check_name(name)
     except InputError as error:
-        return Stack(Layer("stack", name, mark, problems=error.at(mark).problems), Map(), version=version)
+        return Stack(
+            layer=Layer("stack", name, mark, problems=error.at(mark).problems),
+            document=Map(),
+            version=version,
+        )
     stack = Stack(
-        load_layer("stack", name, document, StackDocument, files), document, version=version, lock=lock
+        layer=load_layer("stack", name, document, StackDocument, files),
+        document=document,
+        version=version,
+        lock=lock,
     )
     if not Problems(stack.layer.problems).spoils_all:
         stack.description = as_text(document.get("description", ""))

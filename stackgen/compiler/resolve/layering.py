@@ -18,7 +18,7 @@ Tier = tuple[Layer, ...]
 """Layers of one rank: a single layer, or the matching groups of one priority."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class MergedAddon:
     """An addon with its layers merged and its expressions still to come."""
 
@@ -168,7 +168,7 @@ class Layering:
 
     def _apply(self, name: str, stack: str | None, tiers: tuple[Tier, ...]) -> MergedAddon:
         parts = [(layer.name, layer.addons[name]) for layer in tiers[-1]]
-        below = MergedAddon(name, stack, parts[0][1].mark, ())
+        below = MergedAddon(name=name, stack=stack, mark=parts[0][1].mark, tiers=())
         if len(tiers) > 1 and not parts[0][1].removes:
             below = self._fold(name, stack, tiers[:-1])
 
@@ -183,13 +183,13 @@ class Layering:
         settings = merge(below.settings, change("", lambda part: part.settings))
         flux = change("flux", lambda part: part.flux)
         merged = MergedAddon(
-            name,
-            stack,
-            below.mark,
-            (*below.tiers, tiers[-1]),
-            Map() if settings is ABSENT else settings,
-            merge(values, change("values", _values)),
-            below.flux if flux is ABSENT else [] if flux is UNSET else [*below.flux, flux],
+            name=name,
+            stack=stack,
+            mark=below.mark,
+            tiers=(*below.tiers, tiers[-1]),
+            settings=Map() if settings is ABSENT else settings,
+            values=merge(values, change("values", _values)),
+            flux=below.flux if flux is ABSENT else [] if flux is UNSET else [*below.flux, flux],
         )
         merged.broken = below.broken or any(part.broken for _, part in parts)
         if settings is below.settings and flux is ABSENT:

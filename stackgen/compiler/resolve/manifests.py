@@ -17,7 +17,7 @@ from stackgen.model.files import Files, FileTree
 from stackgen.model.plan import AddonPlan, Bundle, Resource
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _Entry:
     """One entry of `manifests`, with paths relative to the folder or file that it will be written as."""
 
@@ -94,7 +94,14 @@ class ManifestReader:
 
         files = {below(inner): content for inner, content in collector.tree.items()}
         name = posixpath.basename(top) or "repository"
-        return _Entry(name, files, [*map(below, resources)], [*map(below, components)], objects, collector)
+        return _Entry(
+            name=name,
+            files=files,
+            resources=[*map(below, resources)],
+            components=[*map(below, components)],
+            objects=objects,
+            collector=collector,
+        )
 
 
 def _add(bundle: Bundle, entry: _Entry, taken: set[str]) -> None:

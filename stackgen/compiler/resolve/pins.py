@@ -87,7 +87,7 @@ def _request(remote: Chart | Source, spec: Addon) -> Request:
     if is_chart and not remote.path:
         kind = "chart"
     request = Request(
-        kind, url, selector, getattr(remote, selector) or "", getattr(remote, "name", None) or ""
+        kind, url, selector, getattr(remote, selector) or "", name=getattr(remote, "name", None) or ""
     )
     if spec.vendor or spec.format:
         return replace(

@@ -31,7 +31,7 @@ _READABLE = (
 )
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Rules:
     """The policy of one governed folder."""
 
@@ -161,16 +161,20 @@ def _rules(name: str, written: Map, mark: Mark | None) -> Rules:
         )
     variables = [Grant(("vars", *path), values) for path, values in grants(policy.vars, _any, "vars")]
     return Rules(
-        folder,
-        mark,
-        policy,
-        None if policy.selector is None else parse_selector(policy.selector),
-        variables,
-        [Grant((key,), values) for key, values in policy.labels.items()],
-        grants(policy.settings, _check_setting, "settings"),
-        [*variables, *grants(dict.fromkeys(policy.reads), _check_read, "reads"), *map(Grant, _READABLE)],
-        by_addon("addons", policy.addons),
-        by_addon("ownAddons", policy.own_addons),
+        folder=folder,
+        mark=mark,
+        policy=policy,
+        selector=None if policy.selector is None else parse_selector(policy.selector),
+        vars=variables,
+        labels=[Grant((key,), values) for key, values in policy.labels.items()],
+        settings=grants(policy.settings, _check_setting, "settings"),
+        reads=[
+            *variables,
+            *grants(dict.fromkeys(policy.reads), _check_read, "reads"),
+            *map(Grant, _READABLE),
+        ],
+        addons=by_addon("addons", policy.addons),
+        own_addons=by_addon("ownAddons", policy.own_addons),
     )
 
 

@@ -18,7 +18,7 @@ _CONFIGURATIONS = ("*", "mutatingwebhookconfiguration", "validatingwebhookconfig
 _LOCK_OUT = "such a webhook can block its own removal; name the operator's own groups and resources"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Webhook:
     type: str
     name: str

@@ -54,12 +54,12 @@ def addon_inputs(
                 )
                 own |= folders.get(found[1].decode(), {})
         inputs[name] = AddonInput(
-            name,
-            tuple(sorted(own.items())),
-            json.dumps(fields),
-            cluster.cluster.kubernetes,
-            cluster.flux_version,
-            cluster.mirrors,
-            cluster.spoke is not None and "kubeConfig" not in spec,
+            name=name,
+            files=tuple(sorted(own.items())),
+            spec=json.dumps(fields),
+            kubernetes=cluster.cluster.kubernetes,
+            flux=cluster.flux_version,
+            mirrors=cluster.mirrors,
+            on_hub=cluster.spoke is not None and "kubeConfig" not in spec,
         )
     return inputs

@@ -27,7 +27,7 @@ _ORC = "openstack.k-orc.cloud/"
 _IMAGE_LISTS = ("node-images.yaml", "node-images/config.yaml")
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Management:
     images: str  # a template; empty if there are none
     cluster_class: str
@@ -58,12 +58,14 @@ def convert_management(origin: Origin, rendered: list[Object]) -> Management:
         origin.class_place, "it is rendered with its default values; edit cluster-class.yaml.j2 instead"
     )
     return Management(
-        _template([data for data in objects if _is_image(data)]),
-        _template([data for data in objects if not _is_image(data)]),
-        _with_expressions(chosen["metadata"]["name"]),
-        chosen["apiVersion"],
-        [as_text(each.get("class")) for each in maps(dig(chosen, "spec", "workers", "machineDeployments"))],
-        _rewrite(variables, _with_expressions),
+        images=_template([data for data in objects if _is_image(data)]),
+        cluster_class=_template([data for data in objects if not _is_image(data)]),
+        class_name=_with_expressions(chosen["metadata"]["name"]),
+        api_version=chosen["apiVersion"],
+        worker_classes=[
+            as_text(each.get("class")) for each in maps(dig(chosen, "spec", "workers", "machineDeployments"))
+        ],
+        variables=_rewrite(variables, _with_expressions),
     )
 
 

@@ -31,7 +31,7 @@ class Omission(NamedTuple):
     message: str
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Origin:
     """A cluster stack's files, and the record of which were used and what was left out."""
 
@@ -68,7 +68,7 @@ def parse(content: bytes, path: str) -> Map:
 
 
 def read_origin(files: Mapping[str, bytes], unpack: Unpack) -> Origin:
-    origin = Origin(files)
+    origin = Origin(files=files)
     if "metadata.yaml" in files:
         _read_release(origin, unpack)
     elif "cluster-class/Chart.yaml" in files:

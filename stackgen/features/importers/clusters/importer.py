@@ -31,7 +31,7 @@ from stackgen.yamlio.text import decode
 Note = Callable[[str], None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ImportOptions:
     sources: Sequence[str]
     context: str | None

@@ -56,7 +56,13 @@ def follow(
     wanted = source_of(bootstrap["spec"].get("sourceRef"), bootstrap)
     source = next((item.data for item in root.items if identify(item.data) == wanted), _stand_in(wanted))
     versions = (_VERSION.search(files[file][:2000]) for file in flux_files)
-    cluster = OldCluster(name, path, bootstrap, source, next((v[1].decode() for v in versions if v), None))
+    cluster = OldCluster(
+        name=name,
+        path=path,
+        bootstrap=bootstrap,
+        source=source,
+        flux_version=next((v[1].decode() for v in versions if v), None),
+    )
     items = [
         item
         for item in root.items
@@ -161,7 +167,9 @@ class _Walk:
         post_build: Any = above.get("postBuild")
         units = []
         for item in (item for item in items if is_kustomization(item.data)):
-            unit = Unit(item.data, identify(item.data), parent, _mark(built, item, places))
+            unit = Unit(
+                data=item.data, listed=identify(item.data), parent=parent, mark=_mark(built, item, places)
+            )
             if item.file in places and item.file:
                 unit.markers = list(_markers(built.files[item.file], places[item.file]))
             if is_substituted(item.data, post_build):

@@ -180,7 +180,16 @@ def _job(
     names = (f"imported-{number}".removesuffix("-1") for number in count(1))
     stack = check_name(stack or next(name for name in names if not any(x.startswith(name) for x in taken)))
     schemas = not os.path.lexists(root / "schemas") if config else (root / "schemas/stack.json").is_file()
-    return Job(olds, only, stack, grounds, existing, config, fleet.defaults, schemas)
+    return Job(
+        clusters=olds,
+        only=only,
+        stack=stack,
+        grounds=grounds,
+        existing=existing,
+        config=config,
+        defaults=fleet.defaults,
+        schemas=schemas,
+    )
 
 
 def _try_build(root: Path, files: FileTree, names: list[str]) -> tuple[dict[str, Compiled], Problems]:

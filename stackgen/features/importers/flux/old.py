@@ -38,7 +38,7 @@ class Skip(NamedTuple):
     mark: Mark | None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Unit:
     """A Flux Kustomization."""
 
@@ -85,7 +85,7 @@ class Unit:
         return any(dig(self.data, "metadata", key, layout.PRUNE) == "disabled" for key in sections)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class OldCluster:
     name: str
     path: str

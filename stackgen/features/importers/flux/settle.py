@@ -25,7 +25,7 @@ Render = Callable[[FileTree], tuple[dict[str, RenderedCluster], Problems]]
 """The clusters that have no errors, as they would be if the fleet also had these files."""
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Job:
     clusters: list[OldCluster]
     only: Sequence[str]

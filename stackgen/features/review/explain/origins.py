@@ -24,7 +24,7 @@ _REFERENCE = re.compile(
 )
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Origin:
     """What one layer does to a value."""
 
@@ -129,7 +129,10 @@ class Tracer:
                 return None
             if not isinstance(node, dict):
                 return Origin(
-                    layer, mark, written(expression or node), "unsets" if node is UNSET else "replaces"
+                    layer=layer,
+                    mark=mark,
+                    written=written(expression or node),
+                    action="unsets" if node is UNSET else "replaces",
                 )
             mark = (locate(node, step) if isinstance(node, Map) else None) or mark
             node = node[step]
@@ -142,7 +145,13 @@ class Tracer:
             "merges": isinstance(result, dict),
         }
         action = next((name for name, holds in kinds.items() if holds), "sets")
-        return Origin(layer, mark, written(expression or node), action, node=expression or node)
+        return Origin(
+            layer=layer,
+            mark=mark,
+            written=written(expression or node),
+            action=action,
+            node=expression or node,
+        )
 
     def _attempt(self, template: Template) -> Any:
         """Evaluates an expression, or returns None if it fails, which an overridden one is allowed to."""
