@@ -90,10 +90,10 @@ def _mapping(data: dict[str, Any], indent: str) -> str:
             lines.append(f"{indent}{_keys.get(key) or _key(key)}{text}")
     except InputError as error:
         raise error.at(locate(data, key) if isinstance(data, Map) and data.place(key) else None) from None
-    return _keep(data, indent, "".join(lines)) if type(data) is Map else "".join(lines)
+    return _cache_on_node(data, indent, "".join(lines)) if type(data) is Map else "".join(lines)
 
 
-def _keep(shared: Map | Seq, indent: str, text: str) -> str:
+def _cache_on_node(shared: Map | Seq, indent: str, text: str) -> str:
     """Caches a node's text on the node, and returns the text.
 
     Two indents are kept: a Kustomization's spec is written alone for its digest, and then in its object.
@@ -121,7 +121,7 @@ def _sequence(data: list[Any], indent: str) -> str:
                 raise _too_long()
         except InputError as error:
             raise error.at(data.places[index] if isinstance(data, Seq) else None) from None
-    return _keep(data, indent, "".join(lines)) if type(data) is Seq else "".join(lines)
+    return _cache_on_node(data, indent, "".join(lines)) if type(data) is Seq else "".join(lines)
 
 
 def _value(value: Any, indent: str) -> str:
@@ -133,7 +133,7 @@ def _value(value: Any, indent: str) -> str:
     if isinstance(value, str):
         if "\n" in value and not _NOT_A_BLOCK.search(value):
             return _block(value, indent + "  ")
-        return _remember(_scalars, value, f" {_string(value)}\n")
+        return _cache_text(_scalars, value, f" {_string(value)}\n")
     if isinstance(value, list):
         return "\n" + _sequence(value, indent + "  ") if value else " []\n"
     if isinstance(value, bool):
@@ -147,10 +147,10 @@ def _key(key: str) -> str:
     text = _string(key)
     if len(text.encode()) > _LONGEST_KEY:
         raise InputError(f"a key is longer than {_LONGEST_KEY} bytes", hint="shorten the key")
-    return _remember(_keys, key, text + ":")
+    return _cache_text(_keys, key, text + ":")
 
 
-def _remember(cache: dict[str, str], value: str, text: str) -> str:
+def _cache_text(cache: dict[str, str], value: str, text: str) -> str:
     if len(text) < 400:
         if len(cache) > 20_000:
             cache.clear()

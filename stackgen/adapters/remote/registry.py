@@ -123,13 +123,13 @@ class Registry:
             self._base = "http:" + self._base.partition(":")[2]
             answer = ask()
         if answer.status == 401 and same_origin(answer.url, httpx.URL(self._base)):
-            self._authorization = self._meet(
+            self._authorization = self._authorization_for(
                 answer.headers.get("www-authenticate", ""), registry_login(self._host)
             )
             answer = ask()
         return answer
 
-    def _meet(self, challenge: str, login: Login | None) -> str | None:
+    def _authorization_for(self, challenge: str, login: Login | None) -> str | None:
         """Returns the `Authorization` header that answers a challenge, with a new token if it wants one."""
         if not challenge.lower().startswith("bearer"):
             return login.header if login else None

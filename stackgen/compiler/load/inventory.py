@@ -61,17 +61,17 @@ def read_inventory(
     """
     sources = InventoryFiles.load(files, problems, only)
     while True:
-        inventory = _inventory(*sources.sort(layers, owner or _nobody, found := Problems()), found)
+        inventory = _inventory(*sources.sort(layers, owner or _no_owner, found := Problems()), found)
         # Of a spoke's two documents, only one need name the hub.
         spokes = {
             name.lower() for name, entry in inventory.clusters.items() if dig(entry.data, "hub") in only
         }
-        if not (spokes and sources.take_up(partial(_mentions, spokes))):
+        if not (spokes and sources.parse_skipped(partial(_mentions, spokes))):
             problems.add(found)
             return inventory
 
 
-def _nobody(path: str) -> None:
+def _no_owner(path: str) -> None:
     """Returns None for every path: without policies, no folder is a tenant's."""
 
 

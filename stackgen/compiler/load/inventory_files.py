@@ -36,13 +36,13 @@ class InventoryFiles:
         self._problems = problems
         self._documents: list[Document] = []
         self._tables: list[str] = []
-        self._aside: dict[str, str] = {}
+        self._skipped: dict[str, str] = {}
 
     @classmethod
     def load(cls, files: Files, problems: Problems, only: Sequence[str]) -> InventoryFiles:
         """Reads the files under `inventory/`.
 
-        With `only`, files that plainly hold nothing but other clusters are put aside unparsed.
+        With `only`, files that plainly hold nothing but other clusters are skipped, and not parsed.
         """
         loaded = cls(files, problems)
         for path in files_below(files, "inventory") if files.is_folder("inventory") else ():
@@ -50,16 +50,16 @@ class InventoryFiles:
                 loaded._tables.append(path)
             elif path.lower().endswith(SUFFIXES) and (text := loaded._text(path)):
                 if only and _holds_only_others(text, only):
-                    loaded._aside[path] = text
+                    loaded._skipped[path] = text
                 else:
                     loaded._parse(text, path)
         return loaded
 
-    def take_up(self, wanted: Callable[[str], object]) -> bool:
-        """Parses the files put aside whose text is `wanted` after all, and tells whether there were any."""
-        paths = [path for path, text in self._aside.items() if wanted(text)]
+    def parse_skipped(self, wanted: Callable[[str], object]) -> bool:
+        """Parses the skipped files whose text is `wanted` after all, and tells whether there were any."""
+        paths = [path for path, text in self._skipped.items() if wanted(text)]
         for path in paths:
-            self._parse(self._aside.pop(path), path)
+            self._parse(self._skipped.pop(path), path)
         return bool(paths)
 
     def sort(
@@ -69,8 +69,10 @@ class InventoryFiles:
 
         Files that layers name, such as values and manifests, are left out.
         """
-        if self._aside and (self._tables or any(_may_import(each.data) for each in self._documents)):
-            self.take_up(_NAMES_FILES.search)  # whichever cluster names a file, it is an attachment for all
+        if self._skipped and (self._tables or any(_may_import(each.data) for each in self._documents)):
+            self.parse_skipped(
+                _NAMES_FILES.search
+            )  # whichever cluster names a file, it is an attachment for all
         ours = [document for document in self._documents if _is_ours(document)]
         if len(ours) == len(self._documents) and not self._tables:
             return ours, [], []
@@ -82,7 +84,7 @@ class InventoryFiles:
             if _is_ours(document):
                 ours.append(document)
             elif _is_object(document.data):
-                objects += [] if file in deployed else _unlisted(document)
+                objects += [] if file in deployed else _expand_lists(document)
             elif document.broken and _DESCRIBES_CLUSTERS.search(document.broken) and file not in deployed:
                 problems.add(document.problems)
             elif file not in attached and "/kustomization." not in file:
@@ -160,10 +162,10 @@ def _is_object(data: Any) -> bool:
     return bool(dig(data, "metadata")) and data.get("kind") not in ("Cluster", "Group")
 
 
-def _unlisted(document: Document) -> list[Document]:
+def _expand_lists(document: Document) -> list[Document]:
     """Replaces a `List` by the documents that it holds."""
     items = list_items(document.data)
     if items is None:
         return [document]
     inner = (replace(document, data=item, mark=item.mark or document.mark) for item in items)
-    return [found for item in inner for found in _unlisted(item)]
+    return [found for item in inner for found in _expand_lists(item)]

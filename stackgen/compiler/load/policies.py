@@ -10,8 +10,8 @@ from stackgen.compiler.load.inventory import Inventory
 from stackgen.compiler.load.layer import defines
 from stackgen.compiler.load.policy.check import Checker, Described, given_labels, governing
 from stackgen.compiler.load.policy.content import Provided
-from stackgen.compiler.load.policy.expressions import steering
-from stackgen.compiler.load.policy.paths import Fences
+from stackgen.compiler.load.policy.expressions import path_inputs
+from stackgen.compiler.load.policy.paths import FileAccess
 from stackgen.compiler.load.policy.rules import Policies
 from stackgen.model.files import Files
 from stackgen.model.fleet import Cluster, Group, Hub
@@ -23,9 +23,9 @@ class PolicyEnforcer:
 
     def __init__(self, policies: Policies, files: Files) -> None:
         self._policies = policies
-        self._fences = Fences(self._policies, files)
+        self._access = FileAccess(self._policies, files)
         self.owner = self._policies.folder_of
-        self.files = self._fences.for_rendering()
+        self.files = self._access.for_rendering()
 
     @classmethod
     def load(cls, config: Map, files: Files) -> PolicyEnforcer:
@@ -50,23 +50,23 @@ class PolicyEnforcer:
             **{name: hub.cluster for name, hub in hubs.items()},
             **loaded,
         }
-        bearing = self._bearing(inventory, selection)
+        relevant = self._relevant_clusters(inventory, selection)
         described = [
             Described(name, entry.labels, entry.parts, loaded[name].layer if name in loaded else None)
             for name, entry in sorted(inventory.clusters.items())
-            if name in bearing or name in loaded
+            if name in relevant or name in loaded
         ]
         written = [(group, data) for group in groups if (data := inventory.groups[group.layer.name].data)]
-        checker = Checker(self._policies, self._provided(shared, inventory), self._fences)
+        checker = Checker(self._policies, self._provided(shared, inventory), self._access)
         problems = checker.check(
-            shared, written, [c for c in described if c.name in bearing], not selection.narrows
+            shared, written, [c for c in described if c.name in relevant], not selection.narrows
         )
-        # A spoke is compared with its neighbours, so their files must pass the fence too.
-        checker.check((), written, [c for c in described if c.name not in bearing], whole=False)
+        # A spoke is compared with its neighbours, so their files must be checked too.
+        checker.check((), written, [c for c in described if c.name not in relevant], whole=False)
         self._policies.check_folders(problems)
         return Problems(p for p in problems if not (p.warning and selection.narrows))
 
-    def _bearing(self, inventory: Inventory, selection: Selection) -> set[str]:
+    def _relevant_clusters(self, inventory: Inventory, selection: Selection) -> set[str]:
         """Returns the names of the selected clusters, with their hubs and spokes.
 
         The provider's labels count by themselves too, so that a tenant's label hides none from a selector.
@@ -87,7 +87,7 @@ class PolicyEnforcer:
         entries = (*inventory.groups.values(), *inventory.clusters.values())
         parts = (part for entry in entries for part in entry.parts if not governing(part, self._policies))
         documents = [*shared, *parts]
-        provided = Provided(set(), set(), steering(documents))
+        provided = Provided(set(), set(), path_inputs(documents))
         for document in documents:
             is_stack = "kind" not in document and "repository" not in document
             addons = document.get("addons")

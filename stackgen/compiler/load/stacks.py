@@ -21,7 +21,7 @@ from stackgen.yamlio.documents import read_state
 from stackgen.yamlio.read import Dialect, read_map
 from stackgen.yamlio.text import decode
 
-LITTER = (".DS_Store", "Thumbs.db", ".gitignore", ".gitattributes", ".swp", "~")
+_IGNORED_FILES = (".DS_Store", "Thumbs.db", ".gitignore", ".gitattributes", ".swp", "~")
 
 
 class WithReleases:
@@ -101,7 +101,7 @@ def load_releases(files: WithReleases) -> dict[str, dict[str, Stack]]:
 
 def release_files(files: Files, folder: str) -> FileTree:
     """Reads a folder's files as a release holds them: without those of editors, git and the desktop."""
-    return read_folder(files, folder, LITTER)
+    return read_folder(files, folder, _IGNORED_FILES)
 
 
 def read_record(tree: FileTree, name: str, version: str) -> Record:

@@ -73,7 +73,7 @@ class Layering:
         def change(tier: Tier) -> Any:
             return tie([Claim(layer.name, getattr(layer, key), layer.mark) for layer in tier], (key,))
 
-        base = self._remember((key, *shared), lambda: reduce(merge, map(change, shared), ABSENT))
+        base = self._cached((key, *shared), lambda: reduce(merge, map(change, shared), ABSENT))
         return merge(base, change(own))
 
     def addons(
@@ -81,7 +81,7 @@ class Layering:
     ) -> dict[str, MergedAddon]:
         """Returns a cluster's addons by name, each merged from its stack and the tiers above it."""
         stacks, shared, (own,) = tuple(stacks), tiers[:-1], tiers[-1]
-        inherited, found = self._remember(
+        inherited, found = self._cached(
             ("addons", stacks, shared), lambda: self._shared_addons(stacks, shared)
         )
         problems.add(found)
@@ -111,9 +111,7 @@ class Layering:
                 return Layer(layer.kind, layer.name, layer.mark, addons={name: layer.addons[family.name]})
 
             return (
-                make()
-                if layer.kind == "cluster"
-                else self._remember(("alias", layer, family.name, name), make)
+                make() if layer.kind == "cluster" else self._cached(("alias", layer, family.name, name), make)
             )
 
         mentions: list[Tier] = []
@@ -164,7 +162,7 @@ class Layering:
     def _fold(self, name: str, stack: str | None, tiers: tuple[Tier, ...]) -> MergedAddon:
         if tiers[-1][0].kind == "cluster":
             return self._apply(name, stack, tiers)
-        return self._remember((name, stack, tiers), lambda: self._apply(name, stack, tiers))  # type: ignore[no-any-return]
+        return self._cached((name, stack, tiers), lambda: self._apply(name, stack, tiers))  # type: ignore[no-any-return]
 
     def _apply(self, name: str, stack: str | None, tiers: tuple[Tier, ...]) -> MergedAddon:
         parts = [(layer.name, layer.addons[name]) for layer in tiers[-1]]
@@ -196,7 +194,7 @@ class Layering:
             merged.memo = below.memo
         return merged
 
-    def _remember(self, key: tuple[object, ...], compute: Callable[[], Any]) -> Any:
+    def _cached(self, key: tuple[object, ...], compute: Callable[[], Any]) -> Any:
         if key not in self._merged:
             self._merged[key] = compute()
         return self._merged[key]

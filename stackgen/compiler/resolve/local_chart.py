@@ -17,7 +17,7 @@ from stackgen.yamlio.read import Dialect, read_map
 from stackgen.yamlio.text import decode
 
 _TEXT = (".yaml", ".yml", ".json", ".tpl", ".txt", ".md", ".lock", ".helmignore")
-_LITTER = (".DS_Store", "Thumbs.db", ".gitignore", ".gitattributes", ".sourceignore", ".swp", "~")
+_IGNORED_FILES = (".DS_Store", "Thumbs.db", ".gitignore", ".gitattributes", ".sourceignore", ".swp", "~")
 
 
 def load_chart(files: Files, folder: str, mark: Mark, cache: dict[str, LocalChart]) -> LocalChart:
@@ -37,7 +37,7 @@ def _load(files: Files, folder: str) -> LocalChart:
     tree: FileTree = {}
     size = 0
     for path in files_below(files, folder, hidden=True):
-        if not path.endswith(_LITTER):
+        if not path.endswith(_IGNORED_FILES):
             content = files.read(path)
             if (size := size + len(content)) > limits.CHART_BYTES:
                 message = f"the chart in {folder} holds more than {limits.CHART_BYTES >> 20} MiB"

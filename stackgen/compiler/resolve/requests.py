@@ -62,9 +62,9 @@ class Requests:
         found: list[Request] = []
         evaluator = Evaluator(names := dict[str, Any](), self._fleet.files)
         names["vars"] = Variables(merge(ABSENT, stack.layer.vars), evaluator)
-        nobody = ((Layer("cluster", "", stack.layer.mark),),)
+        empty_cluster = ((Layer("cluster", "", stack.layer.mark),),)
         origins = ("chart", "source", "manifests", "vendor", "format", "floating")
-        for merged in self._scopes.layering.addons([stack.layer], nobody, Problems()).values():
+        for merged in self._scopes.layering.addons([stack.layer], empty_cluster, Problems()).values():
             keys = {key: value for key, value in merged.settings.items() if key in origins}
             with suppress(InputError):
                 alone = replace(merged, settings=derive(keys, merged.settings), memo={})

@@ -27,10 +27,10 @@ def held_back(scope: Scope, addons: list[MergedAddon], problems: Problems) -> di
     while pending:
         blocker = scope.addons[pending.pop(0)]
         names = {blocker.name, blocker.instance_of, *_listed(blocker, "provides", scope)}
-        unborn = blocker in scope.families  # its instances are not known yet
+        unexpanded = blocker in scope.families  # its instances are not known yet
         for addon in addons:
             needs = _listed(addon, "dependsOn", scope) if addon.name not in waiting else ()
-            if any(need in names or (unborn and need.startswith(f"{blocker.name}-")) for need in needs):
+            if any(need in names or (unexpanded and need.startswith(f"{blocker.name}-")) for need in needs):
                 waiting[addon.name] = f"the addon {blocker.name}"
                 pending.append(addon.name)
     for name, what in waiting.items():

@@ -54,25 +54,25 @@ class AddonBuild:
 
         `apis` are those that the addon's dependencies define.
         """
-        with self._looking_into(None):
+        with self._failures_as_remarks(None):
             self._contents.items += [Item(data, remote=self._given.on_hub) for data in self._own_objects()]
         pending = list(self._contents.items)
         for depth in range(_DEEPEST + 1):
             known = len(self._contents.items)
             for item in pending:
                 if is_release(item.data) or is_kustomization(item.data):
-                    with self._looking_into(item.identity()):
+                    with self._failures_as_remarks(item.identity()):
                         if depth == _DEEPEST:
                             raise OpaqueError("it is nested too deeply")
                         self._open(item, apis)
             pending = self._contents.items[known:]
         return self._contents
 
-    def _say(self, remark: Remark) -> None:
+    def _add_remark(self, remark: Remark) -> None:
         self._contents.remarks.append(remark._replace(about=self._about))
 
     @contextmanager
-    def _looking_into(self, about: Identity | None) -> Iterator[None]:
+    def _failures_as_remarks(self, about: Identity | None) -> Iterator[None]:
         """Catches a failure of the block as a remark on `about`, and marks the contents as partial."""
         self._about, whole = about, self._contents.whole
         self._contents.whole = False
@@ -81,17 +81,21 @@ class AddonBuild:
             yield
             self._contents.whole = whole
         except OpaqueError as why:
-            self._say(gap(f"{subject} is not looked into: {why}"))
+            self._add_remark(gap(f"{subject} is not looked into: {why}"))
         except RemoteBaseError as url:
-            self._say(gap(f"{subject} is not looked into: kustomize would fetch {url}, which has no pin"))
+            self._add_remark(
+                gap(f"{subject} is not looked into: kustomize would fetch {url}, which has no pin")
+            )
         except ProgramError as error:
             message = f"kustomize can't build {subject}: {scrubbed(str(error))}"
-            self._say(Remark(message, "Flux would fail likewise", ("patches",) if "patch" in message else at))
+            self._add_remark(
+                Remark(message, "Flux would fail likewise", ("patches",) if "patch" in message else at)
+            )
         except (InputError, ExternalError) as error:
             if isinstance(error, MissingProgramError) or not (self._lenient or isinstance(error, InputError)):
                 raise
             for problem in error.problems:
-                self._say(Remark(problem.message, problem.hint))
+                self._add_remark(Remark(problem.message, problem.hint))
 
     def _own_objects(self) -> list[Object]:
         spec, folder = json.loads(self._given.spec), f"addons/{self._given.name}"
@@ -105,7 +109,7 @@ class AddonBuild:
 
     def _note_variables(self, spec: Object) -> None:
         if spec.get("postBuild"):
-            self._say(gap("the variables of postBuild are not substituted"))
+            self._add_remark(gap("the variables of postBuild are not substituted"))
 
     def _open(self, item: Item, apis: frozenset[str]) -> None:
         user = _placed(item)
@@ -113,8 +117,10 @@ class AddonBuild:
         if not isinstance(user.get("spec"), dict):
             raise InputError(f"{self._about} has no spec", hint="give it one")
         found = self._release(user, neighbours, apis) if is_release(user) else self._nested(user, neighbours)
-        hops = bool(user["spec"].get("kubeConfig"))
-        remote = not hops if self._given.on_hub and not item.owner else item.remote or hops
+        has_kubeconfig = bool(user["spec"].get("kubeConfig"))
+        remote = (
+            not has_kubeconfig if self._given.on_hub and not item.owner else item.remote or has_kubeconfig
+        )
         self._contents.items += [each._replace(owner=str(self._about), remote=remote) for each in found]
 
     def _nested(self, nested: Object, neighbours: list[Object]) -> list[Item]:
@@ -131,7 +137,7 @@ class AddonBuild:
         source = find_source(spec.get("sourceRef"), nested, neighbours)
         content = self._sources.fetch(source, None, self._given.mirrors)
         if source["spec"].get("ignore") or source["spec"].get("include") or ".sourceignore" in content.files:
-            self._say(gap("the source's ignore and include rules are not applied", at=("source",)))
+            self._add_remark(gap("the source's ignore and include rules are not applied", at=("source",)))
         self._note_variables(spec)
         ours = int(bool(placement({"spec": {"patches": maps(spec.get("patches"))[:1]}})))
         built = kustomize.build_checked(self._runner, content, _folder(spec.get("path")), spec, ours)
@@ -146,14 +152,16 @@ class AddonBuild:
         values = gather_values(release, neighbours)
         values.files[:0] = _defaults(content, named, optional=bool(wanted.get("ignoreMissingValuesFiles")))
         for remark in values.gaps:
-            self._say(remark)
+            self._add_remark(remark)
         if chart.metadata.get("kubeVersion") and not self._given.kubernetes:
             hint = "give the cluster's version in `kubernetes`"
-            self._say(gap("the chart's kubeVersion is checked only against Helm's own", hint, ("chart",)))
+            self._add_remark(
+                gap("the chart's kubeVersion is checked only against Helm's own", hint, ("chart",))
+            )
         if not named and isinstance(inline := release["spec"].get("values"), dict):
             for path, hint in chart.unknown_keys(inline):
                 message = f"the chart doesn't know the value {dotted(path)}"
-                self._say(Remark(message, hint, ("values", *path), warning=True))
+                self._add_remark(Remark(message, hint, ("values", *path), warning=True))
         apis = apis | Contents(self._contents.items).apis if chart.asks_for_apis else frozenset()
         try:
             documents = helm.template(self._runner, files, release, values, self._given.kubernetes, apis)
@@ -161,7 +169,7 @@ class AddonBuild:
             refusal = helm_refusal(str(error), _secrets(release, values))
             if any(each.gap for each in values.gaps) and "requires kubeVersion" not in refusal.message:
                 raise OpaqueError(f"with some values missing, {refusal.message}") from None
-            self._say(refusal)
+            self._add_remark(refusal)
             raise InputError.of([]) from None  # it has been said, with its place
         crds = [each for each in documents if helm.from_crd_folder(each)]
         rest = self._post_render(release, [each for each in documents if not helm.from_crd_folder(each)])
@@ -202,14 +210,14 @@ class AddonBuild:
                 unmatched = [patch for patch in unmatched if patch in missed]
             self._note_unmatched(unmatched)
             if strategy == "nohooks" and any(map(is_workload_patch, maps(step.get("patches")))):
-                self._note_passed_over(_objects(hooks))
+                self._note_unpatched_hooks(_objects(hooks))
         return documents + hooks
 
-    def _note_passed_over(self, hooks: list[Object]) -> None:
+    def _note_unpatched_hooks(self, hooks: list[Object]) -> None:
         for data in filter(is_workload, hooks):
             message = f"`workloads` doesn't reach the hook {data['kind']} {data['metadata']['name']}"
             hint = "Flux patches hooks from 2.9 on; until then, set this in the chart's values"
-            self._say(Remark(message, hint, warning=True))
+            self._add_remark(Remark(message, hint, warning=True))
 
     def _with_images(self, spec: Object) -> Object:
         if self._mirrored:
@@ -221,7 +229,9 @@ class AddonBuild:
     def _note_unmatched(self, patches: list[Object]) -> None:
         for patch in filterfalse(is_workload_patch, patches):
             message = f"the patch for {json.dumps(patch['target'], sort_keys=True)} matches nothing"
-            self._say(Remark(message, "check its kind, name and namespace at this version", patch=patch))
+            self._add_remark(
+                Remark(message, "check its kind, name and namespace at this version", patch=patch)
+            )
 
 
 def _objects(documents: list[Document]) -> list[Object]:

@@ -39,11 +39,11 @@ def read_snapshot(text: str, file: str) -> dict[str, Record]:
     objects = {kinds.identity(data): data for data in documents}
     records = [Record(data) for data in documents if kinds.source_of(data)]
     for record in records:
-        _adopt_related(record, objects)
+        _attach_related(record, objects)
     return {record.name: record for record in records}
 
 
-def _adopt_related(record: Record, objects: dict[kinds.Identity, dict[str, object]]) -> None:
+def _attach_related(record: Record, objects: dict[kinds.Identity, dict[str, object]]) -> None:
     for reference in REFERENCES:
         if (identity := kinds.referred_to(record.data, reference)) and identity in objects:
             record.related.setdefault(identity, objects[identity])
@@ -79,14 +79,14 @@ def update(
         _refuse_empty(missing, {source for source, _ in seen})
         result.records = {name: record for name, record in old.items() if name not in missing}
     result.statuses = dict.fromkeys(missing, "removed" if prune else "missing")
-    for name, record in _richest(listed).items():
+    for name, record in _preferred(listed).items():
         kept, before = result.records.get(name), old.get(name)
         if kept and _rank(kept) < _rank(record):
             continue
         if kept and kept.source == record.source and not in_scope(kept) and _where(kept) != _where(record):
             raise _clash(kept, record)
         if before:
-            _adopt_related(record, before.related)
+            _attach_related(record, before.related)
         chosen = hub or record.annotation(kinds.HUB) or (before and before.annotation(kinds.HUB))
         record.put(chosen != name and chosen, "metadata", "annotations", kinds.HUB)
         same = before and dump_snapshot([before]) == dump_snapshot([record])
@@ -111,7 +111,7 @@ def _where(record: Record) -> str:
     return record.annotation(kinds.CONTEXT) or "/".join(filter(None, kinds.identity(record.data)[2:]))
 
 
-def _richest(listed: list[Record]) -> dict[str, Record]:
+def _preferred(listed: list[Record]) -> dict[str, Record]:
     """Returns one record for each name, from the source that comes first in SOURCES."""
     chosen: dict[str, Record] = {}
     for record in sorted(listed, key=_rank):

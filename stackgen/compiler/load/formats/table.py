@@ -28,7 +28,9 @@ _LISTS = ("stacks", "provides")
 _MAPS = ("labels", "vars")
 _COLUMNS = ", ".join((*_TEXTS, *_LISTS, *(f"{name}.X" for name in _MAPS)))
 _NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}|-?(?:0|[1-9][0-9]{0,8})\.[0-9]{0,5}[1-9]")
-_SPOILT = re.compile(r"#(?:N/A|[A-Z/0]+[!?]|###+)|[0-9][.,][0-9]+E\+[0-9]{2}")  # `#REF!`, `1.23457E+11`
+_SPREADSHEET_ERROR = re.compile(
+    r"#(?:N/A|[A-Z/0]+[!?]|###+)|[0-9][.,][0-9]+E\+[0-9]{2}"
+)  # `#REF!`, `1.23457E+11`
 _FILLED = re.compile(r"^(?=[^\w\n]*+\w)", re.M)
 _TOTAL = re.compile("(?:Grand )?(?:Totals?|TOTALS?|Subtotal|Sum|SUM)")
 
@@ -181,7 +183,7 @@ def _placed(tree: dict[str, Any], mark: Mark) -> Map:
 
 
 def _value(key: str, cell: str, mark: Mark) -> Any:
-    if _SPOILT.fullmatch(cell):
+    if _SPREADSHEET_ERROR.fullmatch(cell):
         hint = "correct the formula, or format the column as text, and save it again"
         raise InputError(f"the spreadsheet has put '{cell}' in place of a value", mark, hint)
     flag = {"true": True, "false": False}.get(cell.lower())

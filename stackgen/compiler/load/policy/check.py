@@ -13,7 +13,7 @@ from stackgen.base.tree import Map, locate
 from stackgen.compiler.load.formats.placed import overlaid
 from stackgen.compiler.load.policy.content import Provided, check_content
 from stackgen.compiler.load.policy.expressions import check_reads, templates
-from stackgen.compiler.load.policy.paths import Fences
+from stackgen.compiler.load.policy.paths import FileAccess
 from stackgen.compiler.load.policy.reach import Labelled, check_cluster, check_group
 from stackgen.compiler.load.policy.rules import Policies, Rules
 from stackgen.model.fleet import Group, Layer
@@ -32,7 +32,7 @@ class Described(NamedTuple):
 class Checker:
     policies: Policies
     provided: Provided
-    fences: Fences
+    access: FileAccess
 
     def check(
         self,
@@ -72,12 +72,12 @@ class Checker:
             return
         file, rules = document.mark.file, governing(document, self.policies)
         if not rules:
-            yield from self.fences.check_provider(document)
+            yield from self.access.check_provider(document)
         elif self.policies.over(file) is not self.policies.behind(file):
             hint = "replace the link with a file"
             yield rules.deny("be entered or left by a symlink", locate(document, "name"), hint)
         else:
-            yield from check_content(document, rules, self.provided, self.fences)
+            yield from check_content(document, rules, self.provided, self.access)
             # Loading finds more expressions: a `when` without braces, and those in a patch's text.
             for addon in layer.addons.values() if layer else ():
                 yield from check_reads((t for t in templates(addon.settings) if t.mark.file == file), rules)

@@ -10,9 +10,9 @@ from typing import Any
 from stackgen.base.errors import InputError, Mark, Problem
 from stackgen.base.tree import UNSET, Append, Map, as_text, derive, dig, dotted, locate
 from stackgen.base.versions import parse_range, parse_version
-from stackgen.compiler.load.policy.expressions import check_keys, check_reads, check_steering, templates
+from stackgen.compiler.load.policy.expressions import check_keys, check_path_inputs, check_reads, templates
 from stackgen.compiler.load.policy.grants import Grant, Path, denials
-from stackgen.compiler.load.policy.paths import Fences, named_files
+from stackgen.compiler.load.policy.paths import FileAccess, named_files
 from stackgen.compiler.load.policy.rules import OWN_RULES, Rules
 from stackgen.model.inputs.policy import StackOffer
 
@@ -23,20 +23,20 @@ class Provided:
 
     addons: set[str]
     families: set[str]  # those with `each`
-    steering: set[Path]
+    path_inputs: set[Path]
 
     def has_addon(self, name: str) -> bool:
         return name in self.addons or any(name.startswith(f"{family}-") for family in self.families)
 
 
-def check_content(document: Map, rules: Rules, provided: Provided, fences: Fences) -> Iterator[Problem]:
+def check_content(document: Map, rules: Rules, provided: Provided, access: FileAccess) -> Iterator[Problem]:
     """Yields the breaches in a tenant's document, apart from its labels and the clusters it touches.
 
     The document may be malformed.
     """
     yield from check_keys(document, rules)
     yield from check_reads(templates(document), rules)
-    yield from check_steering(document, provided.steering, rules)
+    yield from check_path_inputs(document, provided.path_inputs, rules)
     yield from _check_stacks(document, rules)
     settings = {key: node for key, node in document.items() if key not in OWN_RULES}
     yield from _check_tree(derive(settings, document), rules.settings, rules)
@@ -52,7 +52,7 @@ def check_content(document: Map, rules: Rules, provided: Provided, fences: Fence
         yield rules.deny(f"give a group the priority {priority or 0}", mark, f"use {most} or less")
     if isinstance(addons := document.get("addons"), Map):
         for name in addons:
-            yield from _check_addon(addons, name, rules, provided, fences)
+            yield from _check_addon(addons, name, rules, provided, access)
 
 
 def _check_tree(
@@ -126,7 +126,7 @@ def _check_stack(name: str, choice: Any, mark: Mark | None, rules: Rules) -> Ite
 
 
 def _check_addon(
-    addons: Map, name: str, rules: Rules, provided: Provided, fences: Fences
+    addons: Map, name: str, rules: Rules, provided: Provided, access: FileAccess
 ) -> Iterator[Problem]:
     node, mark, theirs = addons[name], locate(addons, name, key=True), provided.has_addon(name)
     by_glob = rules.addons if theirs else rules.own_addons
@@ -156,9 +156,9 @@ def _check_addon(
     for named in named_files(node, trusted=False):
         try:
             if named.key != "valuesFiles":
-                fences.follow(named, rules)
+                access.follow(named, rules)
                 continue
-            for tree in fences.values(named, rules):
+            for tree in access.values(named, rules):
                 yield from check_keys(tree, rules)
                 yield from check_reads(templates(tree), rules)
                 yield from _check_tree(tree, values, rules, ("values",), of)

@@ -48,7 +48,7 @@ def check_reads(found: Iterable[Template], rules: Rules) -> Iterator[Problem]:
             yield rules.deny(f"read {what}{dotted(path)}", template.mark, allowed=allowed)
 
 
-def steering(documents: list[Map]) -> set[Path]:
+def path_inputs(documents: list[Map]) -> set[Path]:
     """Returns the vars and facts that the provider's file paths are made from.
 
     They count whether they are read directly, or through other vars and `each`.
@@ -74,16 +74,16 @@ def steering(documents: list[Map]) -> set[Path]:
     return found
 
 
-def check_steering(document: Map, steers: set[Path], rules: Rules) -> Iterator[Problem]:
+def check_path_inputs(document: Map, inputs: set[Path], rules: Rules) -> Iterator[Problem]:
     """Yields a breach for each var or fact that could lead one of the provider's paths elsewhere.
 
     A value that goes into a path may choose a name there, but not leave the folder.
     """
-    for key, prefix in (("vars", ("vars",)), ("facts", ("cluster", "facts"))) if steers else ():
+    for key, prefix in (("vars", ("vars",)), ("facts", ("cluster", "facts"))) if inputs else ():
         for path, node in walk(document.get(key)):
             leaves = isinstance(node, Template) or (isinstance(node, str) and ("/" in node or ".." in node))
             keys = (*prefix, *(step for step in path if isinstance(step, str)))
-            if (leaves or "/" in keys[-1] or ".." in keys[-1]) and any(_overlap(keys, s) for s in steers):
+            if (leaves or "/" in keys[-1] or ".." in keys[-1]) and any(_overlap(keys, s) for s in inputs):
                 what = f"put a path or an expression in {dotted((key, *path))}"
                 hint = "the provider makes a file's path from it, so give a plain name"
                 yield rules.deny(what, locate(document, key, *path), hint)

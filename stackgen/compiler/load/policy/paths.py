@@ -58,7 +58,7 @@ def _is_url(text: str) -> bool:
     return bool(re.match(r"\w+://", text))
 
 
-class Guarded:
+class CheckedFiles:
     """Files that are read only if `check` has no objection."""
 
     def __init__(self, files: Files, check: Callable[[str], None]) -> None:
@@ -85,18 +85,18 @@ class Guarded:
         return self._files.read(path)
 
 
-class Fences:
+class FileAccess:
     """The check that tenants name only their own files, and the record of the files that passed."""
 
     def __init__(self, policies: Policies, files: Files) -> None:
         self._policies = policies
         self._files = files
-        self._passed: set[str] = set()
+        self._allowed: set[str] = set()
         self._followed: set[tuple[str, str, str]] = set()
 
     def values(self, named: NamedFile, rules: Rules) -> list[Map]:
         """Reads a values file that a tenant names, and raises if it is outside the tenant's folder."""
-        files = Guarded(self._files, lambda path: self._check_inside(path, rules))
+        files = CheckedFiles(self._files, lambda path: self._check_inside(path, rules))
         return read_values(files, self._literal(named, rules), named.mark)
 
     def follow(self, named: NamedFile, rules: Rules) -> None:
@@ -105,17 +105,17 @@ class Fences:
         It raises at the first file that is outside the tenant's folder.
         """
 
-        def let_pass(path: str) -> None:
+        def allow(path: str) -> None:
             self._check_inside(path, rules)
-            self._passed.add(path)
+            self._allowed.add(path)
 
         path = self._literal(named, rules)
         if (rules.folder, named.key, path) in self._followed:
             return
-        collector = Collector(Guarded(self._files, let_pass))
+        collector = Collector(CheckedFiles(self._files, allow))
         if named.key == "chart":
             for inner in files_below(self._files, path, hidden=True) if self._files.is_folder(path) else ():
-                let_pass(inner)
+                allow(inner)
         else:
             folder, _, name = path.rpartition("/")
             for unit in kustomize.units(collector, folder if name in kustomize.NAMES else path):
@@ -132,12 +132,12 @@ class Fences:
         """
 
         def check(path: str) -> None:
-            if path not in self._passed and (
+            if path not in self._allowed and (
                 rules := self._policies.over(path) or self._policies.behind(path)
             ):
-                raise InputError.of([_trespass(path, rules, None)])
+                raise InputError.of([_tenant_file_problem(path, rules, None)])
 
-        return Guarded(self._files, check)
+        return CheckedFiles(self._files, check)
 
     def check_provider(self, document: Map) -> Problems:
         """Returns a problem for each tenant's file that one of the provider's documents names.
@@ -151,7 +151,7 @@ class Fences:
                 with suppress(InputError):  # a bad path is reported where it is used
                     for path in self._existing(named):
                         if rules := self._policies.over(path) or self._policies.behind(path):
-                            problems.append(_trespass(path, rules, named.mark))
+                            problems.append(_tenant_file_problem(path, rules, named.mark))
                             break
         return problems
 
@@ -199,6 +199,6 @@ class Fences:
         raise InputError.of([denied])
 
 
-def _trespass(path: str, rules: Rules, mark: Mark | None) -> Problem:
+def _tenant_file_problem(path: str, rules: Rules, mark: Mark | None) -> Problem:
     hint = f"let a Cluster or Group in {rules.folder} name it, so that its policy ({rules.mark}) applies"
     return Problem(f"{path} is a tenant's file, which only its own folder may name", mark, hint)

@@ -56,7 +56,7 @@ class Build:
         return {path: content for path, content in self.files.items() if is_encrypted_file(content)}
 
 
-class _Verbatim(Collector):
+class _NoTemplates(Collector):
     """A Collector that gives `.j2` no meaning, since Flux knows no templates."""
 
     def exists(self, path: str) -> bool:
@@ -79,14 +79,14 @@ def build(files: Mapping[str, bytes], spec: Object, run: Kustomize) -> Build:
     kustomize is given only the files that were found here first, so it has nothing to look for elsewhere.
     """
     folder = inner_path(spec.get("path")) or "."
-    own = _Verbatim(TreeFiles(cast(FileTree, files)))
+    own = _NoTemplates(TreeFiles(cast(FileTree, files)))
     if kustomize.find_kustomization(own, folder):
         kustomize.read_kustomization(own, folder, None)  # a broken one must not pass for an empty one
     path, config = as_flux_writes(overlaid(files, own.tree), folder, spec)
     if config.get("resources") == [] and len(config) == 3:
         return Build([], folder, {}, False)
     files = overlaid(files, {path: emit(config).encode()})
-    collector = _Verbatim(TreeFiles(files))
+    collector = _NoTemplates(TreeFiles(files))
     kustomize.build(collector, folder, None, [])
     if not collector.complete:
         raise RemoteBaseError("a plugin's configuration")

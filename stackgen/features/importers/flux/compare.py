@@ -132,18 +132,18 @@ class _Comparer:
         renamed = self.renamed_source(old, new, made, kustomization)
         self.result.objects += len(old)
         for identity, data in old.items():
-            twin, rule = _twin(data, old, new, renamed)
-            if twin is None:
+            counterpart, rule = _counterpart(data, old, new, renamed)
+            if counterpart is None:
                 self.missing(unit, data)
                 continue
-            pair = Pair(data, new.pop(twin))
+            pair = Pair(data, new.pop(counterpart))
             if rule:
                 pair.used.append(rule)
                 for side in (pair.old, pair.new):
                     side["metadata"] |= {"name": identity.name, "namespace": identity.namespace}
-            if twin in made and is_release(data):
+            if counterpart in made and is_release(data):
                 pair.release((renamed[0].name, renamed[1].name) if renamed else None)
-            if twin in made:
+            if counterpart in made:
                 pair.written_by_stackgen()
             self.settle(unit.key, identity, pair)
         for data in new.values():
@@ -234,7 +234,7 @@ def _stack(kustomization: Object) -> object:
     return dig(kustomization, "metadata", "labels", layout.STACK_LABEL)
 
 
-def _twin(
+def _counterpart(
     data: Object,
     old: Mapping[Identity, Object],
     new: Mapping[Identity, Object],

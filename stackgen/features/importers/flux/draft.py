@@ -13,7 +13,7 @@ from stackgen.features.importers.flux.choice import Choice
 from stackgen.features.importers.flux.old import Key, Unit, chart_reference
 from stackgen.features.importers.flux.overrides import VARIES, Target
 from stackgen.features.importers.flux.pieces import Piece, Writer, whole
-from stackgen.features.importers.flux.release import lift
+from stackgen.features.importers.flux.release import convert_release
 from stackgen.features.importers.flux.text import Appended, Names
 from stackgen.model.flux_names import is_release
 from stackgen.model.plan import Object, identify
@@ -33,7 +33,7 @@ class Form(IntEnum):
     KUSTOMIZATION = 2
 
 
-class Ground(NamedTuple):
+class ClusterContext(NamedTuple):
     """What a cluster already has in the fleet."""
 
     flux_namespace: str
@@ -53,10 +53,10 @@ class Draft:
     pieces: list[Piece] = field(default_factory=list)
 
 
-def draft(unit: Unit, choice: Choice, ground: Ground, form: Form) -> Draft:
+def draft(unit: Unit, choice: Choice, context: ClusterContext, form: Form) -> Draft:
     """Converts a Kustomization to an addon in the given form."""
     assert unit.build
-    name, items = ground.addons[unit.key], choice.contents(unit)
+    name, items = context.addons[unit.key], choice.contents(unit)
     result, writer = Draft(unit), Writer(unit.build, items)
     namespace, chart = None, {}
     if form is Form.KUSTOMIZATION:
@@ -68,39 +68,41 @@ def draft(unit: Unit, choice: Choice, ground: Ground, form: Form) -> Draft:
         releases = [item for item in items if is_release(item.data)]
         namespace = writer.given_namespace()
         if form is Form.CHART and len(releases) == 1 and chart_reference(releases[0].data):
-            lifted = lift(name, writer.restored(releases[0]), [item.data for item in items], choice.old)
-            namespace, chart = identify(releases[0].data).namespace, lifted.settings
-            result.targets = lifted.targets
-            items = [item for item in items if identify(item.data) not in lifted.absorbed]
+            converted = convert_release(
+                name, writer.restored(releases[0]), [item.data for item in items], choice.old
+            )
+            namespace, chart = identify(releases[0].data).namespace, converted.settings
+            result.targets = converted.targets
+            items = [item for item in items if identify(item.data) not in converted.absorbed]
         result.pieces = writer.pieces(items, namespace, unit.places)
-    depends_on, outside = _dependencies(unit, choice, ground)
+    depends_on, outside = _dependencies(unit, choice, context)
     settings = {
         "namespace": namespace,
-        "existingNamespace": bool(namespace) and not _is_left_out(str(namespace), choice, ground),
+        "existingNamespace": bool(namespace) and not _is_left_out(str(namespace), choice, context),
         "dependsOn": Names(depends_on),
         "allowPlaintextSecrets": unit.build.plaintext,
         **chart,
     }
     result.settings = {key: value for key, value in settings.items() if value}
-    result.targets = {"kustomization": _kustomization(name, unit, ground), **result.targets}
+    result.targets = {"kustomization": _kustomization(name, unit, context), **result.targets}
     result.outside = Appended(outside) if outside else None
     return result
 
 
-def _is_left_out(namespace: str, choice: Choice, ground: Ground) -> bool:
+def _is_left_out(namespace: str, choice: Choice, context: ClusterContext) -> bool:
     """Tells whether an addon in this namespace changes nothing about who owns the Namespace."""
-    return namespace in (*BUILT_IN, ground.flux_namespace, *ground.namespaces) or any(
+    return namespace in (*BUILT_IN, context.flux_namespace, *context.namespaces) or any(
         item.data["kind"] == "Namespace" and item.data["metadata"]["name"] == namespace
         for unit in choice.taken
         for item in unit.items
     )
 
 
-def _dependencies(unit: Unit, choice: Choice, ground: Ground) -> tuple[list[str], list[Object]]:
+def _dependencies(unit: Unit, choice: Choice, context: ClusterContext) -> tuple[list[str], list[Object]]:
     addons, outside = [], []
     for key, entry in choice.needs(unit).items():
-        if key in ground.addons and not entry.get("readyExpr"):
-            addons.append(ground.addons[key])
+        if key in context.addons and not entry.get("readyExpr"):
+            addons.append(context.addons[key])
         else:
             where = {"namespace": key.namespace} if key.namespace != unit.key.namespace else {}
             ready = {"readyExpr": entry["readyExpr"]} if entry.get("readyExpr") else {}
@@ -108,10 +110,10 @@ def _dependencies(unit: Unit, choice: Choice, ground: Ground) -> tuple[list[str]
     return addons, outside
 
 
-def _kustomization(name: str, unit: Unit, ground: Ground) -> Target:
+def _kustomization(name: str, unit: Unit, context: ClusterContext) -> Target:
     spec = {key: value for key, value in unit.spec.items() if key not in (*BUILD_FIELDS, "dependsOn")}
     built: Object = {"prune": True, "wait": True, "interval": "10m", "retryInterval": "1m", "timeout": VARIES}
     if unit.build and unit.build.encrypted:
-        keys = {"secretRef": {"name": ground.decryption_secret}} if ground.decryption_secret else {}
+        keys = {"secretRef": {"name": context.decryption_secret}} if context.decryption_secret else {}
         built["decryption"] = {"provider": "sops", **keys}
-    return Target({**unit.data, "spec": spec}, {"name": name, "namespace": ground.flux_namespace}, built)
+    return Target({**unit.data, "spec": spec}, {"name": name, "namespace": context.flux_namespace}, built)

@@ -54,7 +54,9 @@ def follow(
     if any(bootstrap["spec"].get(key) for key in FIELDS):
         root = _build_root(files, homes, bootstrap["spec"], run)
     wanted = source_of(bootstrap["spec"].get("sourceRef"), bootstrap)
-    source = next((item.data for item in root.items if identify(item.data) == wanted), _stand_in(wanted))
+    source = next(
+        (item.data for item in root.items if identify(item.data) == wanted), _placeholder_source(wanted)
+    )
     versions = (_VERSION.search(files[file][:2000]) for file in flux_files)
     cluster = OldCluster(
         name=name,
@@ -114,7 +116,7 @@ def _bootstrap(root: Build, path: str) -> Object:
     }
 
 
-def _stand_in(source: Identity) -> Object:
+def _placeholder_source(source: Identity) -> Object:
     metadata = {"name": source.name, "namespace": source.namespace}
     return {"apiVersion": f"{SOURCE_GROUP}/v1", "kind": source.kind, "metadata": metadata, "spec": {}}
 

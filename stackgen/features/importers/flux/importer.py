@@ -20,7 +20,7 @@ from stackgen.features.ci.init import PLACEHOLDER_URL, schema_files
 from stackgen.features.importers.flux.choice import Choice, choose
 from stackgen.features.importers.flux.compare import Comparison, compare
 from stackgen.features.importers.flux.config import new_config
-from stackgen.features.importers.flux.draft import Ground
+from stackgen.features.importers.flux.draft import ClusterContext
 from stackgen.features.importers.flux.inventory import LABEL, Existing
 from stackgen.features.importers.flux.notices import notices
 from stackgen.features.importers.flux.old import Key, OldCluster, Skip
@@ -169,7 +169,7 @@ def _job(
         bare = {"kind": "Cluster", "name": old.name, "labels": {LABEL: old.name}}
         files[f"inventory/clusters/{old.name}.yaml"] = as_input(bare).encode()
     _check_free(root, files)
-    grounds = {built.plan.cluster.name: _ground(built) for built in _build(root, files, olds)}
+    contexts = {built.plan.cluster.name: _context(built) for built in _build(root, files, olds)}
     labels = {name: cluster.labels for name, cluster in (fleet.clusters | fleet.retired).items()}
     existing = Existing(labels, [group.layer.name for group in fleet.groups])
     taken = {*fleet.stacks, *fleet.releases}
@@ -184,7 +184,7 @@ def _job(
         clusters=olds,
         only=only,
         stack=stack,
-        grounds=grounds,
+        contexts=contexts,
         existing=existing,
         config=config,
         defaults=fleet.defaults,
@@ -212,12 +212,12 @@ def _build(root: Path, files: FileTree, olds: list[OldCluster]) -> list[Compiled
     return [built[old.name] for old in olds]
 
 
-def _ground(built: Compiled) -> Ground:
+def _context(built: Compiled) -> ClusterContext:
     plan, rendered = built.plan, built.rendered
     made = {x.namespace for x in plan.addons.values() if x.namespace and not x.spec.existing_namespace}
     applied = (identify(resource.data) for addon in rendered.addons.values() for resource in addon.applied)
     held = {identity.name for identity in applied if identity.kind == "Namespace"}
-    return Ground(plan.flux_namespace, plan.decryption_secret, _addons(rendered), made | held)
+    return ClusterContext(plan.flux_namespace, plan.decryption_secret, _addons(rendered), made | held)
 
 
 def _addons(rendered: RenderedCluster) -> dict[Key, str]:

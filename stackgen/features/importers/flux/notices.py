@@ -52,13 +52,13 @@ def _notifications(choice: Choice, comparison: Comparison, sync: list[Object]) -
         missed = {
             str(identify(after))
             for before, after in sources + (parents if data["kind"] == "Alert" else [])
-            if _hears(data, key, before) and not _hears(data, key, after)
+            if _watches(data, key, before) and not _watches(data, key, after)
         }
         for name in sorted(missed):
             yield Skip(str(identify(data)), f"it would miss {name}; add that to its {key}")
 
 
-def _hears(listener: Object, key: str, data: Object) -> bool:
+def _watches(listener: Object, key: str, data: Object) -> bool:
     identity, labels = identify(data), dig(data, "metadata", "labels") or {}
     return any(
         entry.get("kind") == identity.kind

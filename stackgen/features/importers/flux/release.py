@@ -17,13 +17,15 @@ _OWN_KEYS = ("values", "valuesFrom")
 
 
 @dataclass
-class Lifted:
+class ConvertedRelease:
     settings: Object  # the addon's keys
     targets: dict[str, Target] = field(default_factory=dict)
     absorbed: list[Identity] = field(default_factory=list)  # no longer among the manifests
 
 
-def lift(addon: str, release: Object, neighbours: list[Object], cluster: OldCluster) -> Lifted:
+def convert_release(
+    addon: str, release: Object, neighbours: list[Object], cluster: OldCluster
+) -> ConvertedRelease:
     """Converts a HelmRelease to an addon's `chart`, `values` and overrides.
 
     The source goes into `chart` if the release has it to itself, and otherwise stays as it is.
@@ -34,24 +36,24 @@ def lift(addon: str, release: Object, neighbours: list[Object], cluster: OldClus
     source = next((data for data in neighbours if identify(data) == wanted), None)
     template = dig(spec, "chart", "spec") or {}
     chart = _from_url(source, template) if source and wanted.namespace == namespace else None
-    lifted = Lifted({}, absorbed=[identify(release)])
+    converted = ConvertedRelease({}, absorbed=[identify(release)])
     if source and chart and cluster.users_of(wanted) == 1:
         # What can't be read may use the source too.
         unseen = any(unit.build is None for unit in cluster.units.values())
         keeps_name = wanted.kind == "HelmRepository" or unseen
-        lifted.targets["source"] = _source(addon, source, keeps_name)
-        lifted.absorbed.append(wanted)
+        converted.targets["source"] = _source(addon, source, keeps_name)
+        converted.absorbed.append(wanted)
     else:
         chart = _from_reference(wanted, namespace, template)
-    lifted.settings = {"chart": chart, **{key: spec[key] for key in _OWN_KEYS if spec.get(key)}}
+    converted.settings = {"chart": chart, **{key: spec[key] for key in _OWN_KEYS if spec.get(key)}}
     if "url" in chart and ("branch" in chart or not is_exact(chart.get("version", "1.0.0"))):
-        lifted.settings["floating"] = True
+        converted.settings["floating"] = True
     old = {**release, "spec": {key: value for key, value in spec.items() if key not in _OWN_KEYS}}
     built = {"releaseName": addon, "interval": "10m", "timeout": "5m", "install": INSTALL, "upgrade": UPGRADE}
-    lifted.targets["helmRelease"] = Target(
+    converted.targets["helmRelease"] = Target(
         old, {"name": addon, "namespace": namespace}, _chart_fields(chart, reference, spec) | built
     )
-    return lifted
+    return converted
 
 
 def _from_url(source: Object, template: Object) -> Object | None:

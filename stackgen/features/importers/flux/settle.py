@@ -12,7 +12,7 @@ from stackgen.features.importers.flux.assemble import assemble
 from stackgen.features.importers.flux.build import Kustomize
 from stackgen.features.importers.flux.choice import Choice, choose
 from stackgen.features.importers.flux.compare import Comparison, compare
-from stackgen.features.importers.flux.draft import Draft, Form, Ground, draft
+from stackgen.features.importers.flux.draft import ClusterContext, Draft, Form, draft
 from stackgen.features.importers.flux.inventory import Existing, Inventory
 from stackgen.features.importers.flux.old import Key, OldCluster
 from stackgen.features.importers.flux.overrides import common_defaults
@@ -30,7 +30,7 @@ class Job:
     clusters: list[OldCluster]
     only: Sequence[str]
     stack: str
-    grounds: Mapping[str, Ground]  # by cluster, with the addons that it has already
+    contexts: Mapping[str, ClusterContext]  # by cluster, with the addons that it has already
     existing: Existing
     config: Object | None  # the stackgen.yaml of a new fleet
     defaults: Any  # those of an existing one
@@ -58,7 +58,7 @@ def settle(job: Job, render: Render, run: Kustomize) -> Settled:
         result = Settled()
         for old in job.clusters:
             result.choices[old.name] = choose(
-                old, job.only, job.grounds[old.name].addons, refused, again=False
+                old, job.only, job.contexts[old.name].addons, refused, again=False
             )
         if not (drafts := _drafts(job, result.choices, names, forms)):
             return result
@@ -81,7 +81,7 @@ def _addon_names(job: Job) -> dict[Key, str]:
     """Names an addon for each Kustomization: after it, and after its namespace too where names clash."""
     clashing: set[str] = set()
     for old in job.clusters:
-        present = job.grounds[old.name].addons
+        present = job.contexts[old.name].addons
         names = Counter([*present.values(), *(key.name for key in old.units if key not in present)])
         clashing |= {name for name, times in names.items() if times > 1}
     return {
@@ -96,13 +96,13 @@ def _drafts(
 ) -> dict[str, dict[str, Draft]]:
     drafts: dict[str, dict[str, Draft]] = {}
     for cluster, choice in choices.items():
-        given = job.grounds[cluster]
-        ground = given._replace(
+        given = job.contexts[cluster]
+        context = given._replace(
             addons={**given.addons, **{unit.key: names[unit.key] for unit in choice.taken}}
         )
         for unit in choice.taken:
             name = names[unit.key]
-            drafts.setdefault(name, {})[cluster] = draft(unit, choice, ground, forms.get(name, Form.CHART))
+            drafts.setdefault(name, {})[cluster] = draft(unit, choice, context, forms.get(name, Form.CHART))
     return drafts
 
 
