@@ -16,7 +16,7 @@ _SECRET_QUERY = re.compile(r"([?&][\w-]*(?:token|key|secret|password|sig|signatu
 
 
 def redact(text: str) -> str:
-    """Hide the credentials of every URL in `text`."""
+    """Hides the credentials of every URL in `text`."""
     if "@" not in text and "=" not in text:
         return text
     return _SECRET_QUERY.sub(r"\1***", _USERINFO.sub("***@", text))
@@ -70,7 +70,7 @@ class InputError(StackgenError):
         return error
 
     def at(self, mark: Mark | None) -> InputError:
-        """Give a place to the problems that have none yet."""
+        """Gives a place to the problems that have none yet, and returns this error."""
         self.problems = [p if p.mark else replace(p, mark=mark) for p in self.problems]
         return self
 

@@ -32,7 +32,7 @@ class Files(Protocol):
 
 
 def beside(mark: Mark | None, path: str) -> str:
-    """Resolve `path` against the file that names it."""
+    """Resolves `path` against the file that names it."""
     if path.startswith("/") or "\0" in path or not path:
         raise InputError(f"'{path}' is not a relative path", mark, "paths start at the file that names them")
     file = mark.file if mark else ""

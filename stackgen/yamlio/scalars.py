@@ -31,7 +31,7 @@ _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
 
 @lru_cache(maxsize=8192)
 def resolve_plain(text: str) -> Any:
-    """Read an unquoted scalar as kustomize does, except that dates stay text."""
+    """Reads an unquoted scalar as kustomize does, except that dates stay text."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in "0123456789+-.":

@@ -1,4 +1,4 @@
-"""One writer at a time."""
+"""A lock that admits one writer at a time."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 
 @contextmanager
 def locked(*folders: Path, note: Callable[[str], None]) -> Iterator[None]:
-    """Lock the folders themselves, which leaves nothing behind if the process is killed."""
+    """Locks the folders themselves for the block, which leaves nothing behind if the process is killed."""
     with ExitStack() as stack:
         for folder in sorted({folder.resolve() for folder in folders if folder.is_dir()}):
             descriptor = os.open(folder, os.O_RDONLY)

@@ -45,7 +45,7 @@ _READS_ADDON = re.compile(r"\b(?:addon|each)\b")
 
 
 def tidy(document: Map) -> Map:
-    """Drop the headings that have nothing under them, as when their last entry is commented out."""
+    """Drops the keys that have nothing under them, as when their last entry is commented out."""
     document = _without_empty(document)
     addons = document.get("addons")
     if isinstance(addons, Map):

@@ -15,7 +15,7 @@ from stackgen.model.inputs.fields import check_addon_name
 
 
 def expand(scope: Scope, problems: Problems) -> None:
-    """Replace the scope's addons that have `each` by their instances, unless that must wait for a fact."""
+    """Replaces the scope's addons that have `each` by their instances, unless that waits for a fact."""
     scope.families = [addon for addon in scope.addons.values() if addon.settings.get("each") is not None]
     for family in scope.families:
         try:

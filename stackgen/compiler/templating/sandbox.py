@@ -124,7 +124,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
     @contextmanager
     def running(self, budget: Budget | None = None) -> Iterator[None]:
-        """Count the code's steps, and turn whatever it raises into an InputError."""
+        """Counts the block's steps, and turns whatever it raises into an InputError."""
         if not self.depth:
             self.steps, self.budget = 0, budget or Budget()
         self.depth += 1

@@ -37,13 +37,13 @@ def certificate_objects(deployment: str, namespace: str) -> list[Object]:
 
 
 def inject_ca(data: Object, deployment: str, namespace: str) -> None:
-    """Have cert-manager fill in the `caBundle` of a webhook configuration or a CRD."""
+    """Annotates a webhook configuration or a CRD so that cert-manager fills in its `caBundle`."""
     annotations = section(data, "metadata", "annotations")
     annotations["cert-manager.io/inject-ca-from"] = f"{namespace}/{certificate_name(deployment)}"
 
 
 def mount_certificate(pod: dict[str, Any], deployment: str) -> None:
-    """Put the certificate at the standard paths, in place of whatever the pod had there."""
+    """Mounts the certificate at the standard paths, in place of whatever the pod had there."""
     folders = [folder for folder, _ in _VOLUMES.values()]
     containers = _maps(pod, "containers")
     replaced = list(_VOLUMES) + [

@@ -97,7 +97,7 @@ class Node:
         return fits
 
     def _check_writable(self, data: Any) -> None:
-        """Report what the emitter would refuse, while its place in the bundle is still known."""
+        """Reports what the emitter would refuse, while its place in the bundle is still known."""
         try:
             emit_value(data)
         except InputError:
