@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Mapping
 
 Edits = dict[str, tuple[bytes | None, bytes | None]]
-"""By path, the old and new content; None where there is no file."""
+"""The old and new content of files, by path; None where there is no file."""
 
 
 def digest_of(text: str, files: Mapping[str, bytes] | None = None) -> str:

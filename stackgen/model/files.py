@@ -9,7 +9,7 @@ from stackgen.base.errors import InputError, Mark
 from stackgen.model.stack_release import as_frozen, as_written, release_of
 
 FileTree = dict[str, bytes]
-"""Content by POSIX path."""
+"""The content of files, by POSIX path."""
 
 
 class Files(Protocol):

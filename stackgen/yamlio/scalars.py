@@ -23,7 +23,7 @@ _WORDS = {
 }
 
 OLD_BOOLEANS = {**_cases(True, "y", "yes", "on"), **_cases(False, "n", "no", "off")}
-"""Booleans to Helm and kubectl, text to kustomize."""
+"""The words that are booleans to Helm and kubectl, but text to kustomize."""
 
 _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO][0-7]+|(0[0-7]*)|[1-9][0-9]{0,19})")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")

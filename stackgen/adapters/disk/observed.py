@@ -12,7 +12,7 @@ from stackgen.base.errors import StackgenError
 from stackgen.model.files import Files
 
 Answers = dict[str, str]
-"""By method and path, such as `read stacks/base/stack.yaml`."""
+"""What the files answered, by method and path, such as `read stacks/base/stack.yaml`."""
 
 _FAILED = "failed"
 

@@ -25,7 +25,7 @@ _NAMES_FILES = re.compile("manifests|patches|path")
 _DESCRIBES_CLUSTERS = re.compile(r"\bkind\W+(?:ManagedCluster|ClusterProfile|Cluster)(?:List)?\b")
 
 Owner = Callable[[str], str | None]
-"""The governed folder that a file lies in."""
+"""A function that returns the governed folder that a file lies in, if any."""
 
 
 class InventoryFiles:

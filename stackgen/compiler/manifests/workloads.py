@@ -17,7 +17,7 @@ from stackgen.model.plan import Object, identify
 from stackgen.yamlio.emit import emit
 
 MOST_CONTAINERS = 10
-"""In a pod, and as many init containers again, for `proxy`."""
+"""The most containers in a pod that `proxy` can reach, and likewise the most init containers."""
 
 _TEMPLATE = "/spec/template/spec"
 _POD_SPECS = {
@@ -141,7 +141,7 @@ def _environment(variables: list[Object], kinds: list[str]) -> Iterator[Object]:
 
 
 _ANY = {"apiVersion": "v1", "kind": "Any", "metadata": {"name": "any"}}
-"""With a target, kustomize ignores the patch's own kind and name."""
+"""The head of a patch that has a target, for which kustomize ignores the patch's own kind and name."""
 
 
 def _merge(purpose: str, kinds: list[str], **spec: Any) -> Object:

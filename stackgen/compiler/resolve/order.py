@@ -11,7 +11,7 @@ from stackgen.model.fleet import Cluster
 from stackgen.model.plan import AddonPlan
 
 Order = dict[str, tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]]
-"""By addon, dependencies first: those from `dependsOn`, those from `after`, and all, indirect ones too."""
+"""For each addon, dependencies first: its `dependsOn`, its `after`, and all that it waits for in the end."""
 
 
 def find_order(

@@ -9,7 +9,7 @@ from stackgen.base import limits
 from stackgen.base.errors import InputError, LimitError
 
 BUDGET = "\0budget"
-"""Its key among the names that expressions see, which none of them can spell."""
+"""The budget's key among the names that expressions see, which none of them can spell."""
 
 
 class Budget:

@@ -18,7 +18,7 @@ from stackgen.model.inputs.fields import check_name
 Object = dict[str, Any]
 
 SOURCES = (*kinds.KINDS, "argocd", "kubeconfig")
-"""The richest first: it is the one that is kept where several know a cluster."""
+"""The sources of clusters, the most detailed first. Where several know a cluster, the first is kept."""
 
 ARGO_LABEL = "argocd.argoproj.io/secret-type"
 REFERENCES = ("controlPlaneRef", "infrastructureRef")

@@ -35,7 +35,7 @@ _FILLED = re.compile(r"^(?=[^\w\n]*+\w)", re.M)
 _TOTAL = re.compile("(?:Grand )?(?:Totals?|TOTALS?|Subtotal|Sum|SUM)")
 
 Column = tuple[str, ...]
-"""The path that it sets in the document; empty for the sheet's own columns, such as notes."""
+"""The path that a column sets in the document; empty for the sheet's own columns, such as notes."""
 
 
 class _Row(NamedTuple):

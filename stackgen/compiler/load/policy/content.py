@@ -22,7 +22,7 @@ class Provided:
     """What the ungoverned layers define."""
 
     addons: set[str]
-    families: set[str]  # those with `each`
+    families: set[str]  # the addons with `each`
     path_inputs: set[Path]
 
     def has_addon(self, name: str) -> bool:

@@ -90,7 +90,7 @@ class Contents:
 
 
 Cluster = Mapping[str, Contents]
-"""By addon."""
+"""The contents of one cluster's addons, by addon."""
 
 
 def maps(node: Any) -> list[Object]:

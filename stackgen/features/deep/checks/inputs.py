@@ -14,7 +14,7 @@ from stackgen.model.mirrors import Mirrors
 from stackgen.model.plan import ClusterPlan, Object
 
 OUTPUT = "./stackgen-output/"
-"""Stands for the cluster's folder, whose real name would make every cluster's input differ."""
+"""A placeholder for the cluster's folder, whose real name would make every cluster's input differ."""
 
 
 class AddonInput(NamedTuple):

@@ -15,7 +15,7 @@ from stackgen.features.deep.checks.contents import maps, texts
 from stackgen.model.plan import Object
 
 FIELDS = ("targetNamespace", "namePrefix", "nameSuffix", "patches", "images", "components")
-"""Those of a Flux Kustomization that kustomize applies."""
+"""The fields of a Flux Kustomization that kustomize applies."""
 
 _REMOTE = re.compile(r"\w+://|git@|git::|(?:github|gitlab)\.com/|bitbucket\.org/")
 _LISTS = (

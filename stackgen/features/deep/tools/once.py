@@ -1,4 +1,4 @@
-"""A memo for threads."""
+"""A cache of results that threads share."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ from stackgen.yamlio.read import read_all
 from stackgen.yamlio.text import decode
 
 NAMESPACE = "stackgen-class-namespace"
-"""Stands for the namespace while Helm renders the chart."""
+"""A placeholder for the namespace while Helm renders the chart."""
 
 _ID = "\ue012"  # stands for the release, until the text is a template
 _ORC = "openstack.k-orc.cloud/"

@@ -16,7 +16,7 @@ from stackgen.yamlio.read import Dialect, read_map
 from stackgen.yamlio.text import decode
 
 Unpack = Callable[[bytes, str], FileTree]
-"""An archive and its name, to its files."""
+"""A function that takes an archive and its name, and returns its files."""
 
 STAGES = "clusteraddon.yaml"
 SHARED_VALUES = "cluster-addon-values.yaml"

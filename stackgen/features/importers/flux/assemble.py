@@ -17,7 +17,7 @@ from stackgen.model.plan import Object
 from stackgen.yamlio.emit import emit_value
 
 Drafts = Mapping[str, Mapping[str, Draft]]
-"""By addon, then by cluster."""
+"""Draft addons by name, and then by cluster."""
 
 _ORDER = (
     *("namespace", "existingNamespace", "dependsOn", "chart", "floating", "valuesFrom", "valuesFiles"),

@@ -22,7 +22,7 @@ from stackgen.model.plan import Object
 from stackgen.yamlio.emit import emit
 
 Kustomize = Callable[[FileTree, str], list[Object]]
-"""Runs `kustomize build` on a folder of these files, or raises an InputError."""
+"""A function that runs `kustomize build` on a folder of these files, or raises an InputError."""
 
 _ORIGIN = "config.kubernetes.io/origin"
 _GENERATORS = ("ConfigMapGenerator", "SecretGenerator")

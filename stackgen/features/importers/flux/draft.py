@@ -19,7 +19,7 @@ from stackgen.model.flux_names import is_release
 from stackgen.model.plan import Object, identify
 
 BUILD_FIELDS = ("sourceRef", "path", *FIELDS, "ignoreMissingComponents")
-"""Those of a Kustomization that only say which objects it applies."""
+"""The fields of a Kustomization that only say which objects it applies."""
 
 
 class Form(IntEnum):

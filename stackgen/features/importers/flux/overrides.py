@@ -15,7 +15,7 @@ from stackgen.features.importers.flux.text import Brief
 from stackgen.model.plan import Object
 
 VARIES = "varies"
-"""Stands for a field whose value stackgen works out, so that it is always overridden."""
+"""A placeholder for a field whose value stackgen works out, so that it is always overridden."""
 
 _METADATA = ("name", "namespace", "labels", "annotations")
 # A house style, which later addons may share. `wait` and `prune` are left out: new addons should keep those.

@@ -22,7 +22,7 @@ from stackgen.model.output import RenderedCluster
 from stackgen.model.plan import Object
 
 Render = Callable[[FileTree], tuple[dict[str, RenderedCluster], Problems]]
-"""The clusters that have no errors, as they would be if the fleet also had these files."""
+"""A function that renders the fleet as if it also had these files, and omits clusters with errors."""
 
 
 @dataclass(kw_only=True)

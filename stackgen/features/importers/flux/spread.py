@@ -12,7 +12,7 @@ from stackgen.features.importers.flux.text import Appended
 from stackgen.model.plan import Object, identify
 
 Clusters = tuple[str, ...]
-"""Sorted. An addon's stack holds what is said of all the clusters that have it."""
+"""Sorted cluster names. An addon's stack holds what is said of all the clusters that have it."""
 
 _MOST_STEPS = 10  # beyond this, a file of its own reads better than a patch
 
