@@ -91,7 +91,7 @@ def command(
     fleet page, and logs changes as JSON lines.
     """
     from stackgen.features.verify.agent.loop import AgentOptions, run
-    from stackgen.features.verify.agent.probe import OwnCluster
+    from stackgen.features.verify.agent.probe import OwnCluster, own_kubeconfigs
     from stackgen.model.live import kustomization_key
 
     seconds = access["request_timeout"]
@@ -104,7 +104,9 @@ def command(
     elif not all(root.partition("/")):
         raise click.BadParameter("write NAMESPACE/NAME", param_hint="--root")
     else:
-        probe = OwnCluster(name, kustomization_key(root), access["kubeconfig"], context, seconds)
+        probe = OwnCluster(
+            name, kustomization_key(root), own_kubeconfigs(access["kubeconfig"]), context, seconds
+        )
     run(probe, AgentOptions(*listen, interval, lifetime, name, push_url, heartbeat))
 
 
@@ -121,6 +123,6 @@ def _fleet_probe(start: Path, selection: Selection, access: dict[str, Any]) -> C
     from stackgen.features.verify.verifier import Verifier, VerifyOptions
 
     options, reader = VerifyOptions(**access), Reader()
-    Verifier(root, selection, options)  # fail now if it never can work
+    Verifier.load(root, selection, options)  # fail now if it never can work
     # Read again each time, as the checkout moves.
-    return lambda: with_rollouts(Verifier(root, selection, options, reader).check(), root)
+    return lambda: with_rollouts(Verifier.load(root, selection, options, reader).check(), root)

@@ -50,7 +50,7 @@ def connects(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def reads_clusters(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The options of VerifyOptions."""
+    """Add the options that make up VerifyOptions."""
     folder = click.Path(exists=True, file_okay=False, path_type=Path)
     return connects(
         click.option(
@@ -85,7 +85,7 @@ def fleet_root() -> Path:
 
 
 def cluster_names(ctx: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    """For shell completion, which must stay quiet whatever is wrong."""
+    """List the clusters for shell completion, staying quiet whatever is wrong."""
     from stackgen.adapters.disk.files import DiskFiles, find_fleet
     from stackgen.base.errors import Problems, StackgenError
     from stackgen.compiler.load.inventory import read_inventory
@@ -100,7 +100,7 @@ def cluster_names(ctx: click.Context, _parameter: click.Parameter, typed: str) -
 
 
 def selects_clusters(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds `--cluster` and `-l`, and passes them on as one `selection`."""
+    """Add `--cluster` and `-l`, and pass them on as one `selection`."""
 
     @click.option(
         "--cluster",

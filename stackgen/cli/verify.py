@@ -43,7 +43,7 @@ def command(
     from stackgen.cli.watch import show_report, watching
     from stackgen.features.verify.verifier import Verifier, VerifyOptions
 
-    verifier = Verifier(fleet_root(), selection, VerifyOptions(**access))
+    verifier = Verifier.load(fleet_root(), selection, VerifyOptions(**access))
     with watching(narrate=wait) as watcher:
         if wait:
             report = verifier.wait(timeout or 600, interval, watcher)

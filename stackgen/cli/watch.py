@@ -30,7 +30,7 @@ def _row(cluster: ClusterReport) -> list[str | Text]:
 
 @contextmanager
 def watching(*, narrate: bool) -> Iterator[Watcher]:
-    """A live table on a terminal. Elsewhere, if `narrate`, a line for each change."""
+    """Show a live table on a terminal. Elsewhere, if `narrate`, print a line for each change."""
     console = Console(stderr=True, highlight=False)
     known: dict[str, ClusterReport] = {}
     total = 0
@@ -62,7 +62,7 @@ def watching(*, narrate: bool) -> Iterator[Watcher]:
 
 
 def _fitted(line: str) -> str:
-    """On a terminal, broken between words. A hint stays whole, so that its command can be copied."""
+    """Wrap a line to the terminal's width. A hint stays whole, so that its command can be copied."""
     if not sys.stdout.isatty() or line.startswith("  hint:"):
         return line
     width = shutil.get_terminal_size().columns

@@ -25,7 +25,10 @@ def overview(
     options: VerifyOptions,
     problems: Problems,
 ) -> Report:
-    """Beside a checkout, reports are held against its output. Without one, only their age is checked."""
+    """Build the fleet's Report, from live clusters or from the reports in `sources`.
+
+    Beside a checkout, reports are held against its output. Without one, only their age is checked.
+    """
     try:
         root = find_fleet(start)
     except InputError:
@@ -39,7 +42,7 @@ def overview(
         time: datetime = min((dated.time for dated in found), default=now())
         aged = [unless_old(each.report, (now() - each.time).total_seconds(), max_age) for each in found]
         return Report(time=time, clusters=aged)
-    verifier = Verifier(root, selection, options)
+    verifier = Verifier.load(root, selection, options)
     if not sources:
         return with_rollouts(verifier.check(), root)
     reports, time = read_reports(sources, problems), now()

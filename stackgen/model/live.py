@@ -12,6 +12,7 @@ from stackgen.base.tree import dig
 from stackgen.model import layout
 
 _OWNER = "kustomize.toolkit.fluxcd.io/"
+_BULKY = ("values", "patches", "postRenderers", "postBuild")
 
 
 class Key(NamedTuple):
@@ -24,7 +25,7 @@ class Key(NamedTuple):
 
 
 def kustomization_key(text: str) -> Key:
-    """From `namespace/name`."""
+    """Return the key of the Kustomization that `namespace/name` names."""
     namespace, _, name = text.partition("/")
     return Key("Kustomization", namespace, name)
 
@@ -50,7 +51,7 @@ class Expected:
     uses: tuple[str, ...] = ()  # the releases whose management addons a spoke needs
 
     def with_management(self, hub: Expected | None) -> Expected:
-        """A release is one thing: a spoke is not ready while the hub's part of it is not."""
+        """Add the hub's management addons that this spoke uses, since it is not ready without them."""
         theirs = (addon for addon in hub.addons if addon.serves in self.uses) if hub else ()
         return replace(self, addons=(*self.addons, *theirs))
 
@@ -74,29 +75,44 @@ def parse_time(text: Any) -> datetime | None:
     return time if time.tzinfo else None
 
 
+@dataclass(kw_only=True, eq=False)
 class Live:
-    """A Flux object, less the parts that are large and say nothing about health, such as values."""
+    """This is a Flux object without its large parts that say nothing about health, such as values."""
 
-    def __init__(self, kind: str, data: dict[str, Any]) -> None:
-        metadata = data["metadata"]
-        self.key = Key(kind, metadata.get("namespace", ""), metadata["name"])
-        self.generation: int = metadata.get("generation", 0)
-        self.deleting = "deletionTimestamp" in metadata
-        self.labels: dict[str, str] = metadata.get("labels") or {}
+    key: Key
+    generation: int
+    deleting: bool
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    spec: dict[str, Any]
+    status: dict[str, Any]
+    last_run: dict[str, Any]
+    applied: list[Key]  # the Flux objects in its inventory
+    _written: list[str | None]
+    _conditions: dict[str, dict[str, Any]]
+    _parsed: dict[str, Condition] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, kind: str, data: dict[str, Any]) -> Live:
+        """Keep what a verdict needs of an object as the API server gave it."""
+        metadata, status = data["metadata"], dict(data.get("status") or {})
         annotations = metadata.get("annotations") or {}
-        self.annotations = {k: v for k, v in annotations.items() if k.startswith(("stackgen/", "reconcile."))}
-        bulky = ("values", "patches", "postRenderers", "postBuild")
-        self.spec = {key: value for key, value in (data.get("spec") or {}).items() if key not in bulky}
-        self.status: dict[str, Any] = dict(data.get("status") or {})
-        self.last_run: dict[str, Any] = (self.status.pop("history", None) or [{}])[0]
-        entries = dig(self.status.pop("inventory", None), "entries") or ()
+        entries = dig(status.pop("inventory", None), "entries") or ()
         ids = (entry["id"].split("_") for entry in entries if ".toolkit.fluxcd.io_" in entry["id"])
-        self.applied = [Key(parts[-1], parts[0], parts[1]) for parts in ids]  # Flux objects only
-        self._written = [
-            m.get("time") for m in metadata.get("managedFields", ()) if "f:spec" in m.get("fieldsV1", ())
-        ]
-        self._conditions = {entry["type"]: entry for entry in self.status.pop("conditions", None) or ()}
-        self._parsed: dict[str, Condition] = {}
+        managers = metadata.get("managedFields", ())
+        return cls(
+            key=Key(kind, metadata.get("namespace", ""), metadata["name"]),
+            generation=metadata.get("generation", 0),
+            deleting="deletionTimestamp" in metadata,
+            labels=metadata.get("labels") or {},
+            annotations={k: v for k, v in annotations.items() if k.startswith(("stackgen/", "reconcile."))},
+            spec={key: value for key, value in (data.get("spec") or {}).items() if key not in _BULKY},
+            status=status,
+            last_run=(status.pop("history", None) or [{}])[0],
+            applied=[Key(parts[-1], parts[0], parts[1]) for parts in ids],
+            _written=[each.get("time") for each in managers if "f:spec" in each.get("fieldsV1", ())],
+            _conditions={entry["type"]: entry for entry in status.pop("conditions", None) or ()},
+        )
 
     @property
     def spec_written(self) -> datetime | None:
@@ -165,10 +181,16 @@ class Snapshot:
         return key is not None and key.kind in self.kinds and key not in self.objects
 
     def applied_by(self, owner: Live) -> list[Live]:
-        """By Flux's labels, which are there even when the apply failed before it wrote its inventory."""
+        """List the Flux objects that `owner` applied.
+
+        It goes by Flux's labels, which are there even when the apply failed before it wrote its inventory.
+        """
         return self._owned.get(owner.key, [])
 
     def kustomizations_of(self, cluster: str, root: Key) -> list[Live]:
-        """Those that its root applied, or that have its label. A hub holds those of thousands of spokes."""
+        """List the Kustomizations that a cluster's root applied, or that have its label.
+
+        Both come from an index, since a hub holds those of thousands of spokes.
+        """
         found = dict.fromkeys((*self._owned.get(root, ()), *self._labelled.get(cluster, ())))
         return [live for live in found if live.key.kind == "Kustomization"]

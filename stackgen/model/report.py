@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 
 State = Literal["unreachable", "failed", "missing", "progressing", "ready", "paused"]
 STATES: tuple[State, ...] = ("unreachable", "failed", "missing", "progressing", "ready", "paused")
-"""Worst first."""
+"""The states are listed worst first."""
 
 
 def worst(states: Iterable[State]) -> State:
@@ -23,7 +23,7 @@ def now() -> datetime:
 
 
 class _Part(BaseModel):
-    """Unknown fields are ignored, so that a newer agent's reports can be read."""
+    """A part of a Report ignores unknown fields, so that a newer agent's reports can be read."""
 
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, frozen=True, defer_build=True)
 

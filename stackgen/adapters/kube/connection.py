@@ -29,7 +29,7 @@ _INLINE = ("certificate-authority", "client-certificate", "client-key")
 
 
 def own_context() -> Context | None:
-    """The pod's service account, if this is a pod."""
+    """Return a context for the pod's service account, or None outside a pod."""
     host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT", "443")
     if not host:
         return None
@@ -39,7 +39,7 @@ def own_context() -> Context | None:
 
 
 class Credentials:
-    """What plugins gave, kept until it is about to expire or is refused."""
+    """This keeps what credential plugins gave, until it is about to expire or is refused."""
 
     def __init__(self) -> None:
         self._known: dict[str, Credential] = {}
@@ -60,7 +60,7 @@ class Credentials:
 
 
 class Connection:
-    """Made anew for each look at a cluster, so that rotated tokens and certificates are read again."""
+    """A connection serves one look at a cluster, so that rotated tokens and certificates are read again."""
 
     def __init__(self, context: Context, credentials: Credentials, deadline: float) -> None:
         self._context = context
@@ -89,7 +89,7 @@ class Connection:
             file.close()
 
     def items(self, path: str, *, cached: bool = False, selector: str = "") -> Iterator[dict[str, Any]]:
-        """Page by page. Raises ExpiredError if the list must be started again.
+        """Yield a list's items, page by page. Raise ExpiredError if it must be started again.
 
         A `cached` list spares the server a read of etcd, and may be a moment old.
         """
@@ -103,7 +103,7 @@ class Connection:
                 return
 
     def discover(self, path: str, key: str) -> list[dict[str, Any]]:
-        """The `groups` of `/apis`, or the `resources` of one group's version."""
+        """Return the `groups` of `/apis`, or the `resources` of one group's version."""
         return self._get(path, [], key)[key] or []
 
     def _configuration(self) -> Any:
@@ -143,7 +143,7 @@ class Connection:
         return configuration
 
     def _file(self, content: bytes) -> str:
-        """The client needs keys as files. These have no name, so a killed process leaves none behind."""
+        """Put a key into a file for the client. It has no name, so a killed process leaves none behind."""
         self._files.append(file := tempfile.TemporaryFile())  # noqa: SIM115
         file.write(content)
         file.flush()

@@ -25,7 +25,7 @@ class ReadError(Exception):
 
 
 def scrub(text: str, secrets: Iterable[str]) -> str:
-    """Text from a server or a plugin, which may quote the credentials that it was given."""
+    """Remove credentials from a server's or a plugin's text, which may quote those that it was given."""
     for secret in sorted((s for s in secrets if len(s) > 3), key=len, reverse=True):
         text = text.replace(secret, "***")
     return _TOKEN_LIKE.sub("***", " ".join(text.split()))[:300]

@@ -34,7 +34,7 @@ class _Entry:
 
 
 def kubeconfig_paths(given: str | None) -> list[Path]:
-    """Those that exist. One that was asked for by name must."""
+    """List the kubeconfig files that exist. One that was asked for by name must."""
     paths = [
         Path(p).expanduser()
         for p in (given or os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
@@ -47,21 +47,28 @@ def kubeconfig_paths(given: str | None) -> list[Path]:
 
 
 class Kubeconfig:
-    def __init__(self, paths: list[Path]) -> None:
-        self.current = ""
-        self._entries: dict[str, dict[str, list[_Entry]]] = {"cluster": {}, "user": {}, "context": {}}
+    def __init__(self, current: str, entries: dict[str, dict[str, list[_Entry]]]) -> None:
+        self.current = current
+        self._entries = entries
+
+    @classmethod
+    def load(cls, paths: list[Path]) -> Kubeconfig:
+        """Read and merge the files at `paths`."""
+        current = ""
+        entries: dict[str, dict[str, list[_Entry]]] = {"cluster": {}, "user": {}, "context": {}}
         for path in paths:
             document = _read(path)
-            self.current = self.current or as_text(document.get("current-context") or "")
-            for kind, known in self._entries.items():
+            current = current or as_text(document.get("current-context") or "")
+            for kind, known in entries.items():
                 listed = document.get(f"{kind}s")
                 for item in listed if isinstance(listed, list) else ():
                     body = dig(item, kind)
                     entry = _Entry(path, _with_full_paths(body if isinstance(body, dict) else {}, path))
                     known.setdefault(as_text(dig(item, "name")), []).append(entry)
+        return cls(current, entries)
 
     def servers(self) -> dict[str, Any]:
-        """Each context's server. Nothing of its user is read."""
+        """Return each context's server, reading nothing of its user."""
         return {
             name: self._named("cluster", name, entries[0]).get("server")
             for name, entries in self._entries["context"].items()

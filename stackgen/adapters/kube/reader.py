@@ -21,7 +21,7 @@ _PATIENCE = 5.0  # the same while others answer or its plugin runs: it may only 
 _GRACE = 1.0
 
 Reading = Snapshot | Verdict
-"""A cluster's objects, or why they could not be read."""
+"""A reading is a cluster's objects, or the reason why they could not be read."""
 
 
 class Reader:
@@ -31,7 +31,7 @@ class Reader:
     def read_all(
         self, names: Sequence[str], lookup: Callable[[str], Context], seconds: float, end: float | None = None
     ) -> Iterator[tuple[str, Reading]]:
-        """Each context's reading, as it comes. Each gets `seconds`, and none goes past `end`.
+        """Yield each context's reading as it comes. Each gets `seconds`, and none goes past `end`.
 
         The threads are daemons and are given up on: no socket timeout bounds DNS or a trickling answer.
         """
@@ -64,7 +64,10 @@ class Reader:
                     )
 
     def _room(self, running: dict[str, tuple[float, float]], moment: float, answered: float) -> int:
-        """Few at once while they answer, since each holds memory; many while they don't."""
+        """Return how many more reads may start.
+
+        Few run while clusters answer, since each holds memory, and many while they don't.
+        """
         if moment - answered < _SLOW:
             return _AT_ONCE - sum(moment - start < _PATIENCE for start, _ in running.values())
         ages = {name: moment - start for name, (start, _) in running.items()}

@@ -21,7 +21,7 @@ _DECISIVE = ("Kustomization", "HelmRelease", "GitRepository")
 
 
 def take_snapshot(connection: Connection) -> Snapshot:
-    """Owners are listed before what they apply, so a child is never older than its owner's status."""
+    """List a cluster's Flux objects, owners first, so that no child is older than its owner's status."""
     snapshot = Snapshot()
     wanted = set(_DECISIVE)
     for kind, path in PATHS.items():
@@ -36,7 +36,7 @@ def take_snapshot(connection: Connection) -> Snapshot:
 
 def _list(connection: Connection, kind: str, path: str, retries: int = 2) -> list[Live]:
     try:
-        return [Live(kind, item) for item in connection.items(path, cached=kind not in _DECISIVE)]
+        return [Live.parse(kind, item) for item in connection.items(path, cached=kind not in _DECISIVE)]
     except ReadError as error:
         if isinstance(error, ExpiredError) and retries:
             return _list(connection, kind, path, retries - 1)

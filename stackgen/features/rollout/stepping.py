@@ -55,7 +55,7 @@ class Sources:
             return {}
         from stackgen.features.verify.verifier import Verifier, VerifyOptions
 
-        report = Verifier(
+        report = Verifier.load(
             self.root, Selection(), VerifyOptions(self.kubeconfig, output, self.request_timeout)
         ).check(clusters)
         return {cluster.name: Dated(report.time, cluster, "the cluster") for cluster in report.clusters}

@@ -16,7 +16,10 @@ class Expectations:
         self._hubs: dict[str, Expected | None] = {}
 
     def of(self, cluster: Cluster, state: ClusterState | None = None) -> Expected | None:
-        """None if it has no output. Pass its `memory` if that has been read already."""
+        """Return what a cluster should hold, or None if it has no output.
+
+        Pass its cluster state if that has been read already.
+        """
         if not (state := state or read_cluster_state(self._output, cluster.folder)):
             return None
         expected = expected_from(cluster.name, state)

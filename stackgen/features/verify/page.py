@@ -13,13 +13,13 @@ from stackgen.model.report import Report
 
 @cache
 def _asset(name: str) -> tuple[str, str]:
-    """Its text, and the hash by which the page's policy lets it, and nothing else, run."""
+    """Return an asset's text, and the hash by which the page's policy lets it, and nothing else, run."""
     text = render_shipped(f"report/{name}")
     return text, base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
 def fleet_page(report: Report, *, live: bool = False) -> str:
-    """A `live` page follows the agent's /status."""
+    """Render the fleet page. A `live` one follows the agent's /status."""
     document = report.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     data = json.dumps({**document, "live": live}, separators=(",", ":")).replace("<", "\\u003c")
     return render_shipped("report/page.html", data=data, script=_asset("page.js"), style=_asset("page.css"))

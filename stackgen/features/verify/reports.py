@@ -27,7 +27,7 @@ class Dated(NamedTuple):
 
 
 def read_reports(sources: Iterable[str], problems: Problems) -> dict[str, Dated]:
-    """The newest report of each cluster. A silent agent, or one bad report among many, is a warning."""
+    """Read each cluster's newest report. A silent agent, or one bad report among many, is a warning."""
     newest: dict[str, Dated] = {}
     failed: dict[str, Dated] = {}
     for name, content, alone in _contents(list(sources), problems):

@@ -16,7 +16,7 @@ def worst_first(clusters: Iterable[ClusterReport]) -> list[ClusterReport]:
 
 
 def tally(parts: Iterable[Verdict]) -> str:
-    """`1 failed, 19 ready`"""
+    """Count verdicts by state, as in `1 failed, 19 ready`."""
     counts = Counter(part.state for part in parts)
     return ", ".join(f"{counts[state]} {state}" for state in STATES if counts[state])
 
@@ -26,7 +26,7 @@ def summary(clusters: list[ClusterReport]) -> str:
 
 
 def causes(cluster: ClusterReport) -> Iterator[tuple[str, Verdict, list[str]]]:
-    """What is wrong, by subject, and the addons that each cause blocks. Echoes of a cause are left out."""
+    """Yield each cause with its subject and the addons that it blocks, leaving out its echoes."""
     for problem in cluster.problems:
         yield "cluster", problem, []
     if any(problem.reason in ("RootNotFound", "WrongCluster") for problem in cluster.problems):
@@ -43,7 +43,7 @@ def causes(cluster: ClusterReport) -> Iterator[tuple[str, Verdict, list[str]]]:
 
 
 def explanations(clusters: Iterable[ClusterReport]) -> list[str]:
-    """Each cause once, with the clusters that share it."""
+    """Describe each cause once, with the clusters that share it."""
     shared: dict[tuple[str, str, str, str, tuple[str, ...]], list[str]] = {}
     for cluster in worst_first(clusters):
         for subject, verdict, blocked in causes(cluster):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from stackgen.adapters.disk.files import DiskFiles
@@ -22,7 +22,7 @@ from stackgen.model.selection import Selection
 _LAST_ROUND = 3  # seconds that a round gets, however near the deadline is
 
 Watcher = Callable[[dict[str, ClusterReport], int], None]
-"""Told the latest verdicts, and how many clusters there are, each time one comes in."""
+"""A watcher is given the latest verdicts, and the number of clusters, each time one comes in."""
 
 
 @dataclass(frozen=True)
@@ -32,23 +32,34 @@ class VerifyOptions:
     request_timeout: float = 20
 
 
+@dataclass(kw_only=True)
 class Verifier:
-    def __init__(
-        self, root: Path, selection: Selection, options: VerifyOptions, reader: Reader | None = None
-    ) -> None:
+    contexts: dict[str, str]  # by cluster, the one that has its Flux objects
+    expected: dict[str, Expected | None]
+    options: VerifyOptions
+    kubeconfigs: list[Path]
+    reader: Reader
+    latest: dict[str, ClusterReport] = field(default_factory=dict)
+
+    @classmethod
+    def load(
+        cls, root: Path, selection: Selection, options: VerifyOptions, reader: Reader | None = None
+    ) -> Verifier:
+        """Read the selected clusters of the fleet at `root`, and what its output says they should hold."""
         compiler = Compiler.load(DiskFiles(root), selection)
         compiler.require_match()
         Problems(p for p in compiler.problems if p.cluster).raise_errors()
         if not compiler.fleet.clusters:
             raise InputError("the inventory has no clusters", hint="add one under inventory/")
-        output = options.output or root / compiler.fleet.output
-        self.contexts = {name: _context(compiler.fleet, c) for name, c in compiler.fleet.clusters.items()}
-        expectations = Expectations(output)
-        self.expected = {name: expectations.of(c) for name, c in compiler.fleet.clusters.items()}
-        self.latest: dict[str, ClusterReport] = {}
-        self._options = options
-        self._paths = kubeconfig_paths(options.kubeconfig)
-        self._reader = reader or Reader()
+        fleet = compiler.fleet
+        expectations = Expectations(options.output or root / fleet.output)
+        return cls(
+            contexts={name: _context(fleet, cluster) for name, cluster in fleet.clusters.items()},
+            expected={name: expectations.of(cluster) for name, cluster in fleet.clusters.items()},
+            options=options,
+            kubeconfigs=kubeconfig_paths(options.kubeconfig),
+            reader=reader or Reader(),
+        )
 
     def check(
         self, names: list[str] | None = None, end: float | None = None, watcher: Watcher | None = None
@@ -60,9 +71,9 @@ class Verifier:
                 by_context.setdefault(self.contexts[name], []).append(expected)
             else:
                 self.latest[name] = summarise(name, [NOT_RENDERED], [])
-        started, lookup = now(), Kubeconfig(self._paths).context
-        for context, reading in self._reader.read_all(
-            list(by_context), lookup, self._options.request_timeout, end
+        started, lookup = now(), Kubeconfig.load(self.kubeconfigs).context
+        for context, reading in self.reader.read_all(
+            list(by_context), lookup, self.options.request_timeout, end
         ):
             for expected in by_context[context]:
                 judged = (
@@ -76,7 +87,7 @@ class Verifier:
         return Report(time=started, clusters=[self.latest[name] for name in sorted(self.latest)])
 
     def wait(self, seconds: float, interval: float, watcher: Watcher) -> Report:
-        """Until all are ready, a failure shows that Flux won't retry, or time is up.
+        """Poll until all are ready, a failure shows that Flux won't retry, or time is up.
 
         Only those that aren't ready are polled, and then all are looked at once more. That last look
         need not find all ready at one instant: in a large fleet, some periodic run is always under way.
@@ -102,7 +113,7 @@ class Verifier:
             time.sleep(max(0, min(interval, 1 if stuck else interval, end - time.monotonic())))
 
     def _round(self, names: list[str] | None, end: float, watcher: Watcher) -> Report:
-        """The deadline must not turn what is known about a failure into a timeout."""
+        """Check once, keeping a known failure where the deadline would turn it into a timeout."""
         before = {name: cluster for name, cluster in self.latest.items() if not cluster.good}
         report = self.check(names, max(end, time.monotonic() + _LAST_ROUND), watcher)
         if time.monotonic() >= end:
@@ -111,7 +122,7 @@ class Verifier:
 
 
 def _context(fleet: Fleet, cluster: Cluster) -> str:
-    """A spoke's Flux objects are on its hub."""
+    """Return the context that has a cluster's Flux objects, which for a spoke is its hub's."""
     if cluster.hub and cluster.hub not in fleet.hubs:
         raise InputError.of(cluster.layer.problems or [Problem(f"the hub of {cluster.name} can't be read")])
     return fleet.hubs[cluster.hub].cluster.context if cluster.hub else cluster.context

@@ -21,7 +21,7 @@ def wait(project, *steps):
         if remaining:
             remaining.pop(0)()
 
-    report = Verifier(project.root, Selection(), VerifyOptions()).wait(120, 0.01, watcher)
+    report = Verifier.load(project.root, Selection(), VerifyOptions()).wait(120, 0.01, watcher)
     assert report.clusters[0].state == seen[-1]
     return seen
 

@@ -71,7 +71,7 @@ def test_in_a_pod_it_uses_the_service_account(stage, apiserver, tmp_path, monkey
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", process.LOOPBACK)
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(apiserver.port))
-    probe = OwnCluster(None, kustomization_key("flux-system/stackgen"), None, None, 60)
+    probe = OwnCluster(None, kustomization_key("flux-system/stackgen"), [], None, 60)
     assert probe().clusters[0].reason == "Unauthorized"
     (tmp_path / "token").write_text(apiserver.token)
     assert probe().good

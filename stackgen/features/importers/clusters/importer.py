@@ -57,7 +57,7 @@ def import_clusters(root: Path, selection: Selection, options: ImportOptions, no
     """Lists the clusters that a hub or a kubeconfig knows, and updates their snapshot in the inventory."""
     if options.hub:
         check_name(options.hub)
-    kubeconfig = Kubeconfig(kubeconfig_paths(options.kubeconfig))
+    kubeconfig = Kubeconfig.load(kubeconfig_paths(options.kubeconfig))
     with write_lock(root, note=note):
         try:
             context = _context(kubeconfig, options)

@@ -10,13 +10,13 @@ _libc = ctypes.CDLL(None)
 
 
 def share_one_heap() -> None:
-    """glibc gives threads heaps of their own, and each stays as large as it ever was."""
+    """Make all threads share one heap: glibc gives each its own, which stays as large as it ever was."""
     if hasattr(_libc, "mallopt"):
         _libc.mallopt(_M_ARENA_MAX, 1)
 
 
 def tidy() -> None:
-    """A check's cycles hold sockets and whole inventories, and would pile up."""
+    """Free what a check left behind, since its cycles hold sockets and whole inventories."""
     gc.collect()
     if hasattr(_libc, "malloc_trim"):
         _libc.malloc_trim(0)

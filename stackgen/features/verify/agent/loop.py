@@ -27,7 +27,10 @@ class AgentOptions:
 
 
 def run(probe: Callable[[], Report], options: AgentOptions) -> None:
-    """The work is done in daemon threads, so a hanging cluster or git server can't delay the exit."""
+    """Check, serve and push until a signal comes.
+
+    The work is done in daemon threads, so a hanging cluster or git server can't delay the exit.
+    """
     heap.share_one_heap()
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):

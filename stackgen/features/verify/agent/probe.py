@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 
 from stackgen.adapters.kube.connection import own_context
 from stackgen.adapters.kube.kubeconfig import Context, Kubeconfig, kubeconfig_paths
@@ -18,16 +19,22 @@ from stackgen.model.live import Expected, Key, Snapshot
 from stackgen.model.report import Report, now
 
 
+def own_kubeconfigs(given: str | None) -> list[Path]:
+    """List the kubeconfig files, of which only a pod may have none."""
+    paths = kubeconfig_paths(given)
+    if not paths and not own_context():
+        raise InputError(
+            "there is no fleet here, no kubeconfig, and this is not a pod", hint="pass --kubeconfig"
+        )
+    return paths
+
+
 class OwnCluster:
     def __init__(
-        self, name: str | None, root: Key, kubeconfig: str | None, context: str | None, seconds: float
+        self, name: str | None, root: Key, paths: list[Path], context: str | None, seconds: float
     ) -> None:
         self._name = name
-        self._paths = kubeconfig_paths(kubeconfig)
-        if not self._paths and not own_context():
-            raise InputError(
-                "there is no fleet here, no kubeconfig, and this is not a pod", hint="pass --kubeconfig"
-            )
+        self._paths = paths
         self._context = context
         self._seconds = seconds
         self._reader = Reader()
@@ -53,5 +60,5 @@ class OwnCluster:
     def _lookup(self, _: str) -> Context:
         if not self._paths and (pod := own_context()):
             return pod
-        kubeconfig = Kubeconfig(self._paths)
+        kubeconfig = Kubeconfig.load(self._paths)
         return kubeconfig.context(self._context or kubeconfig.current)

@@ -42,5 +42,5 @@ class Publisher:
 
 
 def _news(report: Report) -> object:
-    """Times and revisions move all the time, and are no change."""
+    """Return the parts of a report whose change is worth a push, which times and revisions are not."""
     return {key: (gist(part), getattr(part, "digest", None)) for key, part in outline(report).items()}

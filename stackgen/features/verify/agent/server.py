@@ -18,7 +18,10 @@ _TEXT = "text/plain; charset=utf-8"
 
 
 def answer(path: str, latest: Latest) -> tuple[int, str, bytes]:
-    """The probes say whether the agent works, not the cluster: an unready agent could not be asked."""
+    """Return a route's status, content type and body.
+
+    The probes say whether the agent works, not the cluster: an unready agent could not be asked.
+    """
     report = latest.report
     if path == "/healthz":
         return (200, _TEXT, b"ok\n") if latest.fresh else (503, _TEXT, b"the checks have stopped\n")
@@ -39,16 +42,19 @@ class Server(ThreadingHTTPServer):
     def __init__(self, host: str, port: int, latest: Latest) -> None:
         self.latest = latest
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        try:
-            super().__init__((host, port), _Handler)
-        except OSError as error:
-            raise ExternalError(
-                f"can't listen on {host}:{port}: {error.strerror}", hint="choose another with --listen"
-            ) from None
+        super().__init__((host, port), _Handler, bind_and_activate=False)
+        self._place = f"{host}:{port}"
 
-    def server_bind(self) -> None:
-        """HTTPServer's own also looks the host up in DNS, which may be the very thing that is down."""
-        TCPServer.server_bind(self)
+    def __enter__(self) -> Server:
+        try:
+            TCPServer.server_bind(self)  # HTTPServer's own asks DNS, which may be the very thing that is down
+            self.server_activate()
+        except OSError as error:
+            self.server_close()
+            raise ExternalError(
+                f"can't listen on {self._place}: {error.strerror}", hint="choose another with --listen"
+            ) from None
+        return self
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -70,4 +76,4 @@ class _Handler(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The log is for changes of state."""
+        """Log no requests, since the log is for changes of state."""

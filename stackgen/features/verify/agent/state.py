@@ -13,7 +13,7 @@ from stackgen.model.report import Report, Verdict, now
 
 
 def log(event: str, **fields: Any) -> None:
-    """One JSON line on stdout."""
+    """Write one JSON line to stdout."""
     fields = {name: redact(value) if isinstance(value, str) else value for name, value in fields.items()}
     line = json.dumps({"time": now().strftime("%Y-%m-%dT%H:%M:%SZ"), "event": event, **fields})
     sys.stdout.write(line + "\n")
@@ -21,14 +21,14 @@ def log(event: str, **fields: Any) -> None:
 
 
 def without_knowledge(last: Report | None, reason: str, message: str) -> Report:
-    """The clusters of the last report, as unreachable."""
+    """Report the clusters of the last report as unreachable."""
     verdict = Verdict(state="unreachable", reason=reason, message=message, hint="see the agent's log")
     clusters = [overruled(cluster, verdict) for cluster in (last.clusters if last else ())]
     return Report(time=now(), clusters=clusters)
 
 
 def outline(report: Report | None) -> dict[tuple[str, str], Verdict]:
-    """By cluster and addon; a cluster's own verdict has no addon."""
+    """Index a report's verdicts by cluster and addon. A cluster's own has an empty addon."""
     parts: dict[tuple[str, str], Verdict] = {}
     for cluster in report.clusters if report else ():
         parts[cluster.name, ""] = cluster
@@ -37,7 +37,7 @@ def outline(report: Report | None) -> dict[tuple[str, str], Verdict]:
 
 
 def gist(verdict: Verdict) -> tuple[str, str, bool]:
-    """What counts as a change. The steps of a run don't."""
+    """Return the parts of a verdict that count as a change, which the steps of a run don't."""
     return verdict.state, "" if verdict.state == "progressing" else verdict.reason, verdict.stalled
 
 

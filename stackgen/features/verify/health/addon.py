@@ -66,7 +66,10 @@ def _own(live: Live, snapshot: Snapshot, root: Key | None) -> Verdict:
 
 
 def _below(owner: Live, digest: str, snapshot: Snapshot, seen: set[Key]) -> Iterator[Verdict]:
-    """An object that still has an earlier digest has not got this content, so its failure is an old one."""
+    """Yield the verdicts of the Flux objects that `owner` applies, at any depth.
+
+    An object that still has an earlier digest has not got this content, so its failure is an old one.
+    """
     for live in snapshot.applied_by(owner):
         if live.key in seen or (live.annotations.get(layout.DIGEST, digest) != digest and not owner.observed):
             continue

@@ -41,7 +41,7 @@ def judge_cluster(expected: Expected, snapshot: Snapshot) -> ClusterReport:
 
 
 def _cut_off(addon: ExpectedAddon, report: AddonReport, link: Key, snapshot: Snapshot) -> AddonReport:
-    """What the hub last saw on a spoke says nothing now."""
+    """Mark an addon as unreachable if it runs on the spoke, since what the hub last saw there is old."""
     live = snapshot.get(addon.key)
     if live and link not in live.dependencies:  # it is applied on the hub
         return report
@@ -58,7 +58,7 @@ def waiting_addons(expected: Expected) -> list[AddonReport]:
 
 
 def summarise(name: str, problems: list[Verdict], addons: list[AddonReport]) -> ClusterReport:
-    """A cluster is as good as its worst part."""
+    """Build a cluster's report, which takes the state and the cause of its worst part."""
     if not addons and not problems:
         problems = [Verdict(state="missing", reason="NoAddons", message="there are no addons to verify")]
     state = worst(part.state for part in (*problems, *addons))
@@ -80,7 +80,7 @@ def summarise(name: str, problems: list[Verdict], addons: list[AddonReport]) -> 
 
 
 def without_evidence(expected: Expected, verdict: Verdict) -> ClusterReport:
-    """A cluster that could not be read, and all its addons with it."""
+    """Report a cluster that could not be read, giving each addon the same state."""
     addons = [
         AddonReport(name=addon.name, state=verdict.state, reason=verdict.reason, expected_digest=addon.digest)
         for addon in expected.addons
@@ -89,13 +89,13 @@ def without_evidence(expected: Expected, verdict: Verdict) -> ClusterReport:
 
 
 def overruled(report: ClusterReport, verdict: Verdict) -> ClusterReport:
-    """A report that can no longer be believed."""
+    """Replace every state in a report that can no longer be believed."""
     addons = [AddonReport(name=a.name, state=verdict.state, reason=verdict.reason) for a in report.addons]
     return ClusterReport(name=report.name, problems=[verdict], addons=addons, **vars(verdict))
 
 
 def expected_by_root(name: str | None, root_key: Key, snapshot: Snapshot) -> Expected:
-    """With no checkout, a cluster should hold what its root last applied."""
+    """Derive what a cluster should hold from what its root last applied, for use with no checkout."""
     root = snapshot.get(root_key)
     addons, roles = [], {}
     for key in root.applied if root else ():
@@ -115,7 +115,7 @@ def expected_by_root(name: str | None, root_key: Key, snapshot: Snapshot) -> Exp
 
 
 def expected_of_spokes(hub: Expected, snapshot: Snapshot) -> list[Expected]:
-    """Likewise for each spoke whose root the hub has applied."""
+    """Derive what each spoke should hold, for those whose root the hub has applied."""
     spokes = snapshot.get(hub.spokes)
     roots = sorted(key for key in spokes.applied if key.kind == "Kustomization") if spokes else []
     found = (expected_by_root(key.name.removesuffix(f"-{layout.ROOT}"), key, snapshot) for key in roots)
@@ -123,7 +123,7 @@ def expected_of_spokes(hub: Expected, snapshot: Snapshot) -> list[Expected]:
 
 
 def _with_blockers(expected: Expected, snapshot: Snapshot, reports: list[AddonReport]) -> list[AddonReport]:
-    """Name the addons at the head of the queue, not the ones in between."""
+    """Give each waiting addon the names of those at the head of its queue."""
     names = {addon.key: addon.name for addon in expected.addons}
     waits: dict[str, list[str]] = {}
     for addon, report in zip(expected.addons, reports, strict=True):

@@ -42,7 +42,7 @@ def _failed(live: Live, cause: Condition, hint: str = "", *, stalled: bool = Fal
 
 
 def held_back(live: Live, *, of_addon: bool = True) -> Verdict | None:
-    """A suspended object keeps whatever status it had."""
+    """Report an object that is being deleted or is suspended, since its status is then frozen."""
     if live.deleting:
         return progressing(
             "Deleting", f"{live.key} is being deleted", "if this lasts, look at its finalizers"
@@ -62,7 +62,7 @@ def _stall(live: Live) -> Condition | None:
 
 
 def kustomization_failure(live: Live) -> Verdict | None:
-    """A failure of the present content. Flux hides it behind `Progressing` while it retries."""
+    """Return a failure of the present content, even one that a retry hides behind `Progressing`."""
     ready, healthy = live.condition("Ready"), live.condition("Healthy")
     if stall := _stall(live):
         return _failed(live, stall, "Flux won't retry; fix the addon's `flux` overrides", stalled=True)
@@ -82,7 +82,10 @@ def kustomization_failure(live: Live) -> Verdict | None:
 
 
 def _last_run_was_this_content(live: Live) -> bool:
-    """The history has no generation, and Flux stamps a left-over Reconciling with the newest one."""
+    """Tell whether the newest run in the history applied the present generation.
+
+    The history has no generation, and Flux stamps a left-over Reconciling with the newest one.
+    """
     if live.observed or live.generation == 1:
         return True
     # While it fetches, lastAttemptedRevision is still the old one.
@@ -98,7 +101,10 @@ def _last_run_was_this_content(live: Live) -> bool:
 
 
 def has_settled(live: Live, snapshot: Snapshot, root: Key | None = None) -> bool:
-    """Every commit makes an addon wait for the root for a moment, which says nothing about its health."""
+    """Tell whether a Kustomization is healthy on its present generation.
+
+    Every commit makes an addon wait for the root for a moment, which says nothing about its health.
+    """
     ready = live.condition("Ready")
     busy = any(live.condition(name).status == "True" for name in ("Reconciling", "Stalled"))
     if busy or not live.observed or not ready.current:
@@ -109,7 +115,7 @@ def has_settled(live: Live, snapshot: Snapshot, root: Key | None = None) -> bool
 
 
 def awaited(live: Live, snapshot: Snapshot, root: Key | None) -> list[Key]:
-    """The dependencies, other than the root, that have not got through their present generation."""
+    """List the dependencies, other than the root, that have not got through their present generation."""
 
     def is_through(other: Live | None) -> bool:
         return other is not None and other.observed and other.condition("Stalled").status != "True"
@@ -166,14 +172,14 @@ def release_verdict(release: Live, snapshot: Snapshot) -> Verdict | None:
 
 
 def chart_key(release: Live) -> Key | None:
-    """The HelmChart that Flux makes for a release."""
+    """Return the key of the HelmChart that Flux makes for a release."""
     if "chart" not in release.spec or not release.source:
         return None
     return Key("HelmChart", release.source.namespace, f"{release.key.namespace}-{release.key.name}")
 
 
 def _chart_failure(release: Live, snapshot: Snapshot) -> Verdict | None:
-    """Unless the chart was looked for in an index that is being replaced, or is not the one now wanted."""
+    """Return the failure of a release's HelmChart, unless it is about an old index or another chart."""
     chart, source = snapshot.get(chart_key(release)), snapshot.get(release.source)
     if not chart or not source:
         return None

@@ -23,7 +23,7 @@ def _silent(reason: str, message: str) -> Verdict:
 
 
 def unless_old(report: ClusterReport, age: float, max_age: float) -> ClusterReport:
-    """An agent that has stopped leaves its last good answer behind."""
+    """Overrule a report that is too old, since an agent that stops leaves its last good answer behind."""
     if -_CLOCK_SKEW <= age <= max_age:
         return report
     when = f"{format_duration(age)} old" if age > 0 else "from the future"
@@ -33,7 +33,7 @@ def unless_old(report: ClusterReport, age: float, max_age: float) -> ClusterRepo
 def reconsider(
     name: str, expected: Expected | None, report: ClusterReport | None, age: float, max_age: float
 ) -> ClusterReport:
-    """An agent judges against what its root applied, which may not be what git says now."""
+    """Hold an agent's report against the output, which may be newer than what its root applied."""
     if not expected:
         return summarise(name, [NOT_RENDERED], [])
     if not report:

@@ -14,7 +14,10 @@ _ANSWERED = re.compile(r"dry-run failed \((?:Forbidden|Invalid|BadRequest)\)|is 
 
 
 def link_problem(key: Key, snapshot: Snapshot) -> Verdict | None:
-    """HelmReleases stay Ready while their spoke is down, so only the link's runs show that it answers."""
+    """Return what is wrong with a spoke's link.
+
+    HelmReleases stay Ready while their spoke is down, so only the link's runs show that it answers.
+    """
     link = snapshot.get(key)
     if not link:
         return Verdict(state="missing", reason="LinkNotFound", message=f"there is no {key}")
