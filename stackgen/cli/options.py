@@ -49,17 +49,30 @@ def connects(command: Callable[..., Any]) -> Callable[..., Any]:
     return kubeconfig(timeout(command))
 
 
+def reads_workloads(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options `workload_health` and `spoke_secrets` of VerifyOptions."""
+    health = click.option(
+        "--no-workload-health",
+        "workload_health",
+        flag_value=False,
+        default=True,
+        help="Go by Flux's status alone, and read no workloads.",
+    )
+    secrets = click.option(
+        "--spoke-secrets",
+        is_flag=True,
+        help="Read the workloads of a spoke that has no context through its kubeconfig Secret on the hub.",
+    )
+    return health(secrets(command))
+
+
 def reads_clusters(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options that make up VerifyOptions."""
     folder = click.Path(exists=True, file_okay=False, path_type=Path)
-    return connects(
-        click.option(
-            "--output",
-            type=folder,
-            metavar="DIR",
-            help="The rendered output, if `render` was given --output.",
-        )(command)
+    output = click.option(
+        "--output", type=folder, metavar="DIR", help="The rendered output, if `render` was given --output."
     )
+    return connects(output(reads_workloads(command)))
 
 
 def reads_reports(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -13,6 +13,8 @@ State = Literal["unreachable", "failed", "missing", "progressing", "ready", "pau
 STATES: tuple[State, ...] = ("unreachable", "failed", "missing", "progressing", "ready", "paused")
 """The states are listed worst first."""
 
+OLDER_AGENT = "the report is from an older stackgen, which does not read them"
+
 
 def worst(states: Iterable[State]) -> State:
     return min(states, key=STATES.index, default="missing")
@@ -48,12 +50,16 @@ class AddonReport(Verdict):
     revision: str | None = None
     checked: AwareDatetime | None = None
     blocked_by: list[str] = []
+    # When one of its workloads was last seen down, came back up, or had a container crash.
+    disrupted: AwareDatetime | None = None
 
 
 class ClusterReport(Verdict):
     name: str
     problems: list[Verdict] = []  # those that belong to no addon
     addons: list[AddonReport] = []
+    # Why its workloads were not read. Only a report that says null has read them.
+    workloads_unchecked: str | None = OLDER_AGENT
 
 
 class Report(_Part):

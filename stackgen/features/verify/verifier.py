@@ -30,6 +30,8 @@ class VerifyOptions:
     kubeconfig: str | None = None
     output: Path | None = None
     request_timeout: float = 20
+    workload_health: bool = True
+    spoke_secrets: bool = False  # whether a spoke with no context is read through its Secret on the hub
 
 
 @dataclass(kw_only=True)

@@ -57,4 +57,5 @@ def reconsider(
         addons.append(addon.model_copy(update={"expected_digest": wanted.digest}))
     leftovers = reported.keys() - dict(expected.waiting)
     problems += [progressing("Leftover", f"the removed addon {x} is still there") for x in sorted(leftovers)]
-    return summarise(name, problems, [*addons, *waiting_addons(expected)])
+    judged = summarise(name, problems, [*addons, *waiting_addons(expected)])
+    return judged.model_copy(update={"workloads_unchecked": report.workloads_unchecked})
