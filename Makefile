@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 FLEET := stackgen.yaml stacks inventory
 
-.PHONY: help demo test lint e2e bench venv
+.PHONY: help demo test lint e2e bench docs venv
 
 help:
 	@echo "make demo    render and commit this repo's fleet in a scratch repo"
@@ -14,6 +14,7 @@ help:
 	@echo "make lint    ruff, mypy and import-linter"
 	@echo "make e2e     end-to-end tests on real Flux (needs FLUX_BIN or E2E_KUBECONFIG)"
 	@echo "make bench   the speed and memory goals"
+	@echo "make docs    regenerate the reference for commands and keys"
 	@echo "make venv    only install the development tools into $(VENV)"
 
 # The demo's git has an identity of its own, and none of the user's hooks or signing keys.
@@ -51,11 +52,14 @@ e2e: venv
 	$(BIN)/python -m pytest tests/e2e --numprocesses=4 --dist=worksteal $(PYTEST_ARGS)
 else
 e2e:
-	@echo "Skipping the end-to-end tests: they need real Flux. Set FLUX_BIN or E2E_KUBECONFIG (docs/testing.md)."
+	@echo "Skipping the end-to-end tests: they need real Flux. Set FLUX_BIN or E2E_KUBECONFIG (CONTRIBUTING.md)."
 endif
 
 bench: venv
 	$(BIN)/python -m benchmarks
+
+docs: venv
+	$(BIN)/python scripts/reference.py
 
 venv: $(VENV)/.dev-installed
 

@@ -1,4 +1,4 @@
-"""Bounds on input, far above real use. `docs/limits.md` lists them."""
+"""Bounds on input, far above real use. `docs/inputs.md` lists them."""
 
 FILE_BYTES = 32 * 1024 * 1024
 FILE_VALUES = 2_000_000

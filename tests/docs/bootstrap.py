@@ -1,4 +1,4 @@
-"""The bootstrap folder of docs/flux-settings.md."""
+"""The bootstrap folder of docs/clusters.md."""
 
 import yaml
 
@@ -9,7 +9,7 @@ from tests.docs.reader import Reader
 
 def recommended_flags(kustomize, folder):
     """What the page's patches add to each controller's arguments."""
-    Reader(folder, {}).follow("docs/flux-settings.md")
+    Reader(folder, {}).follow("docs/clusters.md", "in-a-bootstrap-folder")
     deployments = [
         {
             "apiVersion": "apps/v1",

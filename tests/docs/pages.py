@@ -14,6 +14,9 @@ PAGES = [
     *sorted(path.relative_to(REPO).as_posix() for path in (REPO / "docs").rglob("*.md")),
 ]
 
+# These open with commands for clusters that run Flux, so tests/e2e/test_manual.py follows them.
+VERIFY, EMERGENCY, CLUSTERS = NEED_FLUX = ("docs/verify.md", "docs/emergency.md", "docs/clusters.md")
+
 
 @dataclass(frozen=True)
 class Block:
@@ -50,6 +53,11 @@ class Page:
     blocks: list[Block]
     links: list[str]
     spans: list[str]  # inline code
+
+    @property
+    def opening(self):
+        """Return the blocks between the page's title and its next heading."""
+        return [block for block in self.blocks if block.section == self.anchors[0]]
 
 
 @cache

@@ -2,7 +2,9 @@
 
 import os
 import re
+import shlex
 import subprocess
+import sys
 import sysconfig
 
 from tests.bed import git
@@ -15,6 +17,7 @@ class Reader:
     | Block | What is done |
     | `yaml`, headed `# path` | The file is written |
     | `diff`, headed `# path` | The file is edited |
+    | `python` | It runs as a script |
     | `sh`, `console` | Each command runs. It must exit 0, or as its comment `# exits N` says |
 
     The output that a `console` block shows must be printed, in that order. `…` stands for any text.
@@ -34,8 +37,13 @@ class Reader:
             self._done.add(block)
             if block.language in ("yaml", "diff"):
                 self._write(block)
+            if block.language == "python":
+                self.run(shlex.join([sys.executable, "-c", block.text]), where=block)
             for command, shown in block.commands:
                 self.run(command, shown, block)
+
+    def follow_opening(self, page):
+        self.follow(page, pages.read(page).anchors[0])
 
     def skip(self, page, section):
         self._done.update(self.left(page, section))

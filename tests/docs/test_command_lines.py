@@ -1,4 +1,4 @@
-"""Every `stackgen …` in the manual and in the commands' help would be accepted."""
+"""Every `stackgen …` in the manual would be accepted. Its reference holds the examples of `--help` too."""
 
 import re
 import shlex
@@ -8,7 +8,6 @@ import pytest
 
 from stackgen.cli import main
 from tests.docs import pages
-from tests.docs.test_reference import commands
 
 PLACEHOLDER = re.compile(r"[A-Z_]{3,}|…")
 
@@ -57,8 +56,6 @@ def lines():
             if block.language == "yaml":
                 yield from ((str(block), x, True) for x in re.findall(r"run: (stackgen .*)", block.text))
         yield from ((name, span, False) for span in page.spans if span.startswith("stackgen "))
-    for path, command in commands():
-        yield from ((f"{path} --help", line, True) for line in command.epilog.splitlines()[2:])
 
 
 def test_every_command_line_parses():

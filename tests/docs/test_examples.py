@@ -10,26 +10,32 @@ from tests.docs.bootstrap import recommended_flags
 from tests.docs.reader import Reader
 from tests.project import CHART, CONFIG, REPO, block, manifest
 
-# Other tests follow these from top to bottom.
-FOLLOWED = ("docs/tutorial.md", "docs/runbooks/", "docs/providers.md", "docs/flux-settings.md")
+TEAMS = "docs/teams.md"
+STORIES = ("a-consumer-with-its-own-repository", "a-tenant-in-the-providers-repository")
+# Other tests follow these, as they do every page's opening example.
+FOLLOWED = (
+    "docs/tutorial.md#",
+    "docs/emergency.md#",
+    "docs/clusters.md#",
+    *(f"{TEAMS}#{x}" for x in STORIES),
+)
 NOT_INPUT = {
     "docs/adopting.md#handing-over-one-addon": "a Flux object",
     "docs/ci.md#the-action": "a workflow",
     "docs/ci.md#pre-commit": "pre-commit's settings",
-    "docs/large-fleets.md#splitting-the-render-in-ci": "a workflow",
+    "docs/performance.md#splitting-the-render-in-ci": "a workflow",
 }
 # These are only loaded. All others are rendered too.
 FRAGMENTS = {
     "docs/adopting.md#renaming-or-moving-an-addon": "no content",
     "docs/catalogue.md#capabilities": "settings for addons that it doesn't define",
-    "docs/cluster-stacks.md#cluster-stacks": "needs a release",
-    "docs/olm.md#operator-bundles": "needs a bundle",
+    "docs/hubs.md#cluster-stacks": "needs a release",
+    "docs/stacks.md#operator-bundles": "needs a bundle",
     "docs/pins.md#air-gaps": "needs `lock`",
     "docs/pins.md#downloads": "needs `lock`",
-    "docs/rollouts.md#releases-and-rollouts": "needs a release",
-    "docs/workloads.md#opting-out": "settings for addons that it doesn't define",
+    "docs/layers.md#opting-out": "settings for addons that it doesn't define",
 }
-TEMPLATE = "docs/layers.md#templates"
+TEMPLATE = "docs/stacks.md#templates"
 PLACES = {
     ClusterDocument: "inventory/example.yaml",
     GroupDocument: "inventory/example.yaml",
@@ -42,7 +48,11 @@ def place(example):
     return f"{example.page}#{example.section}"
 
 
-EXAMPLES = [x for x in pages.all_blocks("yaml") if not x.page.startswith(FOLLOWED)]
+EXAMPLES = [
+    x
+    for x in pages.all_blocks("yaml")
+    if not place(x).startswith(FOLLOWED) and x not in pages.read(x.page).opening
+]
 INPUTS = [x for x in EXAMPLES if place(x) not in (*NOT_INPUT, TEMPLATE)]
 
 
@@ -92,7 +102,7 @@ def test_the_template_keeps_types_as_its_comments_say(project):
 
 
 def test_the_bootstrap_folder_sets_the_flags_of_the_table(kustomize, tmp_path):
-    rows = [line.split(" | ") for line in (REPO / "docs/flux-settings.md").read_text().splitlines()]
+    rows = [line.split(" | ") for line in (REPO / "docs/clusters.md").read_text().splitlines()]
     table = {row[0].strip("| `"): row[1] for row in rows if row[0].startswith("| `--")}
     assert len(table) == 3
     for controller, flags in recommended_flags(kustomize, tmp_path).items():
@@ -100,7 +110,7 @@ def test_the_bootstrap_folder_sets_the_flags_of_the_table(kustomize, tmp_path):
 
 
 def test_the_providers_and_the_consumers_stories(git_server, tmp_path):
-    page, url = "docs/providers.md", git_server.create("stacks")
+    url = git_server.create("stacks")
     provider, consumer = (
         Reader(tmp_path, {"https://git.example.com/platform/stacks.git": url}) for _ in range(2)
     )
@@ -114,10 +124,9 @@ def test_the_providers_and_the_consumers_stories(git_server, tmp_path):
         ):
             reader.run(command)
         reader.run("mkdir inventory && printf 'kind: Cluster\\nname: lab\\n' > inventory/lab.yaml")
-    provider.follow(page, "the-provider")
-    consumer.follow(page, "a-consumer-with-its-own-repository")
-    provider.follow(page, "a-tenant-in-the-providers-repository")
-    assert not set(provider.left(page)) & set(consumer.left(page))
+    provider.follow_opening(TEAMS)
+    consumer.follow(TEAMS, STORIES[0])
+    provider.follow(TEAMS, STORIES[1])
 
 
 def test_the_readmes_first_steps(tmp_path):

@@ -25,5 +25,9 @@ def test_links_and_anchors_resolve(page):
     ]
 
 
+def test_the_manual_has_at_most_22_pages():
+    assert len([page for page in pages.PAGES if page.startswith("docs/")]) <= 22
+
+
 def test_the_readme_leads_to_every_page():
     assert not set(pages.PAGES) - {"README.md", *(path for path, _ in targets("README.md"))}

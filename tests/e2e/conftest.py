@@ -36,7 +36,7 @@ def flux(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactor
         with required():
             running = Controllers(Path(binaries), cluster, folder)
     else:
-        pytest.skip("no real Flux: set FLUX_BIN or E2E_KUBECONFIG (see docs/testing.md)")
+        pytest.skip("no real Flux: set FLUX_BIN or E2E_KUBECONFIG (see CONTRIBUTING.md)")
     with running:
         gates.install(cluster)
         yield cluster

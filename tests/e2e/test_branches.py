@@ -11,7 +11,7 @@ pytestmark = pytest.mark.e2e
 
 
 def switch(site, *, on):
-    """As docs/large-fleets.md says."""
+    """As docs/performance.md says."""
     site.fleet.settings["repository"]["branchPerCluster"] = on
     site.fleet.ship()
     apply_sync(site)

@@ -80,7 +80,7 @@ def spoke(tmp_path):
 @pytest.fixture
 def hub(request, flux_crds, git_server, tmp_path):
     if not (binaries := os.environ.get("FLUX_BIN")):
-        pytest.skip("no real Flux that can reach a second API server: set FLUX_BIN (see docs/testing.md)")
+        pytest.skip("no real Flux that can reach a second API server: set FLUX_BIN (see CONTRIBUTING.md)")
     fleet = Fleet(git.Checkout.init(tmp_path / "fleet", git_server.create("fleet")))
     with (
         ApiServer(tmp_path / "hub", flux_crds, "hub") as server,

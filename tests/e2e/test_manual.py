@@ -1,4 +1,4 @@
-"""The tutorial and the runbooks, word for word, on clusters whose Flux has the recommended settings."""
+"""The tutorial and the pages that go on from it, word for word, on Flux with the recommended settings."""
 
 import os
 import threading
@@ -14,14 +14,12 @@ from tests.bed.controllers import Controllers
 from tests.bed.errors import BedError
 from tests.bed.site import condition
 from tests.docs.bootstrap import recommended_flags
+from tests.docs.pages import CLUSTERS, EMERGENCY, NEED_FLUX, VERIFY, read
 from tests.docs.reader import Reader
 
 pytestmark = pytest.mark.e2e
 
 TUTORIAL = "docs/tutorial.md"
-NEW_CLUSTER = "docs/runbooks/new-cluster.md"
-EMERGENCY = "docs/runbooks/emergency.md"
-DECOMMISSIONING = "docs/runbooks/decommissioning.md"
 
 
 class Clusters(dict):
@@ -77,7 +75,7 @@ def webhook(server):
 @pytest.fixture
 def clusters(flux_crds, kustomize, tmp_path):
     if not os.environ.get("FLUX_BIN"):
-        pytest.skip("no real Flux for several API servers: set FLUX_BIN (see docs/testing.md)")
+        pytest.skip("no real Flux for several API servers: set FLUX_BIN (see CONTRIBUTING.md)")
     with ExitStack() as running:
         yield Clusters(running, tmp_path, flux_crds, recommended_flags(kustomize, tmp_path / "bootstrap"))
 
@@ -90,7 +88,7 @@ def podinfo(server):
     return server.find("ConfigMap", "podinfo", "podinfo")
 
 
-def test_the_tutorial_and_then_the_runbooks(clusters, git_server, registry, kubectl, tmp_path):
+def test_the_tutorial_and_the_pages_that_go_on_from_it(clusters, git_server, registry, kubectl, tmp_path):
     """One test, since each page starts where another ends."""
     reader = Reader(
         tmp_path,
@@ -100,16 +98,20 @@ def test_the_tutorial_and_then_the_runbooks(clusters, git_server, registry, kube
         KUBECACHEDIR=str(tmp_path / "kubectl-cache"),
     )
     follow_tutorial(reader, clusters, registry)
+    reader.follow_opening(VERIFY)
+    assert "podinfo" in (tmp_path / "verify.xml").read_text()
     follow_emergency_with_git(reader, clusters["prod"])
     follow_emergency_without_git(reader, clusters["prod"], git_server.path("fleet"))
     follow_a_clusters_life(reader, clusters)
-    assert not [x for page in (TUTORIAL, NEW_CLUSTER, EMERGENCY, DECOMMISSIONING) for x in reader.left(page)]
+    reader.skip(CLUSTERS, "in-a-bootstrap-folder")  # The controllers' flags came from it.
+    assert not [block for page in (TUTORIAL, EMERGENCY, CLUSTERS) for block in reader.left(page)]
+    assert not [block for page in NEED_FLUX for block in read(page).opening if block in reader.left(page)]
 
 
 def follow_tutorial(reader, clusters, registry):
-    reader.skip(TUTORIAL, "tutorial")  # kind and `flux install`
+    reader.skip(TUTORIAL, "make-two-clusters")  # kind and `flux install`
     dev, prod = clusters.start("dev"), clusters.start("prod")
-    reader.follow(TUTORIAL, "start-a-fleet")
+    reader.follow_opening(TUTORIAL)
 
     # With no nodes no pod could start, so a chart that makes a ConfigMap stands in for podinfo.
     chart = samples.chart() | {"Chart.yaml": {"apiVersion": "v2", "name": "podinfo", "version": "6.9.2"}}
@@ -127,7 +129,7 @@ def follow_tutorial(reader, clusters, registry):
 
 
 def follow_emergency_with_git(reader, prod):
-    reader.follow(EMERGENCY, "roll-back-a-release")
+    reader.follow_opening(EMERGENCY)
     assert "hours" not in hello(prod)
     reader.follow(EMERGENCY, "pause-an-addon")
     waiting.until(reconcile(prod, "Kustomization", "hello"), "a run of the paused addon")
@@ -158,11 +160,13 @@ def follow_emergency_without_git(reader, prod, repository):
 
 def follow_a_clusters_life(reader, clusters):
     standalone, spoke = clusters.start("prod-us"), clusters.start("edge-1", flux=False)
-    reader.follow(NEW_CLUSTER)
+    reader.follow_opening(CLUSTERS)
+    reader.follow(CLUSTERS, "add-a-spoke")
     assert hello(spoke) and podinfo(spoke) and hello(standalone)
     uid = podinfo(standalone)["metadata"]["uid"]
 
-    reader.follow(DECOMMISSIONING)
+    reader.follow(CLUSTERS, "uninstall-an-addon", "let-go-of-an-addon-and-leave-it-running")
+    reader.follow(CLUSTERS, "remove-a-standalone-cluster", "remove-a-spoke")
     assert not hello(standalone) and podinfo(standalone)["metadata"]["uid"] == uid
     assert not hello(spoke) and not podinfo(spoke) and spoke.find("Namespace", "podinfo")
     reader.run("stackgen verify --wait", ["2 clusters: 2 ready."])

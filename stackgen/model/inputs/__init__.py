@@ -1,1 +1,1 @@
-"""The keys of the input files."""
+"""This package defines the keys of the input files, and checks inputs against them."""

@@ -1,4 +1,4 @@
-"""The keys of an addon. They are the same in every layer, so all are optional."""
+"""These models define an addon's keys. Any layer may set only some of them, so all are optional."""
 
 from __future__ import annotations
 
@@ -26,7 +26,10 @@ REFS = ("tag", "branch", "commit", "digest")
 
 
 def holds_credentials(url: str) -> bool:
-    """A user's name alone is fine for ssh; elsewhere it is how tokens are written."""
+    """Return whether a URL holds a login or a query, either of which may be a secret.
+
+    A user's name alone is fine for ssh. In other URLs, that is how tokens are written.
+    """
     return bool(re.match(r"(?!ssh://[^/@:]*@)(?:\w+://)?[^/]*@|\w+://[^/@:]*:(?!\d+/)[^@]*@|[^?]*\?.*=", url))
 
 
@@ -66,28 +69,36 @@ SecretRef = Annotated[
 
 
 class Remote(Input):
-    url: Url | None = Field(None, description="An oci://, http(s):// or ssh:// address.")
-    path: Text | None = Field(None, description="The folder in the source or, with no source, in the stack.")
+    url: Url | None = Field(None, description="An `oci://`, `https://`, `http://` or `ssh://` address.")
+    path: Text | None = Field(
+        None, description="The folder in the source or, for a chart with no source, in the stack."
+    )
     tag: Text | None = Field(None, description="A git or OCI tag.")
     branch: Text | None = Field(None, description="A git branch.")
     commit: Annotated[Text, checked(_check_commit)] | None = Field(None, description="A git commit.")
     digest: Annotated[Text, checked(_check_digest)] | None = Field(None, description="An OCI digest.")
-    verify: dict[str, Any] | None = Field(None, description="Signature checks, passed to Flux.")
-    secret_ref: SecretRef | None = Field(None, description="A Secret in the source's own namespace.")
+    verify: dict[str, Any] | None = Field(
+        None, description="Signature checks for a git or OCI source, which are passed to Flux."
+    )
+    secret_ref: SecretRef | None = Field(
+        None, description="The Secret with credentials, in the source's own namespace."
+    )
 
 
 class SourceRef(Input):
     kind: (
         Literal["HelmRepository", "GitRepository", "Bucket", "OCIRepository", "HelmChart", "ExternalArtifact"]
         | None
-    ) = None
-    name: ObjectName | None = None
-    namespace: Namespace | None = None
+    ) = Field(None, description="The kind of the Flux source.")
+    name: ObjectName | None = Field(None, description="The name of the Flux source.")
+    namespace: Namespace | None = Field(None, description="The namespace of the Flux source.")
 
 
 class Chart(Remote):
     name: Text | None = Field(None, description="The chart's name in a Helm repository.")
-    version: VersionRange | None = Field(None, description="The chart's version.")
+    version: VersionRange | None = Field(
+        None, description="The chart's version, or a range that `lock` pins."
+    )
     source_ref: SourceRef | None = Field(None, description="A Flux source that already exists.")
 
 
@@ -104,7 +115,7 @@ class Manifest(Input):
     sha256: Annotated[Text, checked(lambda text: _check_digest(f"sha256:{text}"))] | None = Field(
         None, description="The download's checksum."
     )
-    when: bool | str = Field(True, description="Leave the entry out unless this holds.")
+    when: bool | str = Field(True, description="Leave the entry out unless this condition is true.")
 
 
 def _manifest_entry(value: Any) -> Any:
@@ -123,34 +134,46 @@ ManifestEntry = Annotated[
 
 
 class PatchTarget(Input):
-    group: Text | None = None
-    version: Text | None = None
-    kind: Text | None = None
-    name: Text | None = None
-    namespace: Text | None = None
-    label_selector: Text | None = None
-    annotation_selector: Text | None = None
+    group: Text | None = Field(None, description="The objects' API group.")
+    version: Text | None = Field(None, description="The objects' API version.")
+    kind: Text | None = Field(None, description="The objects' kind.")
+    name: Text | None = Field(None, description="The objects' name, as a regular expression.")
+    namespace: Text | None = Field(None, description="The objects' namespace, as a regular expression.")
+    label_selector: Text | None = Field(None, description="A selector that the objects' labels must match.")
+    annotation_selector: Text | None = Field(
+        None, description="A selector that the objects' annotations must match."
+    )
 
 
 class Patch(Input):
     patch: Any = Field(None, description="A strategic merge or JSON 6902 patch, as text or as YAML.")
     path: Text | None = Field(None, description="A file that holds the patch.")
-    versions: VersionRange | None = Field(None, description="The chart versions that it was written for.")
+    versions: VersionRange | None = Field(
+        None,
+        description="The range of chart versions that it was written for. With any other version it is "
+        "refused.",
+    )
     target: PatchTarget | None = Field(None, description="The objects to patch.")
 
 
 class NamespaceMetadata(Input):
-    labels: Labels = {}
-    annotations: Annotations = {}
+    labels: Labels = Field({}, description="Labels to add to the object.")
+    annotations: Annotations = Field({}, description="Annotations to add to the object.")
 
 
 class ObjectMetadata(NamespaceMetadata):
-    name: ObjectName | None = None
-    namespace: Namespace | None = None
+    name: ObjectName | None = Field(
+        None, description="The object's name, in place of the one that stackgen gives it."
+    )
+    namespace: Namespace | None = Field(
+        None, description="The object's namespace, in place of the one that stackgen gives it."
+    )
 
 
 class PartialObject(Input):
-    metadata: ObjectMetadata | None = None
+    metadata: ObjectMetadata | None = Field(
+        None, description="The Flux object's name, namespace, labels and annotations."
+    )
     spec: dict[str, Any] | None = Field(None, description="Any field of the Flux object's spec.")
 
 
@@ -160,7 +183,11 @@ class RootOverrides(Input):
 
 
 class SyncOverrides(RootOverrides):
-    link: PartialObject | None = Field(None, description="On a hub: merged into each spoke's link.")
+    link: PartialObject | None = Field(
+        None,
+        description="On a hub: merged into each spoke's link, the Kustomization that tests whether the "
+        "spoke can be reached.",
+    )
 
 
 class Overrides(RootOverrides):
@@ -171,10 +198,10 @@ class Overrides(RootOverrides):
 
 
 class WorkloadSwitches(Input):
-    node_selector: Flag = True
-    tolerations: Flag = True
-    image_pull_secrets: Flag = True
-    proxy: Flag = True
+    node_selector: Flag = Field(True, description="Whether the addon's pods get the cluster's node selector.")
+    tolerations: Flag = Field(True, description="Whether they get the cluster's tolerations.")
+    image_pull_secrets: Flag = Field(True, description="Whether they get the cluster's pull secrets.")
+    proxy: Flag = Field(True, description="Whether they get the cluster's proxy variables.")
 
 
 def _all_switches(value: Any) -> Any:
@@ -189,45 +216,99 @@ Switches = Annotated[
 
 
 class Addon(Input):
-    """One unit of deployment: a Flux Kustomization."""
+    """An addon is one thing to install, and becomes one Flux Kustomization."""
 
     namespace: Namespace | None = Field(
-        None, description="Where it runs, and the namespace of manifests that name none."
+        None,
+        description="Where it runs, and the namespace of manifests that name none. For a chart it defaults "
+        "to the addon's name. In a `source`, objects in `default` count as naming none.",
     )
     namespace_metadata: NamespaceMetadata | None = Field(
         None, description="Labels and annotations for the Namespace."
     )
     existing_namespace: Flag = Field(
-        False, description="The Namespace is someone else's: create it if it is missing, and never change it."
+        False,
+        description="The Namespace is someone else's: create it only where it is missing, and never change "
+        "it.",
     )
     chart: Chart | None = Field(None, description="A Helm chart.")
-    values: dict[str, Any] | None = Field(None, description="Helm values, over this layer's files.")
-    values_files: list[Text] = Field([], description="Helm values files, over all lower layers.")
-    values_from: list[dict[str, Any]] = Field([], description="Passed to the HelmRelease.")
-    manifests: list[ManifestEntry] = Field([], description="Files or folders, plain or kustomize.")
-    source: Source | None = Field(None, description="Manifests that Flux fetches.")
-    depends_on: list[Name] = Field([], description="Addons or capabilities that must be ready first.")
-    after: list[Name] = Field([], description="Like dependsOn, but only where they are present.")
-    provides: list[Name] = Field([], description="Capabilities; a cluster has one provider of each.")
-    enabled: Flag = Field(True, description="Writing `false` is consent to uninstall.")
-    when: bool | str = Field(True, description="Leave the addon out unless this holds.")
+    values: dict[str, Any] | None = Field(
+        None,
+        description="Helm values. Each layer puts its `valuesFiles`, and then its `values`, over all lower "
+        "layers.",
+    )
+    values_files: list[Text] = Field(
+        [], description="Files of Helm values. `valuesFiles: !unset` drops the files of lower layers."
+    )
+    values_from: list[dict[str, Any]] = Field(
+        [], description="ConfigMaps and Secrets with values, which are passed to the HelmRelease."
+    )
+    manifests: list[ManifestEntry] = Field(
+        [],
+        description="Files, folders, kustomizations or downloads. They go alone, or with a `chart` or a "
+        "`source`.",
+    )
+    source: Source | None = Field(
+        None, description="Manifests that Flux fetches from git, an OCI registry or a bucket."
+    )
+    depends_on: list[Name] = Field(
+        [], description="Addons or capabilities that must be on the cluster, and ready first."
+    )
+    after: list[Name] = Field(
+        [], description="Addons or capabilities that must be ready first, but only where they are present."
+    )
+    provides: list[Name] = Field(
+        [],
+        description="Capabilities that others can depend on. An addon also provides its own name, and a "
+        "cluster takes one provider of each.",
+    )
+    enabled: Flag = Field(
+        True, description="`false` switches the addon off, and writing it is consent to uninstall."
+    )
+    when: bool | str = Field(
+        True,
+        description="Leave the addon out unless this condition is true. That is no consent to uninstall.",
+    )
     wait_for: list[Text] = Field([], description="Facts that must be known before it is installed.")
-    each: dict[str, Any] | None = Field(None, description="Makes one addon per key, named <addon>-<key>.")
+    each: dict[str, Any] | None = Field(
+        None, description="A map that makes one addon for each key, named `<addon>-<key>`."
+    )
     target: Literal["cluster", "hub", "management"] = Field(
-        "cluster", description="Apply it on the spoke's hub: once per spoke (hub) or release (management)."
+        "cluster",
+        description="Where a spoke's addon is applied: on the spoke (`cluster`), or on its hub, once for "
+        "each spoke (`hub`) or once for each release (`management`).",
     )
     service_account: ObjectName | None = Field(None, description="The account that Flux applies it as.")
-    paused: Flag = Field(False, description="Keep hand edits in the cluster.")
-    protect: Flag = Field(False, description="Removal leaves it running, and needs --allow-removal.")
-    allow_plaintext_secrets: Flag = Field(False, description="Accept Secrets that are not encrypted.")
-    kubernetes: VersionRange | None = Field(None, description="The supported Kubernetes versions.")
+    paused: Flag = Field(
+        False, description="Keep hand edits in the cluster. The addons that depend on it keep reconciling."
+    )
+    protect: Flag = Field(
+        False,
+        description="Removing it leaves it running, and always needs `--allow-removal` or `allowRemoval`.",
+    )
+    allow_plaintext_secrets: Flag = Field(False, description="Accept Secrets that SOPS has not encrypted.")
+    kubernetes: VersionRange | None = Field(
+        None, description="The range of Kubernetes versions that it supports."
+    )
     floating: Flag = Field(False, description="Ignore pins, and let Flux follow ranges and branches.")
-    vendor: Flag = Field(False, description="Put the chart or source into the output.")
+    vendor: Flag = Field(
+        False, description="Put the chart or source into the output, so that the cluster needs only git."
+    )
     format: Literal["registry-v1"] | None = Field(None, description="The content is an OLM operator bundle.")
     watch_namespaces: list[Namespace] | None = Field(
-        None, description="The namespaces that operator watches."
+        None, description="For an operator bundle: the namespaces that the operator watches; by default all."
     )
-    permissions: list[Text] = Field([], description="The cloud permissions that it needs, for reviewers.")
-    patches: list[Patch] = Field([], description="Kustomize patches; post-renderers for a chart.")
-    workloads: Switches | None = Field(None, description="Which of the cluster's `workloads` it takes.")
-    flux: Overrides | None = Field(None, description="Partial Flux objects, merged last.")
+    permissions: list[Text] = Field(
+        [], description="The cloud permissions that it needs, which `plan --deep` shows to reviewers."
+    )
+    patches: list[Patch] = Field(
+        [], description="Kustomize patches. They reach the manifests, and what the chart or source holds."
+    )
+    workloads: Switches | None = Field(
+        None, description="`false`, or a map such as `{proxy: false}`, opts out of the cluster's `workloads`."
+    )
+    flux: Overrides | None = Field(
+        None,
+        description="Partial Flux objects, which are merged last. `!unset` and `!append` reach stackgen's "
+        "own fields too.",
+    )

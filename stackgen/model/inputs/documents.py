@@ -1,4 +1,4 @@
-"""The keys of `stackgen.yaml`, `stack.yaml` and the inventory."""
+"""These models define the keys of `stackgen.yaml`, `stack.yaml` and the inventory."""
 
 from __future__ import annotations
 
@@ -65,45 +65,72 @@ def _check_mirror(prefix: str) -> None:
 
 
 def _stack_names(value: Any) -> Any:
-    """A list of names is shorthand for a map."""
+    """Turn a list of stack names into the map that it is short for, and return anything else unchanged."""
     if isinstance(value, list) and not any(isinstance(name, dict | list) for name in value):
         return {str(name): {} for name in value if isinstance(name, str | int | float)}
     return value
 
 
 class Repository(Input):
-    url: Annotated[Url, checked(_check_git_url)] = Field(description="Where Flux pulls the output from.")
-    branch: Annotated[Text, checked(_check_branch)] = Field("main", description="The branch Flux follows.")
-    secret_ref: SecretRef | None = Field(None, description="Git credentials, in Flux's namespace.")
+    url: Annotated[Url, checked(_check_git_url)] = Field(
+        description="Where Flux pulls the output from: `https://`, `http://` or `ssh://`, without "
+        "credentials."
+    )
+    branch: Annotated[Text, checked(_check_branch)] = Field(
+        "main", description="The branch that Flux follows, and that `--push` pushes to."
+    )
+    secret_ref: SecretRef | None = Field(
+        None, description="The Secret with git credentials, in Flux's namespace."
+    )
     path: Annotated[Text, checked(_check_repository_path)] | None = Field(
-        None, description="The output's folder in that repository; by default `output`."
+        None,
+        description="The output's folder in that repository; by default `output`. Set it if the fleet is in"
+        " a subfolder.",
     )
     branch_per_cluster: Flag = Field(
-        False, description="Each cluster follows a branch stackgen/<cluster> with only its folder."
+        False, description="Each cluster follows a branch `stackgen/<cluster>` that holds only its folder."
     )
 
 
 class FluxSettings(Input):
-    version: Annotated[Text, checked(_check_flux)] = Field("2.7", description="The cluster's Flux version.")
+    version: Annotated[Text, checked(_check_flux)] = Field(
+        "2.7", description="The cluster's Flux version. A field that is newer than this is an error."
+    )
     namespace: Namespace = Field("flux-system", description="The namespace Flux runs in.")
-    decryption_secret: SecretRef | None = Field(None, description="The Secret that holds the SOPS keys.")
-    root: SyncOverrides | None = Field(None, description="Partial objects, merged into sync.yaml.")
-    lockdown: Flag = Field(False, description="Flux runs with its multi-tenancy lockdown.")
-    service_account: ObjectName | None = Field(None, description="For every object that names no other.")
+    decryption_secret: SecretRef | None = Field(
+        None, description="The Secret that holds the SOPS keys. Without it, Flux uses its own identity."
+    )
+    root: SyncOverrides | None = Field(
+        None,
+        description="Partial objects that are merged into `sync.yaml`. A hub's are merged into its spokes' "
+        "too.",
+    )
+    lockdown: Flag = Field(
+        False, description="Flux runs with `--no-cross-namespace-refs` and `--default-service-account`."
+    )
+    service_account: ObjectName | None = Field(
+        None, description="The account of every Flux object that names no other."
+    )
     shards: list[Name] = Field([], description="On a hub: the Flux shards to spread its spokes over.")
 
 
 class KubeconfigSecret(Input):
-    name: ObjectName | None = Field(None, description="By default <cluster>-kubeconfig.")
-    namespace: Namespace | None = Field(
-        None, description="By default that of the imported cluster, or else Flux's."
+    name: ObjectName | None = Field(
+        None, description="The Secret's name; by default `<cluster>-kubeconfig`, as Cluster API names it."
     )
-    key: Text | None = Field(None, description="By default value, or else value.yaml.")
+    namespace: Namespace | None = Field(
+        None,
+        description="The Secret's namespace; by default that of the imported cluster, or else the hub's "
+        "Flux namespace.",
+    )
+    key: Text | None = Field(
+        None, description="The key that holds the kubeconfig; by default `value`, or else `value.yaml`."
+    )
 
 
 class StackChoice(Input):
-    version: Text | None = Field(None, description="A release of the stack.")
-    channel: Name | None = Field(None, description="A channel of the stack.")
+    version: Text | None = Field(None, description="The release of the stack to run.")
+    channel: Name | None = Field(None, description="The channel of the stack to follow.")
 
 
 Stacks = Annotated[
@@ -113,8 +140,16 @@ Stacks = Annotated[
 
 
 class LayerDocument(Input):
-    vars: dict[str, Any] = Field({}, description="Values for expressions.")
-    addons: dict[str, Addon] = Field({}, description="Addons, or settings for them, by name.")
+    vars: dict[str, Any] = Field(
+        {},
+        description="Values that expressions read. In a stack they are defaults, for that stack's addons "
+        "only.",
+    )
+    addons: dict[str, Addon] = Field(
+        {},
+        description="Addons, or settings for them, by name. A name means one addon across all stacks of a "
+        "cluster.",
+    )
 
 
 class SourcingKeys(Input):
@@ -122,7 +157,9 @@ class SourcingKeys(Input):
     mirrors: dict[str, Annotated[Text, checked(_check_mirror)]] = Field(
         {}, description="Prefixes of sources and images, and what replaces them."
     )
-    workloads: Workloads | None = Field(None, description="Placement, proxy and pull secrets for all pods.")
+    workloads: Workloads | None = Field(
+        None, description="Node placement, a proxy and pull secrets for the pods of every addon."
+    )
 
 
 class Catalog(Input):
@@ -133,63 +170,102 @@ class Catalog(Input):
 
 
 class FleetDocument(LayerDocument, SourcingKeys):
-    """stackgen.yaml"""
+    """`stackgen.yaml` holds the fleet's settings, and is a layer above every stack."""
 
     api_version: Literal["stackgen/v1"] = Field(description="The format's version.")
     repository: Repository = Field(description="Where Flux pulls the output from.")
     output: Text = Field("rendered", description="The folder to write to.")
     flux: FluxSettings | None = Field(None, description="The Flux that the clusters run.")
     rollout: RolloutSettings | None = Field(None, description="How releases cross the fleet.")
-    catalogs: dict[str, Catalog] = Field({}, description="Other teams' stacks, by a name of your choice.")
-    policies: dict[str, Policy | None] | None = Field(None, description="What each inventory folder may do.")
-    defaults: Overrides | None = Field(None, description="Partial Flux objects under every addon's.")
-    allow_removal: list[AllowRemoval] | None = Field(None, description="Consent to removals, each once.")
+    catalogs: dict[str, Catalog] = Field(
+        {}, description="Other teams' repositories to take releases from, by a name of your choice."
+    )
+    policies: dict[str, Policy | None] | None = Field(
+        None, description="What the files in a folder under `inventory/` may do, by that folder's path."
+    )
+    defaults: Overrides | None = Field(
+        None,
+        description="Partial Flux objects that are merged under every addon's `flux`. Each kind of source "
+        "takes only those fields of `defaults.source` that it has.",
+    )
+    allow_removal: list[AllowRemoval] | None = Field(
+        None, description="Consent to destructive changes. Each entry applies once to each cluster."
+    )
 
 
 class StackDocument(LayerDocument):
-    """stacks/<stack>/stack.yaml"""
+    """`stacks/<stack>/stack.yaml` defines a set of addons that are released together."""
 
     api_version: Literal["stackgen/v1"] | None = Field(None, description="The format's version.")
     description: Text = Field("", description="What the stack is for.")
-    kubernetes: VersionRange | None = Field(None, description="The supported Kubernetes versions.")
-    vars_schema: dict[str, Any] | None = Field(None, description="A JSON Schema for the merged vars.")
+    kubernetes: VersionRange | None = Field(
+        None,
+        description='The supported Kubernetes versions: a range such as `">=1.31 <1.36"`, read as Helm '
+        "reads it. Clusters with no `kubernetes` are not checked.",
+    )
+    vars_schema: dict[str, Any] | None = Field(
+        None, description="A JSON Schema for the merged vars. A `$ref` must stay inside it."
+    )
 
 
 class InventoryDocument(LayerDocument, SourcingKeys):
+    """A `Cluster` and a `Group` both take these keys."""
+
     api_version: Literal["stackgen/v1"] | None = Field(None, description="The format's version.")
-    name: Name = Field(description="Unique in the fleet.")
+    name: Name = Field(
+        description="A name that is unique in the fleet: up to 63 letters, digits, `-`, `_` and `.`."
+    )
     flux: FluxSettings | None = Field(None, description="The Flux that the clusters run.")
-    stacks: Stacks = Field({}, description="The stacks to run.")
+    stacks: Stacks = Field(
+        {},
+        description="The stacks to run, by name: `{}` for the working copy, `{version: X}` or `{channel: "
+        "C}`. An entry replaces the inherited one, and `!unset` opts out. A plain list of names"
+        " keeps an inherited version or channel.",
+    )
 
 
 class ClusterDocument(InventoryDocument):
-    """One cluster."""
+    """A `Cluster` describes one cluster, and its settings win over all others."""
 
     kind: Literal["Cluster"] = Field(description="The kind of document.")
-    labels: TextMap = Field({}, description="What selectors match.")
+    labels: TextMap = Field({}, description="The labels that selectors match. Their values are always text.")
     kubernetes: Annotated[Text, checked(_check_kubernetes)] | None = Field(
-        None, description="The Kubernetes version."
+        None, description="Its Kubernetes version. Suffixes such as `-eks-1` are ignored in ranges."
     )
-    provides: list[Name] = Field([], description="Capabilities that the cluster comes with.")
-    context: Text | None = Field(None, description="The kubeconfig context; by default the name.")
-    retired: Flag = Field(False, description="Leave its output as it is, and the cluster out of everything.")
-    hub: Name | None = Field(None, description="The cluster whose Flux drives this one.")
-    kubeconfig: KubeconfigSecret | None = Field(None, description="The Secret on the hub that reaches it.")
+    provides: list[Name] = Field([], description="Capabilities that the cluster comes with, such as `cni`.")
+    context: Text | None = Field(None, description="Its kubeconfig context; by default its name.")
+    retired: Flag = Field(
+        False, description="Leave its output as it is, and leave the cluster out of rollouts and `verify`."
+    )
+    hub: Name | None = Field(
+        None, description="The cluster whose Flux manages this one, which makes it a spoke."
+    )
+    kubeconfig: KubeconfigSecret | None = Field(
+        None, description="On a spoke: the Secret on the hub that holds its kubeconfig."
+    )
     prepare: dict[str, list[Text]] = Field(
-        {}, description="On a hub: releases, by stack, whose management addons it holds though unused."
+        {},
+        description="On a hub: by stack, the releases whose management addons it installs before a spoke "
+        "uses them.",
     )
-    facts: dict[str, Any] = Field({}, description="What is known about it, as `cluster.facts`.")
+    facts: dict[str, Any] = Field(
+        {}, description="What is known about the cluster. Expressions read it as `cluster.facts`."
+    )
 
 
 class MatchExpression(Input):
-    key: Text
-    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
-    values: list[Text] = []
+    key: Text = Field(description="The label to test.")
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"] = Field(
+        description="The test, as in a Kubernetes label selector."
+    )
+    values: list[Text] = Field([], description="The values for `In` and `NotIn`.")
 
 
 class LabelSelector(Input):
-    match_labels: TextMap = {}
-    match_expressions: list[MatchExpression] = []
+    match_labels: TextMap = Field({}, description="Labels that a cluster must have, with these values.")
+    match_expressions: list[MatchExpression] = Field(
+        [], description="Tests that a cluster's labels must all pass."
+    )
 
 
 SelectorField = Annotated[
@@ -201,8 +277,12 @@ SelectorField = Annotated[
 
 
 class GroupDocument(InventoryDocument):
-    """Settings for every cluster that a selector matches."""
+    """A `Group` gives stacks and settings to every cluster that its selector matches."""
 
     kind: Literal["Group"] = Field(description="The kind of document.")
-    selector: SelectorField | None = Field(None, description="A label selector; none matches every cluster.")
-    priority: int = Field(0, description="Higher priorities win.")
+    selector: SelectorField | None = Field(
+        None,
+        description="The clusters that it applies to: text such as `env=prod,region in (eu,us)`, or a map. "
+        "Without it, every cluster.",
+    )
+    priority: int = Field(0, description="Where groups disagree, the higher priority wins.")

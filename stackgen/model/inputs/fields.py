@@ -1,4 +1,4 @@
-"""The types of input fields."""
+"""These types check and convert the values of keys, such as names, labels and booleans."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def _spellings(value: Any) -> Any:
 
 
 def to_flag(value: Any) -> Any:
-    """`yes`, `no`, `on` and `off` as booleans; anything else unchanged."""
+    """Turn words such as `yes`, `no`, `on` and `off` into booleans, and return anything else unchanged."""
     if isinstance(value, str):
         word = value.lower()
         if word in ("true", "yes", "y", "on", "false", "no", "n", "off"):
@@ -54,7 +54,7 @@ def _matching(pattern: str, longest: int, what: str, hint: str) -> Callable[[str
 
 
 def checked(check: Callable[[Any], object]) -> AfterValidator:
-    """Run a check that raises InputError inside pydantic, which keeps going after it."""
+    """Wrap a check that raises InputError as a validator, so that pydantic goes on to find other errors."""
 
     def validate(value: Any) -> Any:
         try:

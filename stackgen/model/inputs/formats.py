@@ -1,4 +1,4 @@
-"""Every file that stackgen keeps says its format. A newer one is refused before anything else is read."""
+"""These checks refuse a stored file whose format is from a newer stackgen, before the rest is read."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ def refuse_newer(version: object, mark: Mark | None) -> None:
 
 
 def check_format(text: str, file: str) -> bool:
-    """Whether it names this format. It is not parsed, since a newer one may not parse here."""
+    """Return whether the text has a stackgen `apiVersion`, and raise InputError if that is a newer one.
+
+    The text is searched and not parsed, since a newer format may not parse here.
+    """
     found = re.search(r"""apiVersion["']?\s*:\s*["']?(stackgen/v\d\w*)""", text)
     if found:
         refuse_newer(found[1], Mark(file, text.count("\n", 0, found.start()) + 1))

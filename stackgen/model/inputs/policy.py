@@ -1,4 +1,4 @@
-"""The keys of `policies` in `stackgen.yaml`."""
+"""These models define the keys of `policies` in `stackgen.yaml`."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def _listed(value: Any) -> Any:
 
 
 def _named(value: Any) -> Any:
-    """A list holds names, and maps for those that need more."""
+    """Turn a list of names and maps into one map, in which a bare name has the value None."""
     if not isinstance(value, list) or not all(isinstance(entry, str | int | dict) for entry in value):
         return value
     entries = (entry if isinstance(entry, dict) else {str(entry): None} for entry in value)
@@ -29,10 +29,14 @@ Allowed = Annotated[_Allowed, BeforeValidator(_named, json_schema_input_type=_Al
 
 
 class StackOffer(Input):
-    versions: VersionRange | None = Field(None, description="The releases that may be chosen.")
+    versions: VersionRange | None = Field(None, description="The range of releases that may be chosen.")
     channels: list[Name] = Field(default_factory=list, description="The channels that may be chosen.")
-    working_copy: Flag | None = Field(None, description="By default, only if neither of those is given.")
-    optional: Flag = Field(False, description="It may be dropped with !unset.")
+    working_copy: Flag | None = Field(
+        None,
+        description="Whether the working copy may be chosen; by default only if neither `versions` nor "
+        "`channels` is given.",
+    )
+    optional: Flag = Field(False, description="Whether the stack may be dropped with `!unset`.")
 
 
 _Offers = dict[str, StackOffer | None]
@@ -40,22 +44,40 @@ Offers = Annotated[_Offers, BeforeValidator(_named, json_schema_input_type=_Offe
 
 
 class Policy(Input):
-    """What the files of one inventory folder may do. Everything else is denied."""
+    """A policy says what the files of one inventory folder may do. Everything else is denied."""
 
-    clusters: Texts | None = Field(None, description="The clusters that they may touch, as globs.")
-    selector: Annotated[Text, checked(parse_selector)] | None = Field(
-        None, description="The same, by the labels that ungoverned files give."
+    clusters: Texts | None = Field(
+        None, description="The folder may change, or create, the clusters whose names match these globs."
     )
-    stacks: Offers = Field(default_factory=dict, description="The stacks that they may choose.")
-    vars: Allowed = Field(default_factory=dict, description="The vars that they may set, and read.")
-    labels: Allowed = Field(default_factory=dict, description="The labels that they may set.")
-    required_labels: TextMap = Field(default_factory=dict, description="What their clusters must carry.")
+    selector: Annotated[Text, checked(parse_selector)] | None = Field(
+        None,
+        description="It may change the clusters that match by the provider's labels. With `clusters`, both "
+        "must match; with neither, no cluster does.",
+    )
+    stacks: Offers = Field(default_factory=dict, description="The stacks that it may choose.")
+    vars: Allowed = Field(default_factory=dict, description="The vars that it may set, and read.")
+    labels: Allowed = Field(default_factory=dict, description="The labels that it may set.")
+    required_labels: TextMap = Field(
+        default_factory=dict,
+        description="Labels that each cluster that it describes must carry. Use them to keep the clusters "
+        "that a tenant creates in the provider's groups.",
+    )
     addons: dict[str, Allowed] = Field(
-        default_factory=dict, description="By a glob of the provider's addons, the fields that they may set."
+        default_factory=dict,
+        description="The fields that it may set on the provider's addons, by a glob of their names. An "
+        "instance goes by its own name, so `ingress` does not cover `ingress-internal`.",
     )
     own_addons: dict[str, Allowed] = Field(
-        default_factory=dict, description="The same, for addons that they define."
+        default_factory=dict,
+        description="The addons that it may define, by a glob of their names, and their fields. A name that"
+        " the provider defines is never its own.",
     )
-    settings: Allowed = Field(default_factory=dict, description="Other keys of a Cluster or Group.")
-    reads: Texts = Field(default_factory=list, description="What else their expressions may read.")
-    max_priority: int = Field(0, description="The highest priority of their groups.")
+    settings: Allowed = Field(
+        default_factory=dict,
+        description="Other keys of a `Cluster` or `Group` that it may set, such as `kubernetes` or "
+        "`flux.version`.",
+    )
+    reads: Texts = Field(
+        default_factory=list, description="What else its expressions may read, such as `vars.region`."
+    )
+    max_priority: int = Field(0, description="The highest priority that it may give its groups.")

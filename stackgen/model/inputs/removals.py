@@ -1,4 +1,4 @@
-"""`allowRemoval`: consent to destructive changes, written in `stackgen.yaml` where it is reviewed."""
+"""These types hold `allowRemoval`, the consent to destructive changes that is written in `stackgen.yaml`."""
 
 from __future__ import annotations
 
@@ -31,10 +31,15 @@ def _check_release(release: str) -> None:
 
 
 class AllowRemoval(Input):
-    target: Annotated[Text, checked(check_target)] = Field(description="CLUSTER/ADDON, with globs.")
-    reason: Annotated[Text, checked(_check_reason)] = Field(description="Why. A new reason is new consent.")
+    target: Annotated[Text, checked(check_target)] = Field(
+        description="What may be removed, as `CLUSTER/ADDON`. Both parts take globs."
+    )
+    reason: Annotated[Text, checked(_check_reason)] = Field(
+        description="Why it is removed. A new reason is new consent."
+    )
     release: Annotated[Text, checked(_check_release)] | None = Field(
-        None, description="STACK/VERSION: wait for the rollout of this release."
+        None,
+        description="`STACK/VERSION`: the entry applies only when a rollout moves a cluster to this release.",
     )
 
 
@@ -46,7 +51,10 @@ class Consent(NamedTuple):
 
     @classmethod
     def of(cls, entry: AllowRemoval, mark: Mark | None) -> Consent:
-        """Spaces don't count, so that wrapping a line or moving it is not new consent."""
+        """Return the consent that an `allowRemoval` entry gives.
+
+        Whitespace in the reason is collapsed, so that rewrapping or moving the entry is not new consent.
+        """
         return cls(entry.target, " ".join(entry.reason.split()), entry.release or "", mark)
 
     @property

@@ -1,4 +1,4 @@
-"""How rollouts are configured, and `rollouts/<stack>.yaml`."""
+"""These models define the `rollout` settings, and the state that is kept in `rollouts/<stack>.yaml`."""
 
 from __future__ import annotations
 
@@ -65,30 +65,48 @@ class Window(Input):
 
 
 class Wave(Input):
-    name: Name
+    name: Name = Field(description="The wave's name, as `rollout status` and `rollout approve` use it.")
     selector: Annotated[Text, checked(parse_selector)] = Field(
-        "", description="A label selector; none matches all."
+        "", description="A label selector for its clusters. Without one, it matches all."
     )
     max_concurrency: Annotated[Text, checked(_check_concurrency)] = Field(
-        "1", description="Clusters under way at once."
+        "1",
+        description="How many clusters may be moving or soaking at once, in name order. A percentage is of "
+        "the wave, rounded up.",
     )
     max_failures: Annotated[Text, checked(_check_amount)] = Field(
-        "0", description="Failed clusters to tolerate."
+        "0", description="How many failed clusters the wave tolerates. One more halts the rollout."
     )
-    deadline: Duration = Field("30m", description="How long a cluster may take to be ready.")
-    soak: Duration = Field("0", description="How long it must then stay healthy.")
-    approval: Flag = Field(False, description="Wait for `stackgen rollout approve`.")
-    windows: list[Window] = Field([], description="When clusters may start to move.")
+    deadline: Duration = Field(
+        "30m",
+        description="A cluster has failed if it is not ready this long after its move, or after its soak "
+        "should have ended.",
+    )
+    soak: Duration = Field(
+        "0", description="How long a cluster that is ready must go without failing, before it has passed."
+    )
+    approval: Flag = Field(False, description="The wave waits for `stackgen rollout approve`.")
+    windows: list[Window] = Field(
+        [],
+        description="When clusters may start to move; by default always. A rollback doesn't wait for a "
+        "window.",
+    )
 
 
 class Policy(Input):
-    on_failure: Literal["halt", "rollback"] = Field("halt", description="What too many failures lead to.")
-    strict: Flag = Field(False, description="Refuse other changes that reach several waves at once.")
-    waves: list[Wave] = Field([], description="In order. A cluster belongs to the first that matches.")
+    on_failure: Literal["halt", "rollback"] = Field(
+        "halt", description="What happens when a wave has more failures than it tolerates."
+    )
+    strict: Flag = Field(
+        False, description="Refuse a change outside a release if it reaches several waves at once."
+    )
+    waves: list[Wave] = Field(
+        [], description="The waves, in order. A cluster belongs to the first that matches."
+    )
 
 
 class RolloutSettings(Policy):
-    stacks: dict[str, Policy] = Field({}, description="Keys that differ for one stack.")
+    stacks: dict[str, Policy] = Field({}, description="By stack, the settings that differ for it.")
 
     def policy(self, stack: str) -> Policy:
         own = self.stacks.get(stack)
@@ -122,7 +140,7 @@ class _State(Input):
 
 
 class Member(_State):
-    """A subscriber. All but `release` is about the channel's latest rollout."""
+    """A member is a cluster that follows a channel. All fields but `release` describe the latest rollout."""
 
     release: Text
     previous: Text | None = None
@@ -134,7 +152,7 @@ class Member(_State):
 
     @property
     def unconfirmed(self) -> list[str]:
-        """The releases that it has left in git, but was not seen to leave."""
+        """Return the releases that git has moved the cluster away from, but that it may still be running."""
         return [version for version in (None if self.done else self.previous, self.returned) if version]
 
 

@@ -1,4 +1,4 @@
-"""JSON Schemas of the input files, for editors."""
+"""This module derives JSON Schemas for editors from the models of the input files."""
 
 from __future__ import annotations
 

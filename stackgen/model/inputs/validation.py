@@ -1,4 +1,4 @@
-"""Check data against a model, and report in users' words with positions."""
+"""These functions check data against a model, and report each problem in plain words with its position."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _EXPECTED = {
 
 
 def validate(model: type[M], tree: Any) -> M:
-    """The typed form of evaluated data."""
+    """Return data whose expressions have been evaluated as a `model`, or raise InputError."""
     try:
         return model.model_validate(tree)
     except ValidationError as error:
@@ -32,7 +32,10 @@ def validate(model: type[M], tree: Any) -> M:
 
 
 def check_layer(model: type[BaseModel], tree: Map, evaluated: tuple[str, ...]) -> list[Problem]:
-    """Check a document before its expressions are known. They may stand under the `evaluated` keys."""
+    """Return the problems of a document whose expressions have not been evaluated yet.
+
+    Expressions are accepted only under the top-level keys in `evaluated`.
+    """
     try:
         model.model_validate(_without_appends(tree))
     except ValidationError as error:
@@ -66,7 +69,10 @@ def _problems(
 
 
 def _real_path(tree: Any, location: tuple[Step, ...], missing: bool) -> tuple[Step, ...]:
-    """Pydantic's location, less the steps that name a union's member or a shorthand's key."""
+    """Return the path of an error in the user's document.
+
+    Pydantic's location has further steps, which name a union's member or a shorthand's key.
+    """
     path: list[Step] = []
     for step in location:
         tree = tree.items if isinstance(tree, Append) else tree
@@ -105,7 +111,7 @@ def _describe(
 
 
 def _keys(model: Any, path: tuple[Step, ...]) -> list[str]:
-    """The keys that the model accepts at `path`."""
+    """Return the keys that the model accepts at `path`."""
     while get_origin(model) in (Annotated, Union, types.UnionType):
         model = get_args(model)[0]
     if get_origin(model) in (dict, list):

@@ -1,4 +1,4 @@
-"""`workloads`: what a cluster gives the pods of all its addons."""
+"""These models define `workloads`, the settings that a cluster gives to the pods of all its addons."""
 
 from __future__ import annotations
 
@@ -32,27 +32,37 @@ ProxyUrl = Annotated[Text, checked(_check_proxy)]
 
 
 class Proxy(Input):
-    http: ProxyUrl | None = Field(None, description="HTTP_PROXY")
-    https: ProxyUrl | None = Field(None, description="HTTPS_PROXY")
-    no_proxy: Hosts = Field([], description="Hosts, domains and CIDRs to reach directly.")
+    http: ProxyUrl | None = Field(None, description="The proxy's URL for `HTTP_PROXY`.")
+    https: ProxyUrl | None = Field(None, description="The proxy's URL for `HTTPS_PROXY`.")
+    no_proxy: Hosts = Field(
+        [], description="Hosts, domains and CIDRs to reach directly, as a list or as text with commas."
+    )
 
     @property
     def direct_hosts(self) -> list[str]:
-        """An entry may be a whole NO_PROXY, as people paste it."""
+        """Return the hosts of `noProxy` one by one, since an entry may be a whole pasted NO_PROXY."""
         texts = (text for entry in self.no_proxy for text in _listed(entry))
         return [host for text in texts for host in text.replace(",", " ").split()]
 
 
 class Toleration(Input):
-    key: LabelKey | None = None
-    operator: Literal["Equal", "Exists"] | None = None
-    value: Annotated[Text, checked(check_label_value)] | None = None
-    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
-    toleration_seconds: int | None = None
+    key: LabelKey | None = Field(None, description="The key of the taint to tolerate.")
+    operator: Literal["Equal", "Exists"] | None = Field(
+        None, description="`Equal` compares the taint's value, and `Exists` takes any."
+    )
+    value: Annotated[Text, checked(check_label_value)] | None = Field(
+        None, description="The value of the taint to tolerate."
+    )
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = Field(
+        None, description="The effect of the taint to tolerate; by default any."
+    )
+    toleration_seconds: int | None = Field(
+        None, description="With `NoExecute`: how long a pod may stay on a tainted node."
+    )
 
 
 def _check_toleration(toleration: Toleration) -> None:
-    """The API server would refuse every workload of the cluster."""
+    """Raise InputError for a toleration that would make the API server refuse every workload."""
     if toleration.operator == "Exists" and toleration.value:
         raise InputError("operator Exists takes no value", hint="remove the value, or the operator")
     if toleration.operator != "Exists" and not toleration.key:
@@ -62,9 +72,13 @@ def _check_toleration(toleration: Toleration) -> None:
 
 
 class Workloads(Input):
-    node_selector: Labels = Field({}, description="Added to that of every pod, except a DaemonSet's.")
-    tolerations: list[Annotated[Toleration, checked(_check_toleration)]] = Field(
-        [], description="Added to those of every pod."
+    node_selector: Labels = Field(
+        {}, description="Labels that are added to the node selector of every pod, except a DaemonSet's."
     )
-    image_pull_secrets: list[SecretRef] = Field([], description="Secrets, in each pod's own namespace.")
-    proxy: Proxy | None = Field(None, description="Variables for every container.")
+    tolerations: list[Annotated[Toleration, checked(_check_toleration)]] = Field(
+        [], description="Tolerations that are added to those of every pod."
+    )
+    image_pull_secrets: list[SecretRef] = Field(
+        [], description="Secrets to pull images with. Each must exist in the pod's own namespace."
+    )
+    proxy: Proxy | None = Field(None, description="Proxy variables for every container.")

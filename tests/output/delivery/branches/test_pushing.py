@@ -169,7 +169,7 @@ def test_a_rollout_moves_the_branches_of_its_wave(project, origin):
 
 
 def test_the_matrix_in_the_docs(project, origin):
-    [recipe] = re.findall(r"```yaml\n(jobs:.*?)```", (REPO / "docs/large-fleets.md").read_text(), re.S)
+    [recipe] = re.findall(r"```yaml\n(jobs:.*?)```", (REPO / "docs/performance.md").read_text(), re.S)
     job = yaml.safe_load(recipe)["jobs"]["render"]
     names = ("dev", "prod", "zone", "9th")
     for name in (*names, "gone"):
