@@ -17,7 +17,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from stackgen.cli import main
-from stackgen.model.inputs.addon import Addon
+from stackgen.model.inputs.addon import Addon, ObjectMetadata, Overrides, PartialObject
 from stackgen.model.inputs.documents import (
     ClusterDocument,
     FleetDocument,
@@ -39,6 +39,12 @@ ROOTS: dict[Model, tuple[str, str]] = {
     ClusterDocument: ("Cluster", ""),
     GroupDocument: ("Group", ""),
     Addon: ("Addon", "addon."),
+}
+# Many keys take these models, so no one key's path would do as their heading.
+TITLES: dict[Model, str] = {
+    Overrides: "Flux overrides",
+    PartialObject: "Partial object",
+    ObjectMetadata: "Object metadata",
 }
 PLAIN_TYPES = {str: "text", bool: "boolean", int: "integer", Any: "anything"}
 
@@ -83,7 +89,7 @@ def sections() -> dict[Model, Section]:
                 if nested in found and nested not in ROOTS:
                     found[nested].paths.append(prefix + key)
                 elif nested not in ROOTS:
-                    found[nested] = Section(f"`{prefix}{key}`", [prefix + key])
+                    found[nested] = Section(TITLES.get(nested, f"`{prefix}{key}`"), [prefix + key])
                     visit(nested, f"{prefix}{key}.")
 
     for model, (title, prefix) in ROOTS.items():
@@ -108,8 +114,8 @@ def key_reference() -> Iterator[str]:
         yield f"{'##' if model in ROOTS else '###'} {section.title}"
         if model.__doc__:
             yield _escaped(inspect.cleandoc(model.__doc__))
-        if others := [path for path in dict.fromkeys(section.paths) if path != section.paths[0]]:
-            yield f"These are also the keys of {', '.join(f'`{path}`' for path in others)}."
+        if len(paths := dict.fromkeys(section.paths)) > 1:
+            yield f"These are the keys of {', '.join(f'`{path}`' for path in paths)}."
         rows = [
             (f"`{key}`", _type(field.annotation, found), _default(field), _escaped(field.description or ""))
             for key, field in keys(model).items()
@@ -145,7 +151,10 @@ def _type(annotation: Any, found: dict[Model, Section]) -> str:
         return " or ".join(_type(each, found) for each in arguments if each is not NoneType)
     if origin in (list, dict):
         container = "list" if origin is list else "map"
-        return container if arguments[-1] is Any else f"{container} of {_type(arguments[-1], found)}"
+        if arguments[-1] is Any:
+            return container
+        item = _type(arguments[-1], found)
+        return f"{container} of ({item})" if " or " in item else f"{container} of {item}"
     if annotation in found:
         title = found[annotation].title
         anchor = re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")

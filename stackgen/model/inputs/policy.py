@@ -44,7 +44,10 @@ Offers = Annotated[_Offers, BeforeValidator(_named, json_schema_input_type=_Offe
 
 
 class Policy(Input):
-    """A policy says what the files of one inventory folder may do. Everything else is denied."""
+    """A policy says what the files of one inventory folder may do. Everything else is denied.
+
+    `stacks`, `vars`, `labels`, `settings` and an addon's fields may each be written as a list of names.
+    """
 
     clusters: Texts | None = Field(
         None, description="The folder may change, or create, the clusters whose names match these globs."

@@ -106,7 +106,9 @@ class Policy(Input):
 
 
 class RolloutSettings(Policy):
-    stacks: dict[str, Policy] = Field({}, description="By stack, the settings that differ for it.")
+    stacks: dict[str, Policy] = Field(
+        {}, description="By stack, the settings that differ. The others come from `rollout`."
+    )
 
     def policy(self, stack: str) -> Policy:
         own = self.stacks.get(stack)
