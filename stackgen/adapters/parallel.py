@@ -24,13 +24,14 @@ class Reporter(Protocol):
 
 
 def map_all(work: Callable[[T], R], items: Sequence[T], doing: str, reporter: Reporter) -> list[R]:
-    """The results, in the order of `items`."""
+    """Runs `work` on each item, and returns the results in the order of `items`."""
     return map_batches(lambda batch: [*map(work, batch)], items, doing, reporter)
 
 
 def map_batches(
     work: Callable[[Sequence[T]], list[R]], items: Sequence[T], doing: str, reporter: Reporter
 ) -> list[R]:
+    """Runs `work` on a few items at a time, and returns one result for each item, in order."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, _MOST_WORKERS, len(items) // (2 * _BATCH))
     results: list[R] = []
@@ -44,7 +45,10 @@ def map_batches(
 
 
 def _forked(work: Callable[[Sequence[T]], list[R]], items: Sequence[T], workers: int) -> Iterator[R]:
-    """A pool's workers would outlive a killed parent, and keep its lock. These end with their pipe."""
+    """Yields the results of forked workers, in order.
+
+    A pool's workers would outlive a killed parent, and keep its lock. These end with their pipe.
+    """
     import multiprocessing
     from multiprocessing.connection import wait
 
@@ -53,6 +57,7 @@ def _forked(work: Callable[[Sequence[T]], list[R]], items: Sequence[T], workers:
     readers: list[Any] = []
 
     def serve(share: range, writer: Any) -> None:
+        gc.freeze()  # or collecting would copy every page that the fleet is on
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         for reader in readers:
@@ -64,7 +69,6 @@ def _forked(work: Callable[[Sequence[T]], list[R]], items: Sequence[T], workers:
                 writer.send((start, error))
                 return
 
-    gc.freeze()
     processes = []
     try:
         for number in range(workers):
@@ -90,7 +94,6 @@ def _forked(work: Callable[[Sequence[T]], list[R]], items: Sequence[T], workers:
                 raise batch
             yield from batch
     finally:
-        gc.unfreeze()
         for process in processes:
             process.kill()
             process.join()

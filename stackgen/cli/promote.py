@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from stackgen.cli.options import examples
-from stackgen.cli.shipping import ship, ships, show_result
+from stackgen.cli.shipping import rollouts, ships, show_result
 
 
 @click.command("promote", epilog=examples("stackgen promote platform 1.4.0 --channel stable --push"))
@@ -21,6 +21,4 @@ def command(stack: str, version: str, channel: str, force: bool, form: str, **fl
 
     No cluster moves until `stackgen rollout step` runs.
     """
-    from stackgen.features.rollout.stepping import promoting
-
-    show_result(ship("promote", promoting(stack, version, channel, again=force), flags), form)
+    show_result(rollouts(flags).promote(stack, version, channel, force=force), form)

@@ -11,8 +11,9 @@ from stackgen.cli.options import examples, fleet_root, formats, selects_clusters
 
 if TYPE_CHECKING:
     from stackgen.model.selection import Selection
-    from stackgen.output.changeset import Change
-    from stackgen.output.delivery.publish import Outcome
+    from stackgen.output.changeset import ClusterChange
+    from stackgen.output.edit import Edit
+    from stackgen.output.transaction import Outcome
 
 _MOST_STALE = 30
 
@@ -55,25 +56,25 @@ def command(selection: Selection, form: str, **flags: Any) -> None:
     something is refused unless it was asked for.
     """
     from stackgen.cli.console import Console, show_json, show_problems
-    from stackgen.output.delivery.publish import RenderOptions
+    from stackgen.output.options import RenderOptions
     from stackgen.output.render import render
 
-    options = RenderOptions(selection, **flags)
+    options = RenderOptions(selection=selection, **flags)
     if options.check and (options.commit or options.push):
         raise click.UsageError("--check writes nothing, so it can't go with --commit or --push")
     console = Console()
     outcome = render(fleet_root(), options, console)
-    show_problems(outcome.warnings)
-    stale = [change for change in outcome.changes if change.delta or change.delta.strays]
+    show_problems(outcome.changes.warnings)
+    stale = [change for change in outcome.changes.clusters if change.delta or change.delta.strays]
     if form == "json":
-        clusters = [_as_json(change) for change in outcome.changes]
+        clusters = [_as_json(change) for change in outcome.changes.clusters]
         show_json(
             "Render",
             written=not options.check,
             clusters=clusters,
-            commit=outcome.commit,
-            pushed=outcome.pushed,
-            branches=outcome.branches,
+            commit=outcome.published.commit,
+            pushed=outcome.published.pushed,
+            branches=outcome.published.branches,
         )
     for line in (
         _stale_lines(outcome, stale)
@@ -85,13 +86,13 @@ def command(selection: Selection, form: str, **flags: Any) -> None:
         raise SystemExit(1)
 
 
-def _files(change: Change) -> list[str]:
+def _files(change: ClusterChange) -> list[str]:
     from stackgen.model.layout import STATE_FILE
 
     return [*change.delta.writes, *([STATE_FILE] if change.delta.state else [])]
 
 
-def _as_json(change: Change) -> dict[str, Any]:
+def _as_json(change: ClusterChange) -> dict[str, Any]:
     from stackgen.output.guard.wording import change_text, effect_text
 
     return {
@@ -106,12 +107,12 @@ def _as_json(change: Change) -> dict[str, Any]:
     }
 
 
-def _stale_lines(outcome: Outcome, stale: list[Change]) -> list[str]:
+def _stale_lines(outcome: Outcome[Edit], stale: list[ClusterChange]) -> list[str]:
     from stackgen.base.errors import count, join_names
     from stackgen.output.guard.wording import describe
 
     if not stale:
-        return [f"The output is up to date for {count(len(outcome.changes), 'cluster')}."]
+        return [f"The output is up to date for {count(len(outcome.changes.clusters), 'cluster')}."]
     lines = [f"The output is stale for {count(len(stale), 'cluster')}:"]
     for change in stale[:_MOST_STALE]:
         paths = join_names([*_files(change), *change.delta.deletes, *change.delta.strays])
@@ -122,24 +123,29 @@ def _stale_lines(outcome: Outcome, stale: list[Change]) -> list[str]:
     return [*lines, "Run `stackgen render`."]
 
 
-def _done_lines(outcome: Outcome, committing: bool) -> list[str]:
+def _done_lines(outcome: Outcome[Edit], committing: bool) -> list[str]:
     from stackgen.base.errors import count, join_names
     from stackgen.output.guard.wording import describe
 
-    lines = describe(loss for change in outcome.changes for loss in change.losses)
+    lines = describe(outcome.changes.losses())
     by_status = {
-        s: [c.cluster for c in outcome.changes if c.status == s] for s in ("added", "changed", "removed")
+        s: [c.cluster for c in outcome.changes.clusters if c.status == s]
+        for s in ("added", "changed", "removed")
     }
     parts = [f"{status} {join_names(names)}" for status, names in by_status.items() if names]
-    total = len(outcome.changes) - len(by_status["removed"])
+    total = len(outcome.changes.clusters) - len(by_status["removed"])
     lines.append(f"Rendered {count(total, 'cluster')}: {'; '.join(parts) or 'nothing changed'}.")
     if committing:
-        lines.append(f"Committed {outcome.commit[:12]}." if outcome.commit else "Nothing to commit.")
-    if outcome.pushed:
-        lines.append(f"origin/{outcome.branch} is up to date.")
-    if outcome.branches:
-        lines.append(f"Updated {join_names(outcome.branches)}.")
-    elif committing and outcome.branch_per_cluster:
-        rest = "are up to date" if outcome.pushed else "move only with `stackgen render --push`"
+        lines.append(
+            f"Committed {outcome.published.commit[:12]}."
+            if outcome.published.commit
+            else "Nothing to commit."
+        )
+    if outcome.published.pushed:
+        lines.append(f"origin/{outcome.changes.fleet.repository.branch} is up to date.")
+    if outcome.published.branches:
+        lines.append(f"Updated {join_names(outcome.published.branches)}.")
+    elif committing and outcome.changes.fleet.repository.branch_per_cluster:
+        rest = "are up to date" if outcome.published.pushed else "move only with `stackgen render --push`"
         lines.append(f"The clusters' branches {rest}.")
     return lines

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from stackgen.cli import shipping
 from stackgen.cli.options import Duration, connects, examples, fleet_root, formats, reads_reports
-from stackgen.cli.shipping import STOPPED, event_lines, ship, ships, show_result, status_lines
+from stackgen.cli.shipping import event_lines, rollouts, ships, show_result, status_lines
 
 if TYPE_CHECKING:
-    from stackgen.features.rollout.edits import Result
+    from stackgen.features.rollout.commands import Result, Rollouts
 
 
 @click.group("rollout", epilog=examples("stackgen rollout status", "stackgen rollout step --push"))
@@ -24,28 +25,14 @@ def _picks(function: Callable[..., Any]) -> Callable[..., Any]:
     return click.argument("stack", required=False)(function)
 
 
-def _step(stack: str | None, channel: str | None, flags: dict[str, Any]) -> Result:
-    from stackgen.base.errors import Problem, RefusedError
-    from stackgen.features.rollout.stepping import Sources, stepping
+def _stepper(
+    stack: str | None, channel: str | None, flags: dict[str, Any]
+) -> tuple[Rollouts, Callable[[], Result]]:
+    from stackgen.features.rollout.gates import FluxHealth
 
-    flags = dict(flags)
-    sources = Sources(fleet_root(), *map(flags.pop, ("reports", "max_age", "kubeconfig", "request_timeout")))
-    try:
-        result = ship("rollout step", stepping(stack, channel, sources), flags)
-    except RefusedError as refusal:
-        # If it was a rollback that the guard refused, the failure must still halt the rollout.
-        ship("rollout step", stepping(stack, channel, sources, may_undo=False), flags)
-        refusal.problems.append(
-            Problem("the rollout has halted instead", hint="use `rollout rollback --allow-removal`")
-        )
-        raise
-    result.outcome.warnings.add(sources.warnings)
-    return result
-
-
-def _exit_if_stopped(result: Result) -> None:
-    if any(status["phase"] in STOPPED for status in result.statuses):
-        raise SystemExit(1)
+    sources = {key: flags.pop(key) for key in ("reports", "max_age", "kubeconfig", "request_timeout")}
+    fleet = rollouts(flags)
+    return fleet, lambda: fleet.step(stack, channel, FluxHealth(**sources, clock=fleet.clock))
 
 
 @command.command(
@@ -60,8 +47,11 @@ def step(stack: str | None, channel: str | None, form: str, **flags: Any) -> Non
 
     Safe to run again and again, as from cron. Exits 1 if a rollout has halted or rolled back.
     """
-    show_result(result := _step(stack, channel, flags), form)
-    _exit_if_stopped(result)
+    from stackgen.features.rollout.commands import has_stopped
+
+    show_result(result := _stepper(stack, channel, flags)[1](), form)
+    if has_stopped(result):
+        raise SystemExit(1)
 
 
 @command.command(epilog=examples("stackgen rollout run platform --push"))
@@ -75,43 +65,26 @@ def run(
     stack: str | None, channel: str | None, interval: float, timeout: float | None, form: str, **flags: Any
 ) -> None:
     """Step until every rollout has finished or stopped, with a live display."""
-    import time
-
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
 
     from stackgen.cli.console import printable
+    from stackgen.features.rollout.commands import has_stopped, is_active
 
-    end = time.monotonic() + (timeout or float("inf"))
+    fleet, step_once = _stepper(stack, channel, flags)
     console = Console(stderr=True, highlight=False, soft_wrap=True)
     with Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False) as live:
-        while True:
-            result = _step(stack, channel, flags)
-            active = any(status["phase"] in ("running", "paused") for status in result.statuses)
-            if not active or time.monotonic() >= end:
-                break
+
+        def show(result: Result) -> None:
             for line in event_lines(result):
                 console.print(Text(printable(line)))
-            live.update(Text(printable("\n".join(status_lines(result.statuses)))), refresh=True)
-            time.sleep(max(0, min(interval, end - time.monotonic())))
-            if flags["push"]:
-                _follow_origin(result)
+            live.update(Text(printable("\n".join(status_lines(result.edit.statuses)))), refresh=True)
+
+        result = fleet.run(step_once, interval, timeout, show)
     show_result(result, form)
-    _exit_if_stopped(result)
-    if active:
+    if has_stopped(result) or is_active(result):
         raise SystemExit(1)
-
-
-def _follow_origin(result: Result) -> None:
-    """So that an approval or a pause made elsewhere is seen."""
-    from stackgen.adapters.git.checkout import find_checkout
-    from stackgen.adapters.git.push import fast_forward
-    from stackgen.adapters.locking import write_lock
-
-    if checkout := find_checkout(result.outcome.output):
-        with write_lock(fleet_root(), result.outcome.output, note=lambda _: None):
-            fast_forward(checkout, result.outcome.branch)
 
 
 @command.command(epilog=examples("stackgen rollout status", "stackgen rollout status platform -o json"))
@@ -122,7 +95,7 @@ def status(stack: str | None, channel: str | None, form: str) -> None:
     from stackgen.cli.console import printable, show_json
     from stackgen.features.rollout.subscribers import statuses
 
-    found = statuses(fleet_root(), stack, channel)
+    found = statuses(fleet_root(), shipping.now(), stack, channel)
     if form == "json":
         show_json("RolloutStatus", rollouts=found)
     else:
@@ -135,9 +108,7 @@ def status(stack: str | None, channel: str | None, form: str) -> None:
 @ships
 def approve(stack: str | None, channel: str | None, wave: str | None, form: str, **flags: Any) -> None:
     """Let a wave start, in this rollout only."""
-    from stackgen.features.rollout.stepping import acting
-
-    show_result(ship("rollout approve", acting("approve", stack, channel, wave), flags), form)
+    show_result(rollouts(flags).act("approve", stack, channel, wave), form)
 
 
 def _simple(verb: str, summary: str) -> None:
@@ -145,9 +116,7 @@ def _simple(verb: str, summary: str) -> None:
     @_picks
     @ships
     def act(stack: str | None, channel: str | None, form: str, **flags: Any) -> None:
-        from stackgen.features.rollout.stepping import acting
-
-        show_result(ship(f"rollout {verb}", acting(verb, stack, channel), flags), form)
+        show_result(rollouts(flags).act(verb, stack, channel), form)
 
 
 _simple("pause", "Move no more clusters until `resume`.")

@@ -11,11 +11,11 @@ import click
 from stackgen.cli.options import fleet_root, formats
 
 if TYPE_CHECKING:
-    from stackgen.features.rollout.edits import Result
-    from stackgen.features.rollout.stepping import Decide
+    from datetime import datetime
+
+    from stackgen.features.rollout.commands import Result, Rollouts
 
 _MOST_EVENTS = 40
-STOPPED = ("halted", "rolled-back")
 
 
 def ships(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -36,29 +36,37 @@ def ships(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def ship(name: str, decide: Decide, flags: dict[str, Any]) -> Result:
-    from stackgen.cli.console import Console
-    from stackgen.features.rollout.edits import transact
-    from stackgen.output.delivery.publish import RenderOptions
+def now() -> datetime:
+    """Tells rollouts the time."""
+    from stackgen.model import report
 
-    return transact(fleet_root(), name, decide, RenderOptions(**flags), Console())
+    return report.now()
+
+
+def rollouts(flags: dict[str, Any]) -> Rollouts:
+    """Returns the fleet's rollouts, to be changed as the options of `ships` say."""
+    from stackgen.cli.console import Console
+    from stackgen.features.rollout.commands import Rollouts
+    from stackgen.output.options import RenderOptions
+
+    return Rollouts(fleet_root(), RenderOptions(**flags), Console(), now)
 
 
 def event_lines(result: Result) -> Iterator[str]:
     from stackgen.base.errors import join_names
     from stackgen.output.guard.wording import describe
 
-    for name, (kind, cluster, detail) in result.events[:_MOST_EVENTS]:
+    for name, (kind, cluster, detail) in result.edit.events[:_MOST_EVENTS]:
         yield f"{name}: {cluster + ' ' if cluster else ''}{kind}: {detail}"
-    if len(result.events) > _MOST_EVENTS:
-        yield f"and {len(result.events) - _MOST_EVENTS} more"
-    yield from describe(loss for change in result.outcome.changes for loss in change.losses)
-    if any(event.kind == "rolled-back" for _, event in result.events):
+    if len(result.edit.events) > _MOST_EVENTS:
+        yield f"and {len(result.edit.events) - _MOST_EVENTS} more"
+    yield from describe(result.changes.losses())
+    if any(event.kind == "rolled-back" for _, event in result.edit.events):
         yield "Git can't undo everything: the release's changes to CRDs and to data may stay."
-    if result.outcome.commit:
-        yield f"Committed {result.outcome.commit[:12]}{', and pushed' if result.outcome.pushed else ''}."
-    if result.outcome.branches:
-        yield f"Updated {join_names(result.outcome.branches)}."
+    if result.published.commit:
+        yield f"Committed {result.published.commit[:12]}{', and pushed' if result.published.pushed else ''}."
+    if result.published.branches:
+        yield f"Updated {join_names(result.published.branches)}."
 
 
 def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
@@ -84,21 +92,21 @@ def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
 def show_result(result: Result, form: str) -> None:
     from stackgen.cli.console import Console, printable, show_json, show_problems
 
-    show_problems(result.outcome.warnings)
+    show_problems(result.changes.warnings)
     for line in event_lines(result):
         Console().note(line)
     if form == "json":
         events = [
             {"rollout": name, "event": e.kind, "cluster": e.cluster or None, "detail": e.detail}
-            for name, e in result.events
+            for name, e in result.edit.events
         ]
         show_json(
             "RolloutStatus",
-            rollouts=result.statuses,
+            rollouts=result.edit.statuses,
             events=events,
-            commit=result.outcome.commit,
-            pushed=result.outcome.pushed,
-            branches=result.outcome.branches,
+            commit=result.published.commit,
+            pushed=result.published.pushed,
+            branches=result.published.branches,
         )
     else:
-        click.echo(printable("\n".join(status_lines(result.statuses)) or "There are no channels."))
+        click.echo(printable("\n".join(status_lines(result.edit.statuses)) or "There are no channels."))

@@ -38,7 +38,7 @@ class Compiler:
         self.selection = selection
         self.problems = problems
         self.resolver = Resolver(fleet, share=cached)
-        self._cached = cached
+        self.cached = cached
         self._cache = AddonCache(enabled=cached)
         self._neighbours = Neighbours(fleet.hubs, self._claims)
         self._gave_up = False
@@ -54,7 +54,7 @@ class Compiler:
 
     def using(self, fleet: Fleet) -> Compiler:
         """Return a compiler for a changed copy of the fleet, such as one with other rollout states."""
-        return Compiler(self.files, fleet, self.selection, Problems(self.problems), cached=self._cached)
+        return Compiler(self.files, fleet, self.selection, Problems(self.problems), cached=self.cached)
 
     def compile(self, name: str) -> tuple[Compiled | None, list[Problem]]:
         """Compile one cluster, and return it with its problems. With errors there is no result."""

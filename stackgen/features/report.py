@@ -58,7 +58,7 @@ def with_rollouts(report: Report, root: Path) -> Report:
     """A problem with the rollouts must not take the clusters' health off the page."""
     try:
         lines = []
-        for status in statuses(root) if (root / "rollouts").is_dir() else ():
+        for status in statuses(root, now()) if (root / "rollouts").is_dir() else ():
             waves = "; ".join("{}: {}, {}".format(*wave_row(wave)) for wave in status["waves"])
             lines.append(f"{headline(status)} ({waves})")
     except InputError as error:

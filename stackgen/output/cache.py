@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
-from dataclasses import astuple
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,8 +19,9 @@ from stackgen.adapters.disk.observed import Answers, ObservedFiles
 from stackgen.base.errors import Mark, Problem, Problems
 from stackgen.compiler.pipeline import Compiler
 from stackgen.model.files import FileTree
+from stackgen.model.fleet import Fleet, Hub
 from stackgen.output import fingerprint
-from stackgen.output.folder import ClusterFolder
+from stackgen.output.disk_folder import DiskFolder
 from stackgen.output.guard.hubs import HubContract
 
 FEWEST_CLUSTERS = 32  # fewer are rendered as quickly as they are looked up
@@ -46,67 +47,80 @@ class CacheEntry(NamedTuple):
         )
 
 
+class Lessons(NamedTuple):
+    """What a worker process found out, for the parent to store."""
+
+    entries: dict[str, CacheEntry]  # by cluster
+    answers: Answers  # that the files gave the compiler meanwhile
+
+
+@dataclass(frozen=True, kw_only=True)
 class RenderCache:
+    files: ObservedFiles
+    compiler: Compiler
+    output: Path
+    name: str
+    shared: str  # a fingerprint of all that was loaded but the clusters' own files, and of the program
+    own_files: set[str]
+    families: dict[str, str]  # by hub, a fingerprint of it and its spokes, which bear on each other
+    answers: Answers
+    entries: dict[str, Any]
+
     @classmethod
-    def of(cls, root: Path, files: ObservedFiles, loaded: Answers, compiler: Compiler) -> RenderCache | None:
+    def load(cls, root: Path, output: Path, files: ObservedFiles, compiler: Compiler) -> RenderCache | None:
+        """Reads the record for the fleet that `compiler` has just loaded through `files`.
+
+        There is none for a small fleet, one with errors, or a compiler that is told not to cache.
+        """
         fleet = compiler.fleet
         layers = (*fleet.shared_layers, *(cluster.layer for cluster in fleet.clusters.values()))
+        if not compiler.cached or len(fleet.clusters) < FEWEST_CLUSTERS:
+            return None
         if compiler.problems.failed or any(Problems(x.problems).failed for x in layers):
             return None
-        return None if os.environ.get("STACKGEN_NO_CACHE") else cls(root, files, loaded, compiler)
-
-    def __init__(self, root: Path, files: ObservedFiles, loaded: Answers, compiler: Compiler) -> None:
-        self._files = files
-        self._compiler, fleet = compiler, compiler.fleet
-        self._name = f"renders/{fingerprint.of_text(repr((root, compiler.selection)))[:32]}"
-        self._own_files = self._files_of_clusters()
-        self._families = {
-            name: fingerprint.of_text(
-                repr([fingerprint.of_document(x.document) for x in (hub.cluster, *hub.spokes.values())])
-            )
-            for name, hub in fleet.hubs.items()
-        }
-        loaded = {
-            question: answer
-            for question, answer in loaded.items()
-            if question.startswith("read ") and question.removeprefix("read ") not in self._own_files
-        }
-        self._shared = fingerprint.of_text(repr((sorted(loaded.items()), sys.version, [*_program()])))
-        last = read_entry(self._name)
-        valid = last and last["shared"] == self._shared and files.still_gives(last["answers"])
-        self._answers: Answers = last["answers"] if valid else {}
-        self._known: dict[str, Any] = last["clusters"] if valid else {}
-        self._grown = False
-
-    def _files_of_clusters(self) -> set[str]:
-        """Those that matter only through clusters' documents. Under policies, any may bear on others."""
-        fleet, reads = self._compiler.fleet, self._files.reads
-        if fleet.governed:
-            return set()
-        found = {
-            file for cluster in fleet.clusters.values() for file in fingerprint.files_of(cluster.document)
-        }
-        return {file for file in found if reads[file] == 1} - {
-            group.layer.mark.file for group in fleet.groups
-        }
+        name = f"renders/{fingerprint.of_text(repr((root, compiler.selection)))[:32]}"
+        own_files = _files_of_clusters(fleet, files)
+        loaded = sorted(
+            (question, answer)
+            for question, answer in files.take().items()
+            if question.startswith("read ") and question.removeprefix("read ") not in own_files
+        )
+        shared = fingerprint.of_text(repr((loaded, sys.version, [*_program()])))
+        last = read_entry(name)
+        valid = last and last["shared"] == shared and files.still_gives(last["answers"])
+        return cls(
+            files=files,
+            compiler=compiler,
+            output=output,
+            name=name,
+            shared=shared,
+            own_files=own_files,
+            families={key: _family(hub) for key, hub in fleet.hubs.items()},
+            answers=last["answers"] if valid else {},
+            entries=last["clusters"] if valid else {},
+        )
 
     def _inputs(self, name: str) -> str:
-        """A hub and its spokes bear on each other."""
-        cluster = self._compiler.fleet.clusters[name]
-        return self._families.get(cluster.hub or name) or fingerprint.of_document(cluster.document)
+        cluster = self.compiler.fleet.clusters[name]
+        return self.families.get(cluster.hub or name) or fingerprint.of_document(cluster.document)
 
-    def look_up(self, name: str, folder: ClusterFolder) -> CacheEntry | None:
-        known = CacheEntry(*self._known[name]) if name in self._known else None
-        if known and known.inputs == self._inputs(name) and (files := folder.read_all()):
-            return known if fingerprint.of_files(files) == known.output else None
-        return None
+    def look_up(self, name: str) -> CacheEntry | None:
+        """Returns a cluster's entry if neither its inputs nor its folder have changed since."""
+        entry = CacheEntry(*self.entries[name]) if name in self.entries else None
+        if not entry or entry.inputs != self._inputs(name):
+            return None
+        files = DiskFolder(self.output, self.compiler.fleet.clusters[name].folder).plain_tree()
+        return entry if files and fingerprint.of_files(files) == entry.output else None
 
     def describe(
         self, name: str, files: FileTree, warnings: list[Problem], contract: HubContract | None
     ) -> CacheEntry | None:
-        """None if it rests on what the record leaves out: lines in the inventory, or other clusters."""
-        if self._compiler.resolver.scopes.looked_across or any(
-            x.mark and x.mark.file in self._own_files for x in warnings
+        """Returns the entry for a cluster that was just compiled.
+
+        There is none if it rests on what the record leaves out: lines in the inventory, or other clusters.
+        """
+        if self.compiler.resolver.scopes.looked_across or any(
+            x.mark and x.mark.file in self.own_files for x in warnings
         ):
             return None
         sets = [sorted(contract.wants), sorted(contract.offers)] if contract else None
@@ -114,21 +128,39 @@ class RenderCache:
             self._inputs(name), fingerprint.of_files(files), [astuple(x) for x in warnings], sets
         )
 
-    def learn(self, name: str, known: CacheEntry | None, answers: Answers) -> None:
-        """`answers` are what the files told the renderer meanwhile."""
-        self._answers |= answers
-        if known:
-            self._known[name] = known
-            self._grown = True
+    def lessons(self, entries: dict[str, CacheEntry]) -> Lessons:
+        """Pairs new entries with what the files have answered since the last call."""
+        return Lessons(entries, self.files.take())
 
-    def save(self) -> None:
-        if self._grown:
-            clusters = {name: x for name, x in self._known.items() if name in self._compiler.fleet.clusters}
-            write_entry(self._name, {"shared": self._shared, "answers": self._answers, "clusters": clusters})
+    def save(self, lessons: Iterable[Lessons]) -> None:
+        """Stores the record, if there are new entries."""
+        answers, new = dict(self.answers), dict[str, CacheEntry]()
+        for each in lessons:
+            answers |= each.answers
+            new |= each.entries
+        if new:
+            kept = {name: x for name, x in self.entries.items() if name in self.compiler.fleet.clusters}
+            write_entry(self.name, {"shared": self.shared, "answers": answers, "clusters": kept | new})
+
+
+def _files_of_clusters(fleet: Fleet, files: ObservedFiles) -> set[str]:
+    """Returns the files that matter only through clusters' documents. Under policies there are none."""
+    if fleet.governed:
+        return set()
+    found = {file for cluster in fleet.clusters.values() for file in fingerprint.files_of(cluster.document)}
+    return {file for file in found if files.reads[file] == 1} - {
+        group.layer.mark.file for group in fleet.groups
+    }
+
+
+def _family(hub: Hub) -> str:
+    return fingerprint.of_text(
+        repr([fingerprint.of_document(x.document) for x in (hub.cluster, *hub.spokes.values())])
+    )
 
 
 def _program() -> Iterator[tuple[str, int, int]]:
-    """The files of stackgen itself, and one of each library that has a say in the output."""
+    """Yields the size and time of stackgen's files, and of one in each library that shapes the output."""
     package = os.path.dirname(os.path.dirname(__file__))
     files = [
         f"{folder}/{name}"

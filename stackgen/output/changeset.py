@@ -1,235 +1,235 @@
-"""What rendering would change in the output folder, and what that would cost each cluster."""
+"""The one comparison: what the inputs would change in the output, and what that would cost each cluster."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
-from stackgen.adapters.disk.files import find_fleet
-from stackgen.adapters.disk.observed import Answers, ObservedFiles
-from stackgen.adapters.parallel import Reporter, map_all
+from stackgen.adapters.parallel import Reporter, map_batches
 from stackgen.base.errors import InputError, Problem, Problems
 from stackgen.compiler.pipeline import Compiled, Compiler
-from stackgen.model import loss
+from stackgen.model.files import FileTree
+from stackgen.model.fleet import Fleet
 from stackgen.model.layout import STATE_FILE, cluster_in
-from stackgen.model.loss import Loss
-from stackgen.output.cache import FEWEST_CLUSTERS, CacheEntry, RenderCache
-from stackgen.output.folder import ClusterFolder, Delta, cluster_folders
+from stackgen.model.loss import Cause, Change, Consequence, Effect, Loss
+from stackgen.output.baseline import Baseline
+from stackgen.output.cache import CacheEntry, Lessons, RenderCache
+from stackgen.output.folder import Delta, Folder
 from stackgen.output.guard.allow_removal import apply_consents, mark_consents_used
 from stackgen.output.guard.hubs import HubContract, check_contracts, contract_of, folder_losses, stranded
 from stackgen.output.guard.losses import find_losses
 from stackgen.output.guard.order import order_hazards
 from stackgen.output.guard.reach import outside_rollouts
+from stackgen.output.known import KnownOutput, find_known_output
 from stackgen.output.packed import PackedFiles
 from stackgen.output.state.cluster_state import ClusterState, dump_cluster_state
 from stackgen.output.state.derive import state_of
-from stackgen.output.state.history import History
-from stackgen.output.state.previous import PreviousState, read_previous
+from stackgen.output.state.previous import PreviousState
 
 _MOST_UNPACKED = 2000  # clusters; all output is held until the guard has seen the last of it
 
 
-@dataclass
-class Change:
+@dataclass(kw_only=True)
+class ClusterChange:
+    """What happens to one cluster's folder."""
+
     folder: str
-    status: str = "unchanged"  # or added, changed, removed
+    status: Literal["unchanged", "added", "changed", "removed"] = "unchanged"
     delta: Delta = field(default_factory=Delta)
     losses: list[Loss] = field(default_factory=list)
+    hazards: list[tuple[str, str, str]] = field(default_factory=list)  # addon, why the order matters, hint
     problems: list[Problem] = field(default_factory=list)
     subscribed: list[str] = field(default_factory=list)  # its channels' stacks, if no rollout made this
     contract: HubContract | None = None
+    review: Any = None  # what the `review` of `compare` returned
 
     @property
     def cluster(self) -> str:
         return cluster_in(self.folder)
 
 
-class Survey:
-    def __init__(
-        self,
-        root: Path,
-        files: ObservedFiles,
-        compiler: Compiler,
-        output: Path,
-        *,
-        look_around: bool = False,
-        commits: bool = False,
-    ) -> None:
-        self._root, self._files, self._loaded = root, files, files.take()
-        self._commits = commits
-        self._blind = False
-        self._look_around = look_around
-        self.compiler = compiler
-        self.output = output
-        self.history = History(output)
-        self._committed: dict[str, bytes] = {}
+@dataclass(frozen=True)
+class ChangeSet:
+    """The selected clusters of a fleet against a baseline, and the folders that go."""
 
-    def run(self, reporter: Reporter, only: list[str] | None = None) -> list[Change]:
-        """Raises if any selected cluster has errors. Warnings are left in the builder's problems."""
-        compiler = self.compiler
-        names = list(compiler.fleet.clusters) if only is None else only
-        folders = (compiler.fleet.clusters[name].folder for name in names)
-        forgotten = [folder for folder in folders if not ClusterFolder(self.output, folder).has_state()]
-        present = cluster_folders(self.output)
-        swept = self.history.swept_away(forgotten)
-        removed = self._left_behind(present, only, swept, ask_git=bool(forgotten) or compiler.may_remove)
-        compiler.require_match(removed)
-        self._committed |= self.history.last_committed(forgotten)
-        if self._look_around and forgotten and not (self.output.exists() and self.history.folders()):
-            self._committed = self._former_output(forgotten) | self._committed
-        if set(forgotten) - self._committed.keys():
-            self._blind = self._is_blind()
-        changes = self._changes(names, reporter)
-        compiler.problems.add(problem for change in changes for problem in change.problems)
-        compiler.problems.raise_errors()
-        changes += (self._removal(folder, removed) for folder in removed)
-        by_folder = {change.folder: change for change in changes}
-        contract = {change.folder: change.contract for change in changes}
-        if any(each and each.withdrawn for each in contract.values()):  # clusters follow git, not this folder
-            present = [*{*present, *(x for x in self.history.folders() if not self.history.was_removed(x))}]
-        for each in (
-            *check_contracts(contract, present, self._state_of_folder, compiler.problems),
-            *stranded(swept.keys() - {*by_folder, *present}, by_folder),
-        ):
-            by_folder[each.cluster].losses.append(each)
-        return changes
+    fleet: Fleet
+    baseline: Baseline
+    clusters: list[ClusterChange]
+    warnings: Problems
 
-    def _is_blind(self) -> bool:
-        """In a shallow clone, a new fleet looks like one whose output was deleted. A preview may go on."""
-        if not (self._commits or self._look_around) or not self.history.may_hide_output():
-            return False
-        if not self._commits and self.history.is_ignored():
-            return False
-        message = "the guard needs the history that this clone leaves out"
-        self.compiler.problems.warn(message, None, "run `git fetch --unshallow`")
-        return True
+    def losses(self) -> Iterator[Loss]:
+        return (loss for change in self.clusters for loss in change.losses)
 
-    def _former_output(self, folders: list[str]) -> dict[str, bytes]:
-        """When `output` has moved, the clusters still run what the old folder says."""
-        root, wanted = self._root, set(folders)
-        tops = (file.parent for depth in (2, 3, 4) for file in root.glob("*/" * depth + STATE_FILE))
-        others = (top for top in tops if top.name in wanted and not top.is_relative_to(self.output))
-        outputs = sorted({top.parent for top in others if find_fleet(top) == root})
-        if outputs:
-            message = f"the clusters may still follow the output in {outputs[0].relative_to(root)}"
-            self.compiler.problems.warn(message, None, "apply each new sync.yaml, then delete that folder")
-        found = ((f, ClusterFolder(output, f).read(STATE_FILE)) for output in outputs for f in wanted)
-        return {folder: content for folder, content in found if content is not None}
 
-    def _left_behind(
-        self, present: list[str], only: list[str] | None, swept: dict[str, bytes], *, ask_git: bool
-    ) -> list[str]:
-        """The folders, here or at HEAD, of the selected clusters that now have none or another."""
-        candidates = self.compiler.left_behind(
-            [*present, *swept, *(self.history.folders() if ask_git else ())]
-        )
-        candidates = [folder for folder in candidates if only is None or cluster_in(folder) in only]
-        self._committed = swept | self.history.committed(candidates)
-        folders = {path: ClusterFolder(self.output, path) for path in candidates}
+class NewOutput(NamedTuple):
+    """What one cluster's folder should hold."""
+
+    compiled: Compiled
+    state: ClusterState
+    files: FileTree  # with the state file
+
+
+class Sides(NamedTuple):
+    """Both sides of one cluster's change. They are too big to keep, so only a `review` sees them."""
+
+    folder: Folder
+    old: ClusterState | None
+    new: NewOutput | None
+
+
+Review = Callable[[ClusterChange, Sides], Any]
+
+
+def compare(
+    compiler: Compiler,
+    baseline: Baseline,
+    reporter: Reporter,
+    *,
+    only: list[str] | None = None,
+    cache: RenderCache | None = None,
+    review: Review | None = None,
+    doing: str = "Rendering",
+) -> ChangeSet:
+    """Compiles the selected clusters, or `only` those, and compares each with the baseline.
+
+    It raises if any has errors, and writes nothing. `review` runs on each cluster, in a worker process.
+    """
+    known = find_known_output(compiler, baseline, only)
+    names = list(compiler.fleet.clusters) if only is None else only
+    comparer = _Comparer(compiler, known, cache, review, pack=len(names) > _MOST_UNPACKED)
+    results = map_batches(comparer.clusters, names, doing, reporter)
+    if cache:
+        cache.save(lessons for _, lessons in results if lessons)
+    changes = [change for change, _ in results]
+    compiler.problems.add(problem for change in changes for problem in change.problems)
+    compiler.problems.raise_errors()
+    changes += map_batches(comparer.removals, known.removed, doing, reporter)
+    _add_hub_losses(changes, known, compiler.problems)
+    return ChangeSet(compiler.fleet, baseline, changes, compiler.problems)
+
+
+def new_output(compiler: Compiler, name: str) -> tuple[NewOutput | None, list[Problem]]:
+    """Compiles one cluster's folder, and returns it with its problems. With errors there is no result."""
+    compiled, problems = compiler.compile(name)
+    if not compiled:
+        return None, problems
+    state = mark_consents_used(state_of(compiled.rendered, compiled.plan), name, compiler.fleet)
+    files = {**compiled.rendered.files, STATE_FILE: dump_cluster_state(state)}
+    return NewOutput(compiled, state, files), problems
+
+
+def _add_hub_losses(changes: list[ClusterChange], known: KnownOutput, problems: Problems) -> None:
+    by_folder = {change.folder: change for change in changes}
+    contracts = {change.folder: change.contract for change in changes}
+    withdraws = any(contract and contract.withdrawn for contract in contracts.values())
+    others = known.followed() if withdraws else known.present
+    for loss in (
+        *check_contracts(contracts, others, known.staying, problems),
+        *stranded(set(known.swept) - {*by_folder, *others}, by_folder),
+    ):
+        by_folder[loss.cluster].losses.append(loss)
+
+
+@dataclass(frozen=True)
+class _Comparer:
+    compiler: Compiler
+    known: KnownOutput
+    cache: RenderCache | None
+    review: Review | None
+    pack: bool
+
+    def clusters(self, names: Sequence[str]) -> list[tuple[ClusterChange, Lessons | None]]:
+        """Compares a batch. Its last result carries what the cache should learn from all of them."""
+        entries: dict[str, CacheEntry] = {}
+        compiled = [self._compile(name, entries) for name in names]
+        self.known.baseline.prefetch({change.folder: new.files for change, new in compiled if new})
+        for change, new in compiled:
+            if new:
+                self._compare(change, new)
+        *others, last = (change for change, _ in compiled)
         return [
-            path
-            for path, folder in folders.items()
-            if path in self._committed or folder.is_ours() or folder.is_unfinished()
+            *((change, None) for change in others),
+            (last, self.cache.lessons(entries) if self.cache else None),
         ]
 
-    def _changes(self, names: list[str], reporter: Reporter) -> list[Change]:
-        cache = (
-            RenderCache.of(self._root, self._files, self._loaded, self.compiler)
-            if len(names) >= FEWEST_CLUSTERS
-            else None
-        )
+    def removals(self, paths: Sequence[str]) -> list[ClusterChange]:
+        self.known.baseline.prefetch({path: {} for path in paths})
+        return [*map(self._removal, paths)]
 
-        def one(name: str) -> tuple[Change, CacheEntry | None, Answers]:
-            change, known = self._render(name, cache)
-            if len(names) > _MOST_UNPACKED:
-                change.delta.writes = PackedFiles(change.delta.writes)
-            return change, known, self._files.take()
+    def _compile(self, name: str, entries: dict[str, CacheEntry]) -> tuple[ClusterChange, NewOutput | None]:
+        path, cache = self.compiler.fleet.clusters[name].folder, self.cache
+        if cache and (entry := cache.look_up(name)):
+            return ClusterChange(folder=path, problems=entry.problems(), contract=entry.hub_contract()), None
+        new, problems = new_output(self.compiler, name)
+        if (
+            cache
+            and new
+            and (entry := cache.describe(name, new.files, problems, contract_of(None, new.state)))
+        ):
+            entries[name] = entry
+        return ClusterChange(folder=path, problems=problems), new
 
-        results = map_all(one, names, "Rendering", reporter)
-        if cache:
-            for name, (_, known, answers) in zip(names, results, strict=True):
-                cache.learn(name, known, answers)
-            cache.save()
-        return [change for change, _, _ in results]
-
-    def _render(self, name: str, cache: RenderCache | None) -> tuple[Change, CacheEntry | None]:
-        path = self.compiler.fleet.clusters[name].folder
-        if cache and (known := cache.look_up(name, ClusterFolder(self.output, path))):
-            return Change(path, problems=known.problems(), contract=known.hub_contract()), None
-        built, problems = self.compiler.compile(name)
-        if not built:
-            return Change(path, problems=problems), None
-        state = mark_consents_used(state_of(built.rendered, built.plan), name, self.compiler.fleet)
-        text = dump_cluster_state(state)
-        files = {**built.rendered.files, STATE_FILE: text}
-        known = cache.describe(name, files, problems, contract_of(None, state)) if cache else None
-        return self._compare(Change(path, problems=problems), built, state, text), known
-
-    def _compare(self, change: Change, built: Compiled, state: ClusterState, text: bytes) -> Change:
-        name, problems, folder = change.cluster, change.problems, ClusterFolder(self.output, change.folder)
-        stored = folder.read(STATE_FILE)
-        if text == stored:
-            change.delta = folder.compare(built.rendered.files, built.rendered.files)
-            change.contract = contract_of(state, state)
+    def _compare(self, change: ClusterChange, new: NewOutput) -> None:
+        folder, files = self.known.baseline.folder(change.folder), new.compiled.rendered.files
+        old: ClusterState | None = new.state
+        if folder.holds(STATE_FILE, new.files[STATE_FILE]):
+            change.delta = folder.compare(files, files)
+            change.status = "changed" if change.delta else "unchanged"
         else:
             try:
-                previous = self._past(change.folder)
+                previous = self.known.previous(change.folder)
             except InputError as error:
-                return Change(change.folder, problems=Problems(error.problems))
-            change.delta = delta = folder.compare(built.rendered.files, previous.owned)
-            delta.state = text
-            if not previous.state:
-                delta.interim = text
-            elif previous.pieced or not previous.owned.issuperset(delta.writes):
-                delta.interim = dump_cluster_state(
-                    {**previous.state, "files": sorted({*previous.owned, *delta.writes})}
-                )
+                change.problems = error.problems
+                return
+            old, change.status = previous.state, "changed" if previous.owned else "added"
+            change.delta = _with_state(folder.compare(files, previous.owned), previous, new.files[STATE_FILE])
             losses = (
-                find_losses(previous.state, state, built.plan)
-                if previous.state
-                else self._unknown(name, previous)
+                find_losses(old, new.state, new.compiled.plan) if old else self._unknown(change, previous)
             )
-            change.losses = apply_consents(losses, previous.state, state, self.compiler.fleet)
-            for addon, why, how in order_hazards(previous.state, state) if previous.state else ():
-                problems.append(Problem(f"{addon}: {why}", None, how, name, addon, warning=True))
-            change.contract = contract_of(previous.state, state)
-            change.subscribed = outside_rollouts(previous.state, state)
-            change.status = "changed" if previous.owned else "added"
-        if change.delta and change.status == "unchanged":
-            change.status = "changed"
+            change.losses = apply_consents(losses, old, new.state, self.compiler.fleet)
+            change.hazards = [*order_hazards(old, new.state)] if old else []
+            change.subscribed = outside_rollouts(old, new.state)
+        change.contract = contract_of(old, new.state)
+        if self.review:
+            change.review = self.review(change, Sides(folder, old, new))
+        if self.pack:
+            change.delta.writes = PackedFiles(change.delta.writes)
+
+    def _removal(self, path: str) -> ClusterChange:
+        baseline, fleet = self.known.baseline, self.compiler.fleet
+        folder, previous = baseline.folder(path), self.known.previous(path)
+        old, delta = previous.state, folder.compare({}, previous.owned)
+        if old and previous.pieced and delta:
+            delta.interim = dump_cluster_state(old)
+        delta.deletes += [STATE_FILE] if folder.has_state() or delta.interim else []
+        change = ClusterChange(folder=path, status="removed", delta=delta)
+        if delta or not baseline.was_removed(path):
+            losses = (
+                folder_losses(path, old, fleet, self.known.removed)
+                if old
+                else self._unknown(change, previous)
+            )
+            change.losses = apply_consents(losses, old, None, fleet)
+        if self.review:
+            change.review = self.review(change, Sides(folder, old, None))
         return change
 
-    def _removal(self, path: str, going: list[str]) -> Change:
-        folder = ClusterFolder(self.output, path)
-        previous = self._past(path)
-        delta = folder.compare({}, previous.owned)
-        if previous.state and previous.pieced and delta:
-            delta.interim = dump_cluster_state(previous.state)
-        delta.deletes += [STATE_FILE] if folder.has_state() or delta.interim else []
-        if not delta and self.history.was_removed(path):
-            return Change(path, "removed", delta)
-        fleet = self.compiler.fleet
-        losses = (
-            folder_losses(path, previous.state, fleet, going)
-            if previous.state
-            else self._unknown(cluster_in(path), previous)
-        )
-        return Change(path, "removed", delta, apply_consents(losses, previous.state, None, fleet))
-
-    def _state_of_folder(self, path: str) -> ClusterState | None:
-        """Of a folder that stays as it is."""
-        if not ClusterFolder(self.output, path).has_state():
-            self._committed |= self.history.committed([path])
-        return self._past(path).state
-
-    def _past(self, path: str) -> PreviousState:
-        return read_previous(self.output, path, self.history, self._committed.get(path))
-
-    def _unknown(self, name: str, previous: PreviousState) -> list[Loss]:
-        if previous.unknown:
-            change = loss.Change.STATE_DAMAGED
-        elif self._blind:
-            change = loss.Change.HISTORY_MISSING
-        else:
+    def _unknown(self, change: ClusterChange, previous: PreviousState) -> list[Loss]:
+        """Returns the loss of a cluster that may have had output of which nothing is known."""
+        if not previous.unknown and not self.known.blind:
             return []
-        return [Loss(name, "*", loss.Cause(change), loss.Consequence(loss.Effect.UNKNOWN))]
+        cause = Cause(Change.STATE_DAMAGED if previous.unknown else Change.HISTORY_MISSING)
+        return [Loss(change.cluster, "*", cause, Consequence(Effect.UNKNOWN))]
+
+
+def _with_state(delta: Delta, previous: PreviousState, state: bytes) -> Delta:
+    """Adds the new state file to `delta`, and an interim one if a crash could leave files unowned."""
+    delta.state = state
+    if not previous.state:
+        delta.interim = state
+    elif previous.pieced or not previous.owned.issuperset(delta.writes):
+        delta.interim = dump_cluster_state(
+            {**previous.state, "files": sorted({*previous.owned, *delta.writes})}
+        )
+    return delta

@@ -2,7 +2,7 @@ import importlib
 
 import pytest
 
-from stackgen.features.rollout import stepping, subscribers
+from stackgen.cli import shipping
 from stackgen.model import report
 from tests.faults.world import World
 
@@ -14,6 +14,5 @@ def world(project, tmp_path, monkeypatch):
     monkeypatch.setenv("STACKGEN_CACHE", str(tmp_path / "world/cache"))
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))
     moment = report.now()
-    for module in (stepping, subscribers):
-        monkeypatch.setattr(module, "now", lambda: moment)
+    monkeypatch.setattr(shipping, "now", lambda: moment)
     return World.create(tmp_path / "world/fleet", moment)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from stackgen.compiler import pipeline
-from stackgen.output import cache, changeset
+from stackgen.output import cache
 from tests.project import CHART, Project, manifest
 
 STACK = f"""
@@ -23,7 +23,7 @@ addons:
 
 @pytest.fixture
 def project(project, tmp_path, monkeypatch):
-    monkeypatch.setattr(changeset, "FEWEST_CLUSTERS", 1)
+    monkeypatch.setattr(cache, "FEWEST_CLUSTERS", 1)
     monkeypatch.setenv("STACKGEN_CACHE", str(tmp_path / "cache"))
     project.stack(STACK)
     project.write("stacks/base/values.yaml", "from: file")

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from stackgen.adapters.disk.overlay import OverlaidFiles
 from stackgen.model.files import FileTree
 
 _STAGED = (
@@ -14,6 +16,39 @@ _STAGED = (
     "rollouts/.*.yaml.new",
     *(f"{parent}/.*.{suffix}" for parent in ("vendor", "releases/*") for suffix in ("new", "old")),
 )
+
+
+@dataclass
+class InputWrites:
+    """Changes to a fleet's inputs, by their path in it."""
+
+    folders: dict[str, FileTree] = field(default_factory=dict)
+    files: FileTree = field(default_factory=dict)
+    deleted_folders: list[str] = field(default_factory=list)
+
+    def apply(self, root: Path) -> None:
+        """Makes the changes in order, folders first, so that no file names a folder that isn't there.
+
+        If a file can't be written, those before it are undone.
+        """
+        for folder, tree in self.folders.items():
+            write_folder(root / folder, tree)
+        with ExitStack() as undo:
+            for name, content in self.files.items():
+                before = (root / name).read_bytes() if (root / name).is_file() else None
+                write_file(root / name, content)
+                if before is None:
+                    undo.callback((root / name).unlink)
+                else:
+                    undo.callback(write_file, root / name, before)
+            undo.pop_all()
+        for folder in self.deleted_folders:
+            _delete_folder(root / folder)
+
+    def preview(self, root: Path) -> OverlaidFiles:
+        """Returns the fleet's files as they would be with these folders and files."""
+        inner = {f"{folder}/{path}": x for folder, tree in self.folders.items() for path, x in tree.items()}
+        return OverlaidFiles(root, inner | self.files, self.folders)
 
 
 def clear_staged(root: Path) -> None:
@@ -60,3 +95,10 @@ def write_folder(path: Path, tree: FileTree) -> None:
         staged.rename(path)
     finally:
         shutil.rmtree(staged, ignore_errors=True)
+
+
+def _delete_folder(path: Path) -> None:
+    """Renames a folder and then deletes it, so that a run that is cut short leaves no half of it."""
+    hidden = path.with_name(f".{path.name}.old")
+    shutil.rmtree(hidden, ignore_errors=True)
+    shutil.rmtree(path.rename(hidden))

@@ -8,6 +8,7 @@ import signal
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -17,6 +18,9 @@ from stackgen.base.errors import ExternalError
 
 _LOCK_INDEX = ("update-index", "read-tree", "checkout-index")
 _LOCK_REFERENCES = ("commit", "update-ref", "fetch", "push")
+
+FOR_HOOKS: ContextVar[tuple[tuple[str, str], ...]] = ContextVar("FOR_HOOKS", default=())
+"""These environment variables are given to git, and so to its hooks."""
 
 
 class Result(NamedTuple):
@@ -39,9 +43,10 @@ class Checkout:
 
     @cached_property
     def _git(self) -> Any:
-        os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
-        import git
-
+        try:
+            import git
+        except ImportError:  # GitPython runs git as it is imported
+            raise _not_installed() from None
         return git.Git(self.top)
 
     @cached_property
@@ -68,7 +73,10 @@ class Checkout:
         runner = self._git
         from git import GitCommandNotFound
 
-        command, env = _command(arguments), {"GIT_OPTIONAL_LOCKS": "0", **(env or {})}
+        command, env = (
+            _command(arguments),
+            {"GIT_OPTIONAL_LOCKS": "0", **dict(FOR_HOOKS.get()), **(env or {})},
+        )
         with self._input(command, stdin, env) as source:
             try:
                 status, output, errors = runner.execute(
@@ -82,7 +90,7 @@ class Checkout:
                     strip_newline_in_stdout=False,
                 )
             except GitCommandNotFound:
-                raise ExternalError("git is not installed", hint="install git, and put it on PATH") from None
+                raise _not_installed() from None
             if status < 0 and not self._timeout:  # not to be taken for git's answer
                 raise GitKilledError(
                     f"git {command} was killed: {signal.strsignal(-status)}",
@@ -151,6 +159,10 @@ class Checkout:
         ]
         fallback = {"NAME": "stackgen", "EMAIL": "stackgen@localhost"}
         return {f"GIT_{role}_{key}": value for role in missing for key, value in fallback.items()}
+
+
+def _not_installed() -> ExternalError:
+    return ExternalError("git is not installed", hint="install git, and put it on PATH")
 
 
 def literal(prefix: str) -> str:

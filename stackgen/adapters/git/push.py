@@ -84,6 +84,11 @@ def _replay(checkout: Checkout, tip: str, patches: dict[str, bytes], hint: str) 
     return tip
 
 
+def unshallow(checkout: Checkout) -> None:
+    """Fetches the commits that a shallow clone leaves out, and ignores a failure."""
+    checkout.attempt("fetch", "--quiet", "--no-tags", "--unshallow", "origin")
+
+
 def refresh(checkout: Checkout) -> None:
     """Fast-forward a checkout of inputs, so that a late run doesn't undo a newer one's output."""
     if checkout.attempt("remote", "get-url", "origin").status:

@@ -21,6 +21,10 @@ class Entry(NamedTuple):
     def is_folder(self) -> bool:
         return self.mode == _FOLDER
 
+    @property
+    def is_link(self) -> bool:
+        return self.mode == "120000"
+
 
 Content = dict[str, Entry]
 """Files and whole folders, by path. None lies inside another."""
@@ -42,6 +46,23 @@ def list_tree(checkout: Checkout, commit: str, prefix: str) -> dict[str, Entry]:
     return entries
 
 
+def folders_in_tree(checkout: Checkout, tree: str) -> dict[str, str]:
+    """Returns the ids of the folders in a tree, by name; none if there is no such tree."""
+    listing = checkout.attempt("ls-tree", "-z", "-d", tree).output.decode(errors="replace")
+    entries = (entry.partition("\t") for entry in listing.split("\0")[:-1])
+    return {name: header.rpartition(" ")[2] for header, _, name in entries}
+
+
+def blob_id(content: bytes, like: str) -> str:
+    """Returns the id that git would give a file, in the hash of the id `like`."""
+    return _object_id(b"blob", content, like)
+
+
+def _object_id(kind: bytes, body: bytes, like: str) -> str:
+    algorithm = hashlib.sha1 if len(like) == 40 else hashlib.sha256
+    return algorithm(b"%b %d\0%b" % (kind, len(body), body), usedforsecurity=False).hexdigest()
+
+
 def tree_id(content: Mapping[str, Entry], like: str) -> str:
     """What git would call this tree, in the hash of the id `like`. So a comparison writes nothing."""
     entries: dict[str, Entry] = {}
@@ -57,8 +78,7 @@ def tree_id(content: Mapping[str, Entry], like: str) -> str:
     body = b"".join(
         os.fsencode(f"{x.mode.lstrip('0')} {name}\0") + bytes.fromhex(x.id) for name, x in ordered
     )
-    algorithm = "sha1" if len(like) == 40 else "sha256"
-    return hashlib.new(algorithm, b"tree %d\0%b" % (len(body), body), usedforsecurity=False).hexdigest()
+    return _object_id(b"tree", body, like)
 
 
 def write_commits(checkout: Checkout, drafts: Sequence[Draft]) -> list[str]:

@@ -5,9 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stackgen.adapters.disk.atomic import write_folder
 from stackgen.adapters.disk.files import DiskFiles
-from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
 from stackgen.adapters.remote.cache import read_tree
 from stackgen.adapters.remote.client import Upstream
@@ -16,16 +14,17 @@ from stackgen.base.versions import parse_version
 from stackgen.compiler.load.stacks import folders_in, read_lock, read_record, release_files
 from stackgen.compiler.pipeline import Compiler
 from stackgen.compiler.resolve.pins import is_intact
-from stackgen.features.rollout.edits import transact
-from stackgen.features.rollout.stepping import promoting
+from stackgen.features.rollout.commands import Rollouts
 from stackgen.model.files import Files, FileTree, TreeFiles, below, inner_path, read_folder
 from stackgen.model.fleet import Fleet
 from stackgen.model.inputs.documents import Catalog
 from stackgen.model.inputs.fields import check_name
 from stackgen.model.lock import LOCK_FILE, Request
+from stackgen.model.report import now
 from stackgen.model.selection import Selection
 from stackgen.model.stack_release import by_age, check_release_name
-from stackgen.output.delivery.publish import RenderOptions
+from stackgen.output.options import RenderOptions
+from stackgen.output.transaction import changing_inputs
 
 
 @dataclass
@@ -88,14 +87,13 @@ def update_catalogs(root: Path, channel: str | None, reporter: Reporter) -> tupl
 
     It returns those brought in, and those promoted. One that was rolled back is not promoted again.
     """
-    with write_lock(root, note=reporter.note), Upstream() as upstream:
+    with changing_inputs(root, reporter.note) as writes, Upstream() as upstream:
         fleet = Compiler.load(DiskFiles(root), Selection()).fleet
         arrivals = find_arrivals(fleet, upstream)
         # Vendored content goes first, so that a release is never there without it.
-        for folder, tree in sorted(
-            ((f, t) for arrival in arrivals for f, t in arrival.folders.items()), reverse=True
-        ):
-            write_folder(root / folder, tree)
+        writes.folders |= sorted(
+            (pair for arrival in arrivals for pair in arrival.folders.items()), reverse=True
+        )
     promoted = []
     for arrival in arrivals if channel else ():
         known = [*fleet.releases.get(arrival.stack, ()), *arrival.versions]
@@ -111,13 +109,7 @@ def update_catalogs(root: Path, channel: str | None, reporter: Reporter) -> tupl
             and (stable[-1] in state.held or by_age([stable[-1], state.target])[-1] == state.target)
         )
         if channel and stable and not stale:
-            transact(
-                root,
-                "promote",
-                promoting(arrival.stack, stable[-1], channel, again=False),
-                RenderOptions(),
-                reporter,
-            )
+            Rollouts(root, RenderOptions(), reporter, now).promote(arrival.stack, stable[-1], channel)
             promoted.append(f"{arrival.stack} {stable[-1]}")
     return [f"{arrival.stack} {version}" for arrival in arrivals for version in arrival.versions], promoted
 

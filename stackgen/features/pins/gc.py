@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from stackgen.adapters.disk.files import DiskFiles
-from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.tree import as_text
 from stackgen.compiler.load.stacks import folders_in
@@ -16,6 +14,7 @@ from stackgen.compiler.pipeline import Compiler
 from stackgen.features.rollout.subscribers import Subscribers
 from stackgen.model.fleet import Fleet
 from stackgen.model.selection import Selection
+from stackgen.output.transaction import changing_inputs
 
 _OURS = re.compile(r"[a-z0-9-]+-[0-9a-f]{12}")
 
@@ -25,12 +24,12 @@ def collect_garbage(root: Path, keep: int, dry_run: bool, reporter: Reporter) ->
 
     If any input is broken, nothing is deleted, since that input might need them.
     """
-    with write_lock(root, note=reporter.note):
+    with changing_inputs(root, reporter.note) as writes:
         compiler = Compiler.load(DiskFiles(root), Selection())
         compiler.problems.raise_errors()
         fleet = compiler.fleet
         needed = set(_needed(fleet, keep))
-        for each in Subscribers(compiler).select(None, None):
+        for each in Subscribers.find(compiler).select(None, None):
             needed |= {(each.stack, member.release) for member in each.channel.clusters.values()}
         releases = [stack for versions in fleet.releases.values() for stack in versions.values()]
         locks = [fleet.lock, *(stack.lock for stack in releases if (stack.name, stack.version) in needed)]
@@ -41,11 +40,7 @@ def collect_garbage(root: Path, keep: int, dry_run: bool, reporter: Reporter) ->
             for n in folders_in(fleet.files, "vendor")
             if _OURS.fullmatch(n) and f"vendor/{n}" not in vendored
         ]
-        for folder in () if dry_run else doomed:
-            # Renamed first, so that a run that is cut short leaves no half of a release.
-            hidden = (root / folder).with_name(f".{Path(folder).name}.old")
-            shutil.rmtree(hidden, ignore_errors=True)
-            shutil.rmtree((root / folder).rename(hidden))
+        writes.deleted_folders += () if dry_run else doomed
         return doomed
 
 

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from stackgen.adapters.disk.atomic import write_file, write_folder
+from stackgen.adapters.disk.atomic import InputWrites
 from stackgen.adapters.disk.files import DiskFiles
-from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter, map_all
 from stackgen.adapters.remote.cache import read_tree
 from stackgen.adapters.remote.client import Upstream
@@ -21,10 +20,11 @@ from stackgen.compiler.manifests.vendoring import worth_keeping
 from stackgen.compiler.pipeline import Compiler
 from stackgen.compiler.resolve.pins import is_intact
 from stackgen.model.digest import checksum_of
-from stackgen.model.files import FileTree
+from stackgen.model.files import Files, FileTree
 from stackgen.model.lock import LOCK_FILE, Lock, Pin, Request
 from stackgen.model.mirrors import image_name
 from stackgen.model.selection import Selection
+from stackgen.output.transaction import changing_inputs
 from stackgen.yamlio.documents import dump_lock
 
 T = TypeVar("T")
@@ -105,25 +105,23 @@ def look_up(work: Callable[[Request], T], requests: Iterable[Request]) -> list[T
 
 def lock(root: Path, selection: Selection, reporter: Reporter) -> list[LockChange]:
     """Pins the references that have no pin yet, keeps the others, and returns the changes to the lock."""
-    with (
-        write_lock(root, note=reporter.note),
-        Upstream() as upstream,
-    ):
-        return relock(root, selection, lambda _: False, upstream, reporter)
+    with changing_inputs(root, reporter.note) as writes, Upstream() as upstream:
+        return relock(root, writes, selection, lambda _: False, upstream, reporter)
 
 
 def relock(
     root: Path,
+    writes: InputWrites,
     selection: Selection,
     refresh: Callable[[Request], bool],
     upstream: Upstream,
     reporter: Reporter,
 ) -> list[LockChange]:
-    """Brings the lock and `vendor/` up to date, and returns the changes.
+    """Adds to `writes` what brings the lock and `vendor/` up to date with them, and returns the changes.
 
-    Pins are kept unless `refresh` says otherwise. Nothing is written until every look-up has worked.
+    Pins are kept unless `refresh` says otherwise.
     """
-    compiler = Compiler.load(DiskFiles(root), selection)
+    compiler = Compiler.load(writes.preview(root), selection)
     old, wanted = compiler.fleet.lock, find_wanted(compiler, reporter)
     stale = {request.key for request in wanted.everywhere if refresh(request)}
     fetched: dict[str, FileTree] = {}
@@ -142,11 +140,11 @@ def relock(
 
     pins = dict(zip(wanted.requests, look_up(pin, wanted.requests.values()), strict=True))
     new = Lock(pins={**old.pins, **pins} if selection.narrows else pins)
-    for folder, tree in fetched.items():
-        write_folder(root / folder, tree)
-    new = new.model_copy(update={"images": _images(root, selection, new, old, wanted.mirrored, reporter)})
+    writes.folders |= fetched
+    images = _images(writes.preview(root), selection, new, old, wanted.mirrored, reporter)
+    new = new.model_copy(update={"images": images})
     if new != old or not (root / LOCK_FILE).exists():
-        write_file(root / LOCK_FILE, dump_lock(new))
+        writes.files[LOCK_FILE] = dump_lock(new)
     restored = [
         LockChange(key, "restore", pin, pin)
         for key, pin in pins.items()
@@ -172,7 +170,7 @@ def check_lock(root: Path, selection: Selection, reporter: Reporter) -> list[Loc
         if r.vendor and not is_intact(compiler.files, old.pins[r.key])
     ]
     if not changes:
-        images = _images(root, selection, old, old, wanted.mirrored, reporter)
+        images = _images(DiskFiles(root), selection, old, old, wanted.mirrored, reporter)
         changes = _differences(old, old.model_copy(update={"images": images}))
     fixed = [request for request in pinned if request.selector != "branch"]
     with Upstream() as upstream:
@@ -205,7 +203,7 @@ def _vendor_folder(request: Request, checksum: str) -> str:
 
 
 def _images(
-    root: Path, selection: Selection, new: Lock, old: Lock, clusters: list[str], reporter: Reporter
+    files: Files, selection: Selection, new: Lock, old: Lock, clusters: list[str], reporter: Reporter
 ) -> dict[str, list[str]]:
     """Returns the names of the images inside each addon on the clusters that have mirrors.
 
@@ -215,7 +213,7 @@ def _images(
     if clusters:
         from stackgen.features.deep.inspector import images_by_addon
 
-        compiler = Compiler.load(DiskFiles(root), selection, lock=new)
+        compiler = Compiler.load(files, selection, lock=new)
         for addon, images in images_by_addon(compiler, clusters, reporter, mirrored=False).items():
             found.setdefault(addon, set()).update(map(image_name, images))
     return {addon: sorted(images) for addon, images in found.items()}

@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from stackgen.adapters.disk.atomic import write_folder
 from stackgen.adapters.disk.files import DiskFiles
-from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.errors import InputError, Problems, join_names, suggest
 from stackgen.base.tree import walk
@@ -23,6 +21,7 @@ from stackgen.model.fleet import Stack
 from stackgen.model.lock import LOCK_FILE, Lock
 from stackgen.model.selection import Selection
 from stackgen.model.stack_release import RECORD_FILE, Record, as_frozen, check_release_name
+from stackgen.output.transaction import changing_inputs
 from stackgen.yamlio.documents import dump_lock, dump_state
 from stackgen.yamlio.read import read_all
 from stackgen.yamlio.text import decode
@@ -34,7 +33,7 @@ def release(root: Path, name: str, version: str, reporter: Reporter) -> tuple[st
     Releasing the same content again is no error.
     """
     check_release_name(version)
-    with write_lock(root, note=reporter.note):
+    with changing_inputs(root, reporter.note) as writes:
         compiler = Compiler.load(DiskFiles(root), Selection())
         fleet, folder = compiler.fleet, f"releases/{name}/{version}"
         if name not in fleet.stacks:
@@ -63,7 +62,7 @@ def release(root: Path, name: str, version: str, reporter: Reporter) -> tuple[st
                 hint="choose a new version",
             )
         if not existing:
-            write_folder(root / folder, tree)
+            writes.folders[folder] = tree
         return folder, not existing
 
 

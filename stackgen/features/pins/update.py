@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from stackgen.adapters.disk.atomic import write_file
 from stackgen.adapters.disk.files import DiskFiles
-from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
 from stackgen.adapters.remote.client import Upstream
 from stackgen.base.errors import InputError, Mark, Problems, suggest
@@ -18,6 +16,7 @@ from stackgen.compiler.pipeline import Compiler
 from stackgen.features.pins.lock import LockChange, find_wanted, look_up, relock
 from stackgen.model.lock import Lock, Request
 from stackgen.model.selection import Selection
+from stackgen.output.transaction import changing_inputs
 from stackgen.yamlio.edit import replace_scalar
 
 
@@ -89,10 +88,7 @@ def update(
 
     If anything fails, the inputs and the lock are as they were.
     """
-    with (
-        write_lock(root, note=reporter.note),
-        Upstream() as upstream,
-    ):
+    with changing_inputs(root, reporter.note) as writes, Upstream() as upstream:
         compiler = Compiler.load(DiskFiles(root), selection)
         requests = find_wanted(compiler, reporter).everywhere
         known = {name for layer in compiler.fleet.shared_layers for name in layer.addons} | {
@@ -105,21 +101,12 @@ def update(
             return not addons or request.addon in addons
 
         offers = _offers([*filter(chosen, requests)], compiler.fleet.lock, upstream) if latest else []
-        edits, originals, edited = _edit(root, offers, warnings)
-        try:
-            for file, content in edited.items():
-                write_file(root / file, content)
-            return edits, relock(root, selection, chosen, upstream, reporter)
-        except BaseException:
-            for file in edited:
-                write_file(root / file, originals[file])
-            raise
+        edits, writes.files = _edit(root, offers, warnings)
+        return edits, relock(root, writes, selection, chosen, upstream, reporter)
 
 
-def _edit(
-    root: Path, offers: list[Offer], warnings: Problems
-) -> tuple[list[Edit], dict[str, bytes], dict[str, bytes]]:
-    edits, originals, edited = list[Edit](), dict[str, bytes](), dict[str, bytes]()
+def _edit(root: Path, offers: list[Offer], warnings: Problems) -> tuple[list[Edit], dict[str, bytes]]:
+    edits, edited = list[Edit](), dict[str, bytes]()
     newer = {o.request.mark: o for o in offers if o.request.mark and o.latest and o.latest != o.in_range}
     for mark, offer in sorted(
         newer.items(), key=lambda item: item[0] or (), reverse=True
@@ -128,9 +115,7 @@ def _edit(
         old, new = offer.request.wanted, moved_to(offer.request.wanted, offer.latest)
         content = None
         if new and mark.file.startswith("stacks/"):
-            current = edited.get(mark.file) or originals.setdefault(
-                mark.file, (root / mark.file).read_bytes()
-            )
+            current = edited.get(mark.file) or (root / mark.file).read_bytes()
             content = replace_scalar(current, mark, old, new)
         if content and new:
             edited[mark.file] = content
@@ -140,7 +125,7 @@ def _edit(
             warnings.warn(
                 f"{old} is left as it is, though {offer.latest} is out", mark, hint, offer.request.addon
             )
-    return edits, originals, edited
+    return edits, edited
 
 
 def moved_to(wanted: str, latest: str) -> str | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -12,6 +12,8 @@ from stackgen.features.rollout.waves import Cohort
 from stackgen.model.inputs.rollout import Channel, Member, stamp
 
 _REMEMBERED = 10
+
+Clock = Callable[[], datetime]
 
 
 class Event(NamedTuple):

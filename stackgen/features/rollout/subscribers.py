@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,8 @@ from stackgen.features.rollout import trailers
 from stackgen.features.rollout.masking import masked_changes
 from stackgen.features.rollout.status import describe
 from stackgen.features.rollout.waves import Cohort
-from stackgen.model.fleet import Cluster, Layer
+from stackgen.model.fleet import Cluster, Fleet, Layer
 from stackgen.model.inputs.rollout import Channel, Member, state_file, wave_of
-from stackgen.model.report import now
 from stackgen.model.selection import Selection
 
 
@@ -34,25 +34,31 @@ class Subscription:
         return f"{self.stack}/{self.name}"
 
 
+@dataclass(frozen=True)
 class Subscribers:
-    def __init__(self, compiler: Compiler, *, urgent: bool = False) -> None:
-        """In an `urgent` case, a mistake in some other cluster's inventory is only a warning."""
-        self._urgent = urgent
+    fleet: Fleet
+    _layering: Layering
+    _following: dict[tuple[str, str], list[Cluster]]  # by stack and channel
+    _urgent: bool
+
+    @classmethod
+    def find(cls, compiler: Compiler, *, urgent: bool = False) -> Subscribers:
+        """Finds who follows what. If it is `urgent`, a broken cluster is only a warning."""
         if urgent:
             compiler.problems[:] = [replace(problem, warning=True) for problem in compiler.problems]
-        self.fleet = fleet = compiler.fleet
+        fleet = compiler.fleet
         Problems(problem for problem in compiler.problems if problem.cluster).raise_errors()
-        self._layering = Layering(fleet)
-        self._following: dict[tuple[str, str], list[Cluster]] = {}
+        layering, following = Layering(fleet), dict[tuple[str, str], list[Cluster]]()
         problems = Problems(problem for group in fleet.groups for problem in group.layer.problems)
         for cluster in fleet.clusters.values():
             try:
-                for stack, choice in self._layering.stacks(self._layering.tiers(cluster)).items():
+                for stack, choice in layering.stacks(layering.tiers(cluster)).items():
                     if choice.channel:
-                        self._following.setdefault((stack, choice.channel), []).append(cluster)
+                        following.setdefault((stack, choice.channel), []).append(cluster)
             except InputError as error:
                 problems.add(replace(problem, cluster=cluster.name) for problem in error.problems)
         problems.raise_errors()
+        return cls(fleet, layering, following, urgent)
 
     def select(self, stack: str | None, channel: str | None) -> list[Subscription]:
         states = self.fleet.states
@@ -99,9 +105,9 @@ class Subscribers:
             stack, name, channel.model_copy(update={"clusters": members}), list(cohorts.values())
         )
 
-    def status(self, subscription: Subscription) -> dict[str, Any]:
+    def status(self, subscription: Subscription, now: datetime) -> dict[str, Any]:
         found = describe(
-            subscription.stack, subscription.name, subscription.channel, subscription.cohorts, now()
+            subscription.stack, subscription.name, subscription.channel, subscription.cohorts, now
         )
         return {**found, "masked": list(self._masked(subscription))}
 
@@ -127,9 +133,11 @@ class Subscribers:
                     }
 
 
-def statuses(root: Path, stack: str | None = None, channel: str | None = None) -> list[dict[str, Any]]:
-    subscribers = Subscribers(Compiler.load(DiskFiles(root), Selection()))
-    return [subscribers.status(each) for each in subscribers.select(stack, channel)]
+def statuses(
+    root: Path, now: datetime, stack: str | None = None, channel: str | None = None
+) -> list[dict[str, Any]]:
+    subscribers = Subscribers.find(Compiler.load(DiskFiles(root), Selection()))
+    return [subscribers.status(each, now) for each in subscribers.select(stack, channel)]
 
 
 def past_events(

@@ -10,6 +10,8 @@ from typing import Any
 
 from stackgen.adapters.git.checkout import Checkout
 from stackgen.adapters.git.commit import TRAILER
+from stackgen.adapters.git.log import commits_saying
+from stackgen.adapters.git.queries import author_name
 from stackgen.base.errors import redact
 
 _EVENT = "Stackgen-Rollout"
@@ -38,8 +40,7 @@ def subject(command: str, events: Events) -> str:
 
 
 def lines(checkout: Checkout, command: str, events: Events) -> list[str]:
-    author = checkout.attempt("var", "GIT_AUTHOR_IDENT").output.decode(errors="replace").partition(" <")[0]
-    actor = next(filter(None, map(os.environ.get, _ACTORS)), author or "stackgen")
+    actor = next(filter(None, map(os.environ.get, _ACTORS)), author_name(checkout) or "stackgen")
     recorded = (
         f"{_EVENT}: {name} {kind} {cluster or '-'} {_inert(detail)}"
         for name, (kind, cluster, detail) in events
@@ -51,18 +52,7 @@ def history(checkout: Checkout, path: str) -> Iterator[dict[str, Any]]:
     """The events in the commits that touch `path`, oldest first."""
     if not checkout.commit_id():
         return
-    log = (
-        "log",
-        "-z",
-        "--reverse",
-        "--no-show-signature",
-        "--format=%H%n%aI%n%an%n%B",
-        f"--grep=^{_EVENT}: ",
-        "--",
-        f":(literal){path}",
-    )
-    for entry in checkout.fields(*log):
-        commit, time, author, message = entry.split("\n", 3)
+    for commit, time, author, message in commits_saying(checkout, f"^{_EVENT}: ", path):
         actor, command = (
             next(iter(re.findall(rf"^{key}: (.*)", message, re.M)), None) for key in (_ACTOR, TRAILER)
         )

@@ -10,42 +10,44 @@ from __future__ import annotations
 import random
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from stackgen.adapters.git import queries, remote_branches
 from stackgen.adapters.git.checkout import Checkout
+from stackgen.adapters.git.remote_branches import Owner, Tip
 from stackgen.adapters.git.trees import Draft, list_tree, tree_id, write_commits
 from stackgen.base.errors import ExternalError, InputError, Problems, count, join_names
 from stackgen.model.layout import BRANCHES, STATE_FILE, SYNC_FILE, branch_of, hub_of
-from stackgen.output.changeset import Change
-from stackgen.output.delivery import remote_branches
-from stackgen.output.delivery.remote_branches import Owner, Tip
+from stackgen.output.changeset import ChangeSet
 from stackgen.output.delivery.slices import Slice, slice_output
 from stackgen.output.delivery.summary import commit_message
-from stackgen.output.folder import ClusterFolder
 from stackgen.output.state.cluster_state import ClusterState, parse_cluster_state
 
 _ROUNDS = 8
 _OWN_BRANCH = re.compile(rf"^ +branch: ['\"]?{BRANCHES}/".encode(), re.M)
 
 
-def warn_of_switch(output: Path, changes: Iterable[Change], warnings: Problems) -> None:
-    """Nothing tells a cluster that it follows the wrong branch. A hub applies its spokes' sync.yaml."""
+def warn_of_switch(changes: ChangeSet) -> None:
+    """Warns of the clusters whose sync.yaml moves to or from a branch of their own.
+
+    Nothing tells a cluster that it follows the wrong branch. A hub applies its spokes' sync.yaml.
+    """
     moving: dict[bool, list[str]] = {}
-    for change in changes:
+    for change in changes.clusters:
         new = None if hub_of(change.folder) else change.delta.writes.get(SYNC_FILE)
-        old = new and ClusterFolder(output, change.folder).read(SYNC_FILE)
+        old = new and changes.baseline.folder(change.folder).read(SYNC_FILE)
         if new and old and (own := bool(_OWN_BRANCH.search(new))) != bool(_OWN_BRANCH.search(old)):
             moving.setdefault(own, []).append(change.cluster)
     for own, names in moving.items():
         until = "follows the old branch" if own else "follows a branch that is no longer updated"
         hint = f"once this is pushed, apply it again; until then each cluster {until}"
-        warnings.warn(f"the {SYNC_FILE} of {join_names(names)} names another branch", None, hint)
+        changes.warnings.warn(f"the {SYNC_FILE} of {join_names(names)} names another branch", None, hint)
 
 
 def require_room(checkout: Checkout) -> None:
-    """Before the main branch gets output that names branches which can't be made."""
+    """Raises if origin can't have the clusters' branches, before it gets output that names them."""
     if remote_branches.origin_has(checkout, BRANCHES):
         raise ExternalError(
             f"origin has a branch '{BRANCHES}', so git can't make '{BRANCHES}/<cluster>'; nothing was pushed",
@@ -53,21 +55,35 @@ def require_room(checkout: Checkout) -> None:
         )
 
 
-def update_branches(checkout: Checkout, output: Path, branch: str, warnings: Problems) -> list[str]:
-    """The branches that it moved, once HEAD is on origin's `branch`. It fails only at the end."""
+def update_branches(
+    checkout: Checkout,
+    output: Path,
+    branch: str,
+    warnings: Problems,
+    chosen: tuple[str, Collection[str]] | None = None,
+) -> list[str]:
+    """Updates the clusters' branches from origin's `branch`, which has HEAD, and returns those it moved.
+
+    If `chosen` names a commit and some clusters, only their branches move, to that commit's output.
+    A branch that can't be updated doesn't stop the others: the error comes at the end.
+    """
     prefix = checkout.relative(output)
     owner = Owner(branch, prefix.rstrip("/") or ".")
     moved: set[str] = set()
     before, said = None, ""
     behind: list[str] = []
+
+    def fetch_source() -> str:
+        return chosen[0] if chosen else remote_branches.fetch_source(checkout, branch)
+
     for number in range(_ROUNDS):
         tips = remote_branches.fetch_tips(checkout)
-        source = remote_branches.fetch_source(checkout, branch)
+        source = fetch_source()
         if (tips, source) == before:  # no one else was at work, so the refusals are the host's
             break
         before = tips, source
         plan = _Round(checkout, prefix, owner, source, tips)
-        drafts = plan.drafts()
+        drafts = plan.drafts(chosen[1] if chosen else None)
         commits = dict(zip(drafts, write_commits(checkout, list(drafts.values())), strict=True))
         done, said = remote_branches.push_branches(checkout, commits)
         moved.update(done)
@@ -76,7 +92,7 @@ def update_branches(checkout: Checkout, output: Path, branch: str, warnings: Pro
             hint = "change the inputs instead; the edits are still in the branch's history"
             warnings.warn(f"hand edits on {join_names(edited)} were replaced by the output", None, hint)
         # A job that has since pushed a revert found nothing to do, so it is for this one to follow it.
-        if not behind and (not done or remote_branches.fetch_source(checkout, branch) == source):
+        if not behind and (not done or fetch_source() == source):
             break
         time.sleep(random.uniform(0, 0.25 * number))
     problems = Problems()
@@ -109,10 +125,14 @@ class _Round:
         self._alive: dict[Owner, bool] = {}
         self.taken: dict[str, list[str]] = {}  # the branches that are someone else's, by whose
 
-    def drafts(self) -> dict[str, Draft]:
-        tips, prefix = self._tips, self._prefix
+    def drafts(self, only: Collection[str] | None) -> dict[str, Draft]:
+        """Returns the next commit of each branch that is behind, or of `only` these clusters' branches."""
+        prefix = self._prefix
+        tips = {name: tip for name, tip in self._tips.items() if only is None or _cluster(name) in only}
         slices = slice_output(list_tree(self._checkout, self._source, prefix), prefix)
-        wanted = {branch_of(cluster): part for cluster, part in slices.items()}
+        wanted = {
+            branch_of(cluster): part for cluster, part in slices.items() if only is None or cluster in only
+        }
         due = {name: part for name, part in wanted.items() if self._is_due(name, part)}
         states = self._checkout.read_blobs(
             f"{commit}:{prefix}{part.folder}/{STATE_FILE}"
@@ -148,11 +168,11 @@ class _Round:
         return False
 
     def _is_alive(self, other: Owner) -> bool:
-        """Or else it is this fleet, before its branch was renamed or its output moved."""
+        """Tells whether another output exists. If not, it was this one before a rename or a move."""
         if other not in self._alive:
-            folder = f"{self._source}:{'' if other.output == '.' else other.output}"
+            folder = "" if other.output == "." else other.output
             self._alive[other] = (
-                not self._checkout.attempt("cat-file", "-e", folder).status
+                queries.exists_at(self._checkout, self._source, folder)
                 if other.branch == self._owner.branch
                 else remote_branches.origin_has(self._checkout, other.branch)
             )
@@ -169,7 +189,7 @@ def _cluster(branch: str) -> str:
 
 
 def _summary(branch: str, old: bytes | None, new: bytes | None) -> str:
-    """Only what changed for this cluster, however many commits it missed."""
+    """Returns a commit message with what changed for this cluster, however many commits it missed."""
     cluster, after = _cluster(branch), _state(new)
     if not after:
         return f"Render {cluster}: update the output\n"

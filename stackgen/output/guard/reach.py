@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from stackgen.base.errors import join_names
 from stackgen.model.fleet import Fleet
 from stackgen.model.inputs.rollout import wave_of
 from stackgen.output.state.cluster_state import ClusterState
+
+
+class SkippedWaves(NamedTuple):
+    stack: str
+    message: str
+    clusters: list[str]
+    strict: bool
 
 
 def outside_rollouts(old: ClusterState | None, new: ClusterState | None) -> list[str]:
@@ -25,10 +33,8 @@ def outside_rollouts(old: ClusterState | None, new: ClusterState | None) -> list
     return subscribed if digests[0] != digests[1] and not moved else []
 
 
-def skipped_waves(
-    fleet: Fleet, reached: Mapping[str, Iterable[str]]
-) -> Iterator[tuple[str, str, list[str], bool]]:
-    """Yield each stack that a change reaches in several waves, a message, the clusters, and `strict`."""
+def skipped_waves(fleet: Fleet, reached: Mapping[str, Iterable[str]]) -> Iterator[SkippedWaves]:
+    """Yield each stack that a change reaches in several waves. `reached` has the stacks by cluster."""
     by_stack: dict[str, list[str]] = {}
     for cluster, stacks in reached.items():
         for stack in stacks:
@@ -38,7 +44,7 @@ def skipped_waves(
         hit = {wave.name for name in clusters if (wave := wave_of(policy.waves, fleet.clusters[name].labels))}
         if len(hit) > 1:
             names = join_names([wave.name for wave in policy.waves if wave.name in hit], 6)
-            yield (
+            yield SkippedWaves(
                 stack,
                 f"this change is in no release, so it reaches the waves {names} of stack {stack} at once",
                 clusters,

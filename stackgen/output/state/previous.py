@@ -1,18 +1,17 @@
-"""What a cluster's folder held: from its memory, or failing that from git and from the output itself."""
+"""What a cluster's folder held: from its state file, or failing that from git and the output itself."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stackgen.adapters.disk.files import DiskFiles
 from stackgen.base.errors import InputError
 from stackgen.model.layout import ADDONS_FILE, STATE_FILE
-from stackgen.output.folder import ClusterFolder
+from stackgen.output.disk_folder import DiskFolder
+from stackgen.output.folder import Folder
 from stackgen.output.state.cluster_state import ClusterState, distrust, parse_cluster_state
 from stackgen.output.state.damage import lacks_addons, lacks_from, may_lack_more, piece_together
-from stackgen.output.state.history import History
 from stackgen.output.state.recover import recover
 
 
@@ -20,18 +19,23 @@ from stackgen.output.state.recover import recover
 class PreviousState:
     state: ClusterState | None = None
     owned: set[str] = field(default_factory=set)
-    pieced: bool = False  # the folder's own memory is lost
+    pieced: bool = False  # the folder's own state file is lost
     unknown: bool = False  # there was output, and nothing says what it held
 
 
-def read_previous(output: Path, path: str, history: History, committed: bytes | None) -> PreviousState:
-    """`committed` is the memory's last version in git, where the caller has it at hand."""
-    folder, file = ClusterFolder(output, path), _file(output, path)
+def read_previous(
+    folder: Folder, file: str, committed: bytes | None, earlier: Callable[[], list[bytes]]
+) -> PreviousState:
+    """Returns what a folder held. `file` names its state file in messages.
+
+    `committed` is that file's last version in git, where the caller has it at hand. `earlier` gives the
+    versions before, and is called only if they are needed.
+    """
     if state := _stored(folder, file):
         return PreviousState(state, set(state["files"]))
     in_git = _first_whole([committed] if committed else [], file)
     if not in_git and (committed is not None or folder.has_state()):
-        in_git = _first_whole(history.earlier(path), file)
+        in_git = _first_whole(earlier(), file)
     known = [state for state in (_recovered(folder), in_git) if state]
     if not known:
         return PreviousState(unknown=committed is not None or folder.is_ours())
@@ -40,19 +44,20 @@ def read_previous(output: Path, path: str, history: History, committed: bytes | 
 
 
 def read_cluster_state(output: Path, path: str) -> ClusterState | None:
-    """What the working copy's output holds in a cluster's folder."""
-    folder = ClusterFolder(output, path)
-    return _stored(folder, _file(output, path)) or _recovered(folder)
+    """Returns what the working copy's output holds in a cluster's folder."""
+    folder = DiskFolder(output, path)
+    return _stored(folder, state_path(output, path)) or _recovered(folder)
 
 
-def _file(output: Path, path: str) -> str:
+def state_path(output: Path, path: str) -> str:
+    """Returns the name that messages give to a folder's state file."""
     return f"{output.name}/{path}/{STATE_FILE}"
 
 
-def _stored(folder: ClusterFolder, file: str) -> ClusterState | None:
+def _stored(folder: Folder, file: str) -> ClusterState | None:
     content = folder.read(STATE_FILE)
     state = parse_cluster_state(content, file) if content else None
-    if not state or folder.is_unfinished():  # then the output is ahead of the memory, as it should be
+    if not state or folder.is_unfinished():  # then the output is ahead of the state, as it should be
         return state
     if lacks_addons(state):
         return None
@@ -65,8 +70,8 @@ def _first_whole(versions: Iterable[bytes], file: str) -> ClusterState | None:
     return next((state for state in states if state and not lacks_addons(state)), None)
 
 
-def _recovered(folder: ClusterFolder) -> ClusterState | None:
+def _recovered(folder: Folder) -> ClusterState | None:
     try:
-        return recover(DiskFiles(Path(folder.path))) if folder.is_ours() else None
+        return recover(folder.as_files()) if folder.is_ours() else None
     except InputError:
         return None

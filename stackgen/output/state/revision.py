@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from stackgen.adapters.git.checkout import Checkout, find_checkout, literal
+from stackgen.adapters.git.checkout import Checkout, find_checkout
+from stackgen.adapters.git.queries import is_shallow, reference_names
+from stackgen.adapters.git.trees import blob_id, list_tree
 from stackgen.base.errors import InputError, suggest
 from stackgen.model.layout import split_path
 
@@ -27,26 +28,22 @@ class Revision:
             raise _unknown(checkout, name)
         self.folders: dict[str, dict[str, str]] = {}  # blob ids by folder and path
         prefix = checkout.relative(output)
-        for entry in (
-            checkout.fields("ls-tree", "-r", "-z", self.commit, "--", literal(prefix)) if self.commit else ()
-        ):
-            header, _, path = entry.partition("\t")
-            folder, inner = split_path(path.removeprefix(prefix))
-            if inner:
-                self.folders.setdefault(folder, {})[inner] = header.rpartition(" ")[2]
+        for path, entry in list_tree(checkout, self.commit, prefix).items() if self.commit else ():
+            folder, inner = split_path(path)
+            if inner and not entry.is_folder:
+                self.folders.setdefault(folder, {})[inner] = entry.id
 
     def blob_id(self, content: bytes) -> str:
-        algorithm = hashlib.sha256 if len(self.commit or "") == 64 else hashlib.sha1
-        return algorithm(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+        return blob_id(content, self.commit or "")
 
     def read(self, ids: Iterable[str]) -> dict[str, bytes]:
         return self._checkout.read_blobs(set(ids))
 
 
 def _unknown(checkout: Checkout, name: str) -> InputError:
-    known = checkout.text("for-each-ref", "--format=%(refname:short)").split()
+    known = reference_names(checkout)
     hint = suggest(name, ["HEAD", *known])
-    if checkout.text("rev-parse", "--is-shallow-repository") == "true":
+    if is_shallow(checkout):
         branch = shlex.quote(name.removeprefix("origin/"))
         command = f"git fetch --depth=1 origin {branch}:refs/remotes/origin/{branch}` and use origin/{branch}"
         if re.fullmatch("[0-9a-f]{40,}", name):

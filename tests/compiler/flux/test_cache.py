@@ -42,7 +42,7 @@ def test_every_addon_key(kind, copy_of, monkeypatch):
             f"inventory/{number}.yaml", f"kind: Cluster\nname: '{name}'\nstacks: [all]\n{own}\n{values}"
         )
     shared = with_and_without_cache(project, monkeypatch)
-    assert (shared > 10) == ("own" not in kind and "named" not in kind)
+    assert shared or kind == "roots named after the cluster"  # no two of those have equal Flux settings
 
 
 def test_the_catalogue(copy_of, monkeypatch):

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from stackgen.features.rollout import stepping, subscribers
+from stackgen.cli import shipping
 from stackgen.model import report
 from stackgen.model.inputs.rollout import stamp
 from tests.project import Project
@@ -80,8 +80,7 @@ class Fleet(Project):
 def fleet(project, monkeypatch):
     fleet = Fleet(project.root)
     fleet.time = report.now()
-    for module in (stepping, subscribers):
-        monkeypatch.setattr(module, "now", lambda: fleet.time)
+    monkeypatch.setattr(shipping, "now", lambda: fleet.time)
     (fleet.root / "inventory/dev.yaml").unlink()
     fleet.edit("inventory/all.yaml", "[base]", "{base: {channel: stable}}")
     fleet.waves()

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from stackgen.output import render
+from stackgen.output import disk_folder
 from tests.project import CHART, git, manifest
 
 
@@ -197,7 +197,7 @@ def test_a_step_that_dies_half_way_moves_no_cluster_twice(fleet, monkeypatch):
     fleet.ship("2.0.0")
     fleet.commit()
     with monkeypatch.context() as patch:
-        patch.setattr(render.Rendering, "write", lambda *_: sys.exit(9))
+        patch.setattr(disk_folder.DiskFolder, "apply", lambda *_: sys.exit(9))
         fleet.report()
         fleet.run("rollout", "step", "--commit", "--reports", fleet.reports, code=9)
     assert fleet.step("--commit") == []  # the canary is ready, but on the old output

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from stackgen.adapters.disk.atomic import write_folder
 from stackgen.adapters.disk.cache import cache_folder
 from stackgen.adapters.remote.archives import unpack
 from stackgen.base.errors import InputError, Mark
@@ -17,9 +16,9 @@ from stackgen.features.deep.tools.runner import ProgramError, Runner
 from stackgen.features.importers.cluster_stack.convert import convert
 from stackgen.features.importers.cluster_stack.management import NAMESPACE
 from stackgen.features.importers.cluster_stack.origin import Omission, Origin, read_origin
-from stackgen.model.files import FileTree
 from stackgen.model.inputs.fields import check_namespace
 from stackgen.model.plan import Object
+from stackgen.output.transaction import changing_inputs
 
 
 class Imported(NamedTuple):
@@ -38,7 +37,9 @@ def import_cluster_stack(root: Path, folder: Path, name: str | None) -> Imported
             for p in error.problems
         ) from None
     name = name or origin.name
-    _write(root, name, tree)
+    with changing_inputs(root) as writes:
+        _check_free(root, name)
+        writes.folders[f"stacks/{name}"] = tree
     return Imported(name, [f"stacks/{name}/{path}" for path in sorted(tree)], origin.omissions)
 
 
@@ -53,7 +54,7 @@ def _class_objects(origin: Origin) -> list[Object]:
     return [data for document in documents for data in document.objects]
 
 
-def _write(root: Path, name: str, tree: FileTree) -> None:
+def _check_free(root: Path, name: str) -> None:
     try:
         check_namespace(name)
     except InputError as error:
@@ -63,4 +64,3 @@ def _write(root: Path, name: str, tree: FileTree) -> None:
     if target.exists() or target.is_symlink():
         hint = "move it away or choose another --name; nothing was written"
         raise InputError(f"stacks/{name} is there already", hint=hint)
-    write_folder(target, tree)

@@ -9,12 +9,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from stackgen.adapters.disk.atomic import write_file
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.kube.connection import Connection, Credentials, own_context
 from stackgen.adapters.kube.failure import ReadError
 from stackgen.adapters.kube.kubeconfig import Context, Kubeconfig, kubeconfig_paths
-from stackgen.adapters.locking import write_lock
 from stackgen.base.errors import ExternalError, InputError, Problems, RefusedError, count, join_names
 from stackgen.base.tree import Map
 from stackgen.compiler.load.formats import kinds, records
@@ -26,6 +24,7 @@ from stackgen.compiler.load.stacks import WithReleases, load_stacks, read_docume
 from stackgen.features.importers.clusters.hub import HubReader
 from stackgen.model.inputs.fields import check_name
 from stackgen.model.selection import Selection
+from stackgen.output.transaction import changing_inputs
 from stackgen.yamlio.text import decode
 
 Note = Callable[[str], None]
@@ -58,7 +57,7 @@ def import_clusters(root: Path, selection: Selection, options: ImportOptions, no
     if options.hub:
         check_name(options.hub)
     kubeconfig = Kubeconfig.load(kubeconfig_paths(options.kubeconfig))
-    with write_lock(root, note=note):
+    with changing_inputs(root, note) as writes:
         try:
             context = _context(kubeconfig, options)
             path = _destination(options.file, context)
@@ -94,7 +93,7 @@ def import_clusters(root: Path, selection: Selection, options: ImportOptions, no
         after = dump_snapshot(result.records.values())
         written = bool(result.records) and after != before and not options.dry_run
         if written:
-            write_file(root / path, after.encode())
+            writes.files[path] = after.encode()
     sources = {name: record.source for name, record in (old | result.records).items()}
     return Imported(path, result, sources, written)
 

@@ -33,6 +33,7 @@ from stackgen.model.inputs.fields import check_name
 from stackgen.model.output import RenderedCluster
 from stackgen.model.plan import Object, identify
 from stackgen.model.selection import Selection
+from stackgen.output.transaction import changing_inputs
 
 
 @dataclass
@@ -103,7 +104,9 @@ def import_flux(
     files = settled.files
     if files and is_new and job.schemas:
         files |= {path: text.encode() for path, text in schema_files("schemas").items()}
-    _write(root, files)
+    with changing_inputs(root) as writes:
+        _check_free(root, files)
+        writes.files = files
     result = Result(
         root, {}, sorted(files), settled.warnings, dig(config, "repository", "url") == PLACEHOLDER_URL
     )
@@ -240,19 +243,3 @@ def _check_free(root: Path, files: FileTree) -> None:
     if taken := [name for name in sorted(files) if is_taken(root / name)]:
         hint = "move them away, or choose another --stack; nothing was written"
         raise InputError(f"import would overwrite {join_names(taken)}", hint=hint)
-
-
-def _write(root: Path, files: FileTree) -> None:
-    """Writes the new files, and deletes those that it wrote if one fails."""
-    _check_free(root, files)
-    done: list[Path] = []
-    try:
-        for name, content in files.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            with (root / name).open("xb") as file:
-                done.append(root / name)
-                file.write(content)
-    except BaseException:
-        for path in done:
-            path.unlink()
-        raise

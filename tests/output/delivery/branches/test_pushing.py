@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from stackgen.output.delivery import remote_branches
+from stackgen.adapters.git import remote_branches
 from tests.output.delivery.branches.origin import Origin, switch
 from tests.project import REPO, Project
 

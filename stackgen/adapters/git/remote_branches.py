@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from stackgen.adapters.git.checkout import Checkout, failure
+from stackgen.adapters.git.queries import is_shallow
 from stackgen.base.errors import ExternalError
 from stackgen.model.layout import BRANCHES
 
@@ -57,7 +58,7 @@ def fetch_source(checkout: Checkout, branch: str) -> str:
 
 def fetch_tips(checkout: Checkout) -> dict[str, Tip]:
     """By branch. A shallow clone gets no history that it doesn't need, and a full one stays full."""
-    shallow = checkout.text("rev-parse", "--is-shallow-repository") == "true"
+    shallow = is_shallow(checkout)
     depth = ["--depth=1"] if shallow else []
     checkout.run(*_FETCH, *depth, "--prune", "--refmap=", "origin", _refspec(f"{BRANCHES}/*"), hint=HINT)
     form = "--format=%(refname)%00%(objectname)%00%(tree)%00%(contents)%00"

@@ -1,0 +1,57 @@
+"""Questions about the commits that lead to a revision."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from stackgen.adapters.git.checkout import Checkout, literal
+from stackgen.adapters.git.queries import is_shallow
+
+
+class Commit(NamedTuple):
+    id: str
+    time: str  # the author's, in ISO 8601
+    author: str
+    message: str
+
+
+def commits_saying(checkout: Checkout, pattern: str, path: str) -> Iterator[Commit]:
+    """Yields the commits that touch `path` and whose message matches `pattern`, oldest first."""
+    log = ("log", "-z", "--reverse", "--no-show-signature", "--format=%H%n%aI%n%an%n%B")
+    for entry in checkout.fields(*log, f"--grep={pattern}", "--", literal(path)):
+        yield Commit(*entry.split("\n", 3))
+
+
+def last_commits(checkout: Checkout, revision: str, path: str, most: int) -> list[str]:
+    """Returns the last commits that changed `path`, newest first."""
+    return checkout.text("rev-list", f"-{most}", revision, "--", literal(path)).split()
+
+
+def deleting_commits(checkout: Checkout, revision: str, prefix: str, name: str) -> dict[str, str]:
+    """Returns, for each folder below `prefix`, the last commit that deleted its file `name`."""
+    pattern = re.sub(r"[*?\[\\]", r"\\\g<0>", prefix) + f"**/{name}"
+    log = ("log", "-z", "--first-parent", "-m", "--no-renames", "--diff-filter=D", "--name-only")
+    commits, commit = dict[str, str](), ""
+    for entry in checkout.fields(
+        *log, "--format=%H", "--no-show-signature", revision, "--", f":(glob){pattern}"
+    ):
+        if entry.endswith(name):
+            commits.setdefault(entry.strip().removeprefix(prefix).removesuffix(f"/{name}"), commit)
+        else:
+            commit = entry.strip()
+    return commits
+
+
+def is_cut_off(checkout: Checkout, revision: str) -> bool:
+    """Tells whether a shallow clone leaves out commits from before `revision`."""
+    if not is_shallow(checkout):
+        return False
+    oldest = checkout.text("rev-list", "--first-parent", "--max-parents=0", revision, "--")
+    return b"\nparent " in checkout.run("cat-file", "commit", oldest).partition(b"\n\n")[0]
+
+
+def merge_base(checkout: Checkout, one: str, other: str) -> str:
+    """Returns the newest commit that both revisions have."""
+    return checkout.text("merge-base", one, other)

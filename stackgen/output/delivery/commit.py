@@ -1,0 +1,78 @@
+"""Commit the output of some clusters, and nothing else."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+
+from stackgen.adapters.git import commit
+from stackgen.adapters.git.checkout import Checkout
+from stackgen.model.layout import STATE_FILE, cluster_in, split_path
+from stackgen.output.changeset import ChangeSet
+from stackgen.output.delivery.summary import commit_message
+from stackgen.output.disk_folder import DiskFolder
+from stackgen.output.edit import Edit
+from stackgen.output.state.cluster_state import ClusterState, parse_cluster_state
+from stackgen.output.state.damage import lacks_addons
+
+
+def commit_output(checkout: Checkout, changeset: ChangeSet, edit: Edit) -> str | None:
+    """Commits the clusters' output and the edit, and returns the commit, or None if HEAD has it all.
+
+    That includes what earlier renders left uncommitted.
+    """
+    output, history, changes = changeset.baseline.output, changeset.baseline.history, changeset.clusters
+    prefix = checkout.relative(output)
+    now = {c.folder: _parse(DiskFolder(output, c.folder).read(STATE_FILE)) for c in changes}
+
+    def folder_of(path: str) -> str:
+        return split_path(path.removeprefix(prefix))[0]
+
+    def files(folder: str, state: ClusterState | None) -> set[str]:
+        return {f"{prefix}{folder}/{path}" for path in (*state["files"], STATE_FILE)} if state else set()
+
+    ours = {path for folder, state in now.items() for path in files(folder, state)}
+    ours |= {f"{prefix}{change.folder}/{path}" for change in changes for path in change.delta.deletes}
+    missing = set(commit.missing_files(checkout, prefix))
+    for folder, content in history.committed(now.keys() & map(folder_of, missing)).items():
+        if (state := _parse(content)) and not lacks_addons(state):
+            ours |= missing & files(folder, state)
+        else:
+            ours |= {path for path in missing if folder_of(path) == folder}
+    # A run that stopped before its commit may have staged files that have gone since.
+    gone = set(commit.staged_and_gone(checkout, prefix))
+    for folder, content in history.staged(set(map(folder_of, gone))).items():
+        if folder in now or not DiskFolder(output, folder).has_state():
+            ours |= gone & files(folder, _parse(content))
+
+    staged = commit.stage(checkout, sorted(ours | edit.committed))
+    changed = {folder_of(entry.path) for entry in staged if entry.path in ours}
+    others = [entry for entry in staged if entry.path not in ours and entry.path not in edit.committed]
+    if len(others) == len(staged):
+        return None
+    before = history.committed(changed)
+    names = Counter(map(cluster_in, changed))  # a cluster that changes its hub has two folders
+    message = commit_message(
+        {cluster_in(f) if names[cluster_in(f)] == 1 else f: (_parse(before.get(f)), now[f]) for f in changed}
+    )
+    if edit.subject:
+        message = edit.subject + message[message.index("\n") :]
+    trailers = edit.trailers or [f"{commit.TRAILER}: render"]
+    return commit.commit_except(checkout, others, "\n".join([message, *trailers, ""]))
+
+
+def written_by_stackgen(checkout: Checkout, output: Path, revision: str, paths: list[str]) -> set[str]:
+    """Picks those of a commit's paths that a cluster's state lists, before or after it."""
+    prefix = checkout.relative(output)
+    folders = {prefix + split_path(path.removeprefix(prefix))[0] for path in paths if path.startswith(prefix)}
+    names = (f"{side}:{folder}/{STATE_FILE}" for folder in folders for side in (revision, f"{revision}^"))
+    return {
+        name.partition(":")[2].removesuffix(STATE_FILE) + path
+        for name, content in checkout.read_blobs(names).items()
+        if (state := _parse(content))
+        for path in (*state["files"], STATE_FILE)
+    }
+
+
+def _parse(content: bytes | None) -> ClusterState | None:
+    return parse_cluster_state(content, STATE_FILE) if content else None

@@ -1,0 +1,147 @@
+"""The ways in which written output is published."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from stackgen.adapters.disk.files import FLEET_FILES
+from stackgen.adapters.git import push, queries
+from stackgen.adapters.git.checkout import Checkout, find_checkout
+from stackgen.adapters.git.commit import require_idle
+from stackgen.adapters.locking import repair
+from stackgen.base.errors import Problems
+from stackgen.model.lock import LOCK_FILE
+from stackgen.output.changeset import ChangeSet
+from stackgen.output.delivery.branches import require_room, update_branches
+from stackgen.output.delivery.commit import commit_output, written_by_stackgen
+from stackgen.output.edit import Edit
+from stackgen.output.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Published:
+    commit: str | None = None
+    pushed: bool = False
+    branches: list[str] = field(default_factory=list)  # the clusters' own, that the push moved
+
+
+@dataclass(frozen=True)
+class LostRace:
+    """Someone else has pushed first."""
+
+    commit: str | None  # that this attempt made
+    tip: str  # of the branch on origin
+
+
+class Delivery(Protocol):
+    def check(self) -> None:
+        """Raises if publishing can't work, before anything is written. Warnings go to the compiler."""
+
+    def publish(self, changes: ChangeSet, edit: Edit) -> Published | LostRace:
+        """Takes the written output as far towards the clusters as this delivery goes."""
+
+    def catch_up(self, race: LostRace, edit: Edit) -> None:
+        """Updates the checkout after a lost race, without what the next attempt writes again."""
+
+
+def delivery_for(work: Workspace) -> Delivery:
+    if not work.checkout or not work.options.push:
+        return Local(work, work.checkout)
+    own = work.compiler.fleet.repository.branch_per_cluster
+    return (BranchPerCluster if own else SharedBranch)(work, work.checkout)
+
+
+@dataclass(frozen=True)
+class Local:
+    """The output stays in the working copy, and is committed if there is a `checkout`."""
+
+    work: Workspace
+    checkout: Checkout | None
+
+    def check(self) -> None:
+        if self.checkout:
+            _check_checkout(self.work, self.checkout)
+
+    def publish(self, changes: ChangeSet, edit: Edit) -> Published:
+        return Published(commit_output(self.checkout, changes, edit) if self.checkout else None)
+
+    def catch_up(self, race: LostRace, edit: Edit) -> None:
+        raise AssertionError("nothing was pushed, so no race was lost")
+
+
+@dataclass(frozen=True)
+class SharedBranch:
+    """The output is pushed to one branch, which all clusters follow."""
+
+    work: Workspace
+    checkout: Checkout
+
+    @property
+    def branch(self) -> str:
+        return self.work.compiler.fleet.repository.branch
+
+    def check(self) -> None:
+        _check_checkout(self.work, self.checkout)
+        push.require_origin(self.checkout)
+        if self.work.baseline.history.may_hide_output():
+            push.unshallow(self.checkout)  # the guard needs the history, and asks for consent if this fails
+
+    def publish(self, changes: ChangeSet, edit: Edit) -> Published | LostRace:
+        self._warn_of_uncommitted_inputs(changes.warnings, edit)
+        commit = commit_output(self.checkout, changes, edit)
+        return self._push(commit, changes.warnings) if self.checkout.commit_id() else Published()
+
+    def _push(self, commit: str | None, warnings: Problems) -> Published | LostRace:
+        tip = push.push(self.checkout, self.branch)
+        return LostRace(commit, tip) if tip else Published(commit, pushed=True)
+
+    def catch_up(self, race: LostRace, edit: Edit) -> None:
+        work, checkout = self.work, self.checkout
+
+        def generated(commit: str, paths: list[str]) -> set[str]:
+            again = written_by_stackgen(checkout, work.output, commit, paths)
+            again |= edit.redone if commit == race.commit else set()
+            return again | edit.regenerated(commit, [path for path in paths if path not in again], race.tip)
+
+        work.reporter.note(f"origin/{self.branch} has moved; rendering again from the newer inputs")
+        push.catch_up(checkout, race.tip, generated)
+        if work.options.selection.narrows:
+            work.reporter.note("Any unpushed output of other clusters is dropped; render those again")
+        if (inputs := find_checkout(work.root)) and inputs.top != checkout.top:
+            push.refresh(inputs)
+
+    def _warn_of_uncommitted_inputs(self, warnings: Problems, edit: Edit) -> None:
+        names = (*FLEET_FILES, "stacks", "inventory", LOCK_FILE, *(() if edit.files else ("rollouts",)))
+        inputs = find_checkout(self.work.root)
+        if inputs and queries.uncommitted(inputs, [inputs.relative(self.work.root) + name for name in names]):
+            message = (
+                "the output comes from inputs that are not committed, so the next render in CI may undo it"
+            )
+            warnings.warn(message, None, "commit the inputs, and push again")
+
+
+class BranchPerCluster(SharedBranch):
+    """Once the output is on the shared branch, each cluster's own branch gets its folder."""
+
+    def _push(self, commit: str | None, warnings: Problems) -> Published | LostRace:
+        require_room(self.checkout)
+        if isinstance(result := super()._push(commit, warnings), LostRace):
+            return result
+        return Published(
+            commit, True, update_branches(self.checkout, self.work.output, self.branch, warnings)
+        )
+
+    def deliver(self, clusters: Collection[str], commit: str, warnings: Problems) -> list[str]:
+        """Puts these clusters' folders from any commit on their branches, and returns those that moved."""
+        return update_branches(self.checkout, self.work.output, self.branch, warnings, (commit, clusters))
+
+
+def _check_checkout(work: Workspace, checkout: Checkout) -> None:
+    repair(checkout)  # the output may lead to a checkout of its own
+    require_idle(checkout)
+    repository = work.compiler.fleet.repository
+    if (actual := checkout.relative(work.output).rstrip("/") or ".") != repository.path:
+        message = f"the output is committed under '{actual}', but Flux will look under '{repository.path}'"
+        work.compiler.problems.warn(message, repository.mark, f"set repository.path to '{actual}'")

@@ -1,0 +1,79 @@
+"""A fleet on disk, as one attempt of a transaction finds it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from stackgen.adapters.disk.files import DiskFiles
+from stackgen.adapters.disk.observed import ObservedFiles
+from stackgen.adapters.git.checkout import Checkout, find_checkout
+from stackgen.adapters.parallel import Reporter
+from stackgen.base.errors import ExternalError, InputError
+from stackgen.compiler.load.config import INPUT_FOLDERS
+from stackgen.compiler.pipeline import Compiler
+from stackgen.output.baseline import WorkingCopy
+from stackgen.output.cache import RenderCache
+from stackgen.output.changeset import ChangeSet, compare
+from stackgen.output.options import RenderOptions
+from stackgen.output.state.history import History
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workspace:
+    root: Path
+    options: RenderOptions
+    reporter: Reporter
+    files: ObservedFiles
+    compiler: Compiler
+    baseline: WorkingCopy
+    checkout: Checkout | None  # of the output, if the command commits
+
+    @classmethod
+    def load(cls, root: Path, options: RenderOptions, reporter: Reporter) -> Workspace:
+        """Loads the inputs, and finds the output and its checkout."""
+        files = ObservedFiles(DiskFiles(root))
+        compiler = Compiler.load(files, options.selection, cached=not os.environ.get("STACKGEN_NO_CACHE"))
+        output = output_folder(root, options.output, compiler.fleet.output)
+        commits = options.commit or options.push
+        checkout = find_checkout(output) if commits else None
+        if commits and not checkout:
+            raise ExternalError(
+                f"{output} is not in a git repository", hint="run `git init`, or leave out --commit"
+            )
+        baseline = WorkingCopy(
+            output, History.of(output), root=None if options.output else root, commits=commits
+        )
+        return cls(
+            root=root,
+            options=options,
+            reporter=reporter,
+            files=files,
+            compiler=compiler,
+            baseline=baseline,
+            checkout=checkout,
+        )
+
+    @property
+    def output(self) -> Path:
+        return self.baseline.output
+
+    def compare(self) -> ChangeSet:
+        """Compares the loaded fleet with the output. The cache never serves an edited fleet."""
+        cache = RenderCache.load(self.root, self.output, self.files, self.compiler)
+        return compare(self.compiler, self.baseline, self.reporter, cache=cache)
+
+
+def output_folder(root: Path, chosen: Path | None, configured: str) -> Path:
+    """Returns the real path of the output: `chosen` by `--output`, or else `configured` in the fleet."""
+    output = chosen or root / configured
+    real, top = output.resolve(), root.resolve()
+    if real == top or any(real.is_relative_to(top / name) for name in INPUT_FOLDERS):
+        raise InputError(f"the output can't go in {output}", hint="give it a folder of its own")
+    linked = real != Path(os.path.normpath(output))
+    if not chosen and linked and not real.is_relative_to(DiskFiles(root).top):
+        raise InputError(
+            f"{output} follows a symlink out of the repository", hint="use --output to write elsewhere"
+        )
+    return real
