@@ -40,7 +40,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 @click.option(
     "--skip-waves", is_flag=True, help="Don't exit 3 for a change that reaches several waves under `strict`."
 )
-@click.option("--require-consent", is_flag=True, help="Exit 3 if a destructive change has no consent.")
+@click.option("--require-consent", is_flag=True, help="Exit 3 if `render` would refuse the change.")
 @formats("json", "markdown")
 def command(
     selection: Selection,
@@ -59,10 +59,12 @@ def command(
     from stackgen.base.errors import RefusedError
     from stackgen.cli.console import Console, printable, show_json, show_problems
     from stackgen.cli.views.markdown import plan_markdown
-    from stackgen.cli.views.plan import plan_json, plan_lines
+    from stackgen.cli.views.plan import plan_json, plan_lines, refusal_hints
     from stackgen.features.review.plan import plan
+    from stackgen.output.options import RenderOptions
 
-    result, warnings = plan(fleet_root(), selection, base, output, Console(), deep=deep)
+    options = RenderOptions(selection=selection, output=output, skip_waves=skip_waves)
+    result, warnings = plan(fleet_root(), options, base, Console(), deep=deep)
     show_problems(warnings)
     if form == "json":
         show_json("Plan", **plan_json(result))
@@ -73,8 +75,7 @@ def command(
             click.echo(click.style(printable(line).replace("\n", "\\n"), **_STYLES.get(role, {})))
     if not skip_waves and any(flag.needs_consent for flag in result.flags):
         raise SystemExit(3)
-    if require_consent and any(loss.needs_consent for loss in result.destructive):
-        hint = "to consent, add `allowRemoval: [{target: 'CLUSTER/ADDON', reason: WHY}]` to stackgen.yaml"
-        raise RefusedError("`render` would refuse this change", hint=hint)
+    if require_consent and result.refused:
+        raise RefusedError("`render` would refuse this change", hint="\n  ".join(refusal_hints(result)))
     if exit_code and result.changed:
         raise SystemExit(1)

@@ -18,6 +18,8 @@ _MOST_FIELDS = 30
 _MOST_DIFF_LINES = 12
 _LONGEST_VALUE = 100
 _OPAQUE = ("old", "new")
+_BY_ENTRY = "to consent, add `allowRemoval: [{target: 'CLUSTER/ADDON', reason: WHY}]` to stackgen.yaml"
+_BY_FLAG = "to consent, give `render` --allow-removal; allowRemoval needs an intact state file"
 _INSIDE = {
     "rbac": "RBAC permissions gained",
     "permissions": "Cloud permissions",
@@ -42,7 +44,9 @@ def where_text(where: Where, quote: Quote = str) -> str:
 def notice_text(notice: Notice, quote: Quote = str) -> tuple[str, str]:
     given, spent = notice.consent.entry, notice.consent.spent
     note = ""
-    if given:
+    if notice.remedy:
+        note = f" (no consent covers this: {quote(notice.remedy)})"
+    elif given:
         note = f" (allowed by {quote(given.place)}: {quote(given.reason)})"
     elif notice.needs_consent and notice.kind == "waves":
         note = f" (needs {quote('--skip-waves')})"
@@ -52,6 +56,17 @@ def notice_text(notice: Notice, quote: Quote = str) -> tuple[str, str]:
         stale = f"; the entry at {quote(spent.place)} is spent" if spent else ""
         note = f" (needs {quote('--allow-removal')} or {quote('allowRemoval')}{stale})"
     return notice.summary.replace("{where}", where_text(notice.where, quote)), quote(notice.detail) + note
+
+
+def refusal_hints(plan: FleetPlan) -> list[str]:
+    """Says what would get a refused change through."""
+    hints = [notice.remedy for notice in (*plan.destructive, *plan.flags) if notice.remedy]
+    hints += [
+        _BY_FLAG if notice.consent.forgotten else _BY_ENTRY
+        for notice in plan.destructive
+        if notice.consent.state == "needed"
+    ]
+    return list(dict.fromkeys(hints))
 
 
 def inside_sections(plan: FleetPlan, quote: Quote = str) -> Iterator[tuple[str, str, list[str]]]:
@@ -174,6 +189,7 @@ def plan_json(plan: FleetPlan) -> dict[str, Any]:
             "addon": each.addon,
             "summary": notice_text(each)[0],
             "message": each.detail,
+            **({"remedy": each.remedy} if each.remedy else {}),
             **where(each.where),
         }
 
@@ -200,6 +216,7 @@ def plan_json(plan: FleetPlan) -> dict[str, Any]:
         "base": plan.base or None,
         "digest": plan.digest,
         "changed": plan.changed,
+        "refused": plan.refused,
         "destructive": [*map(destructive, plan.destructive)],
         "warnings": [{"kind": each.kind, **notice(each)} for each in plan.flags],
         **({} if plan.inside is None else {"inside": [{"kind": x.kind, **notice(x)} for x in plan.inside]}),

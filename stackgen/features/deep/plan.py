@@ -18,11 +18,11 @@ from stackgen.model import layout
 from stackgen.model.files import FileTree
 from stackgen.model.flux_names import is_kustomization
 from stackgen.model.plan import Object, identify
+from stackgen.output.baseline import Baseline
 from stackgen.output.diff.changes import INSIDE, Flag, Notice
 from stackgen.output.diff.grouping import Labels
 from stackgen.output.state.cluster_state import new_names, parse_cluster_state
 from stackgen.output.state.derive import state_of
-from stackgen.output.state.revision import Revision
 
 _T = TypeVar("_T")
 
@@ -34,15 +34,15 @@ class _Pair(NamedTuple):
 
 
 def changes_inside(
-    compiler: Compiler, revision: Revision, clusters: list[str], labels: Labels, reporter: Reporter
+    compiler: Compiler, baseline: Baseline, clusters: list[str], labels: Labels, reporter: Reporter
 ) -> list[Notice]:
     """The new side must build. The old one may be what this change repairs, or gone from upstream."""
     documents = Documents()
 
     def read(names: Sequence[str]) -> list[_Pair]:
-        folders = [revision.folders.get(compiler.fleet.clusters[name].folder, {}) for name in names]
-        blobs = revision.read(blob for folder in folders for blob in folder.values())
-        trees = ({path: blobs.get(blob, b"") for path, blob in folder.items()} for folder in folders)
+        folders = [compiler.fleet.clusters[name].folder for name in names]
+        baseline.prefetch({path: {} for path in folders})
+        trees = (baseline.folder(path).tree() for path in folders)
         return [_pair(compiler, name, tree, documents) for name, tree in zip(names, trees, strict=True)]
 
     pairs = dict(zip(clusters, map_batches(read, clusters, "Reading", reporter), strict=True))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import NamedTuple
 
 from stackgen.model.loss import ConsentStatus
@@ -64,11 +64,13 @@ class Notice:
     summary: str  # with {where} for the clusters
     detail: str
     where: Where
+    _: KW_ONLY
     needs_consent: bool = False
     consent: ConsentStatus = field(default_factory=ConsentStatus)
+    remedy: str = ""  # what to do about a refusal that no consent covers
 
 
-@dataclass
+@dataclass(kw_only=True)
 class FleetPlan:
     base: str
     digest: str
@@ -77,4 +79,5 @@ class FleetPlan:
     destructive: list[Notice]
     flags: list[Notice]
     groups: list[ChangeGroup]
+    refused: bool  # by `render`, unless it is given --allow-removal
     inside: list[Notice] | None = None  # only in a deep plan

@@ -99,6 +99,8 @@ def headline(loss: Loss) -> str:
     """Say in a few words what happens, with `{where}` in the place of the clusters."""
     effect, also, _ = loss.consequence
     text = _REINSTALLS if effect is Effect.UNINSTALLED and Also.APPLIED_AGAIN in also else _EFFECTS[effect][0]
+    if loss.consent.state == "impossible":
+        text = "can't be done on {{where}}" if loss.addon == "*" else "can't be done to {addon} on {{where}}"
     return text.format(addon="every addon" if loss.addon == "*" else loss.addon)
 
 
