@@ -1,12 +1,13 @@
 """The command line: options, printing and exit codes.
 
-Commands import their workflows when they run, so that `--help` and completion stay quick.
+Commands import their features when they run, so that `--help` and completion stay quick.
 """
 
 from __future__ import annotations
 
 import atexit
 import gc as garbage_collector
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -108,6 +109,7 @@ def main(ctx: click.Context, directory: Path | None) -> None:
     """
     garbage_collector.set_threshold(50_000, 20, 20)  # loading makes many small objects, and no garbage
     atexit.register(garbage_collector.freeze)  # or Python frees a large fleet object by object
+    warnings.filterwarnings("ignore", "Unverified HTTPS request")  # only a kubeconfig that says so causes it
     ctx.obj = (directory or Path()).resolve()
 
 

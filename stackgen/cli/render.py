@@ -65,7 +65,7 @@ def command(selection: Selection, form: str, **flags: Any) -> None:
     console = Console()
     outcome = render(fleet_root(), options, console)
     show_problems(outcome.changes.warnings)
-    stale = [change for change in outcome.changes.clusters if change.delta or change.delta.strays]
+    stale = [change for change in outcome.changes.clusters if change.is_stale]
     if form == "json":
         clusters = [_as_json(change) for change in outcome.changes.clusters]
         show_json(
@@ -86,12 +86,6 @@ def command(selection: Selection, form: str, **flags: Any) -> None:
         raise SystemExit(1)
 
 
-def _files(change: ClusterChange) -> list[str]:
-    from stackgen.model.layout import STATE_FILE
-
-    return [*change.delta.writes, *([STATE_FILE] if change.delta.state else [])]
-
-
 def _as_json(change: ClusterChange) -> dict[str, Any]:
     from stackgen.output.guard.wording import change_text, effect_text
 
@@ -99,7 +93,7 @@ def _as_json(change: ClusterChange) -> dict[str, Any]:
         "name": change.cluster,
         "folder": change.folder,
         "status": change.status,
-        "written": sorted(_files(change)),
+        "written": sorted(change.written),
         "deleted": change.delta.deletes,
         "removals": [
             {"addon": x.addon, "change": change_text(x), "effect": effect_text(x)} for x in change.losses
@@ -115,7 +109,7 @@ def _stale_lines(outcome: Outcome[Edit], stale: list[ClusterChange]) -> list[str
         return [f"The output is up to date for {count(len(outcome.changes.clusters), 'cluster')}."]
     lines = [f"The output is stale for {count(len(stale), 'cluster')}:"]
     for change in stale[:_MOST_STALE]:
-        paths = join_names([*_files(change), *change.delta.deletes, *change.delta.strays])
+        paths = join_names([*change.written, *change.delta.deletes, *change.delta.strays])
         whole = {"added": "not rendered yet", "removed": "left the inventory"}
         lines.append(f"  {change.cluster}: {whole.get(change.status, paths)}")
     lines += [f"  and {len(stale) - _MOST_STALE} more"] if len(stale) > _MOST_STALE else []

@@ -48,6 +48,15 @@ class ClusterChange:
     def cluster(self) -> str:
         return cluster_in(self.folder)
 
+    @property
+    def is_stale(self) -> bool:
+        """Tells whether the folder differs from what the inputs render to, stray files included."""
+        return bool(self.delta or self.delta.strays)
+
+    @property
+    def written(self) -> list[str]:
+        return [*self.delta.writes, *([STATE_FILE] if self.delta.state else [])]
+
 
 @dataclass(frozen=True)
 class ChangeSet:

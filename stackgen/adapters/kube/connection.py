@@ -138,8 +138,6 @@ class Connection:
             *(text.split()[-1] for text in configuration.api_key.values()),
             as_text(user.get("password", "")),
         ]
-        if not configuration.verify_ssl:
-            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         return configuration
 
     def _file(self, content: bytes) -> str:

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from stackgen.base.errors import count, join_names, mark_json
-from stackgen.output.diff.changes import ChangeGroup, FieldChange, FleetPlan, Notice, Where
+from stackgen.output.diff.changes import OPAQUE, ChangeGroup, FieldChange, FleetPlan, Notice, Where
 
 Quote = Callable[[str], str]
 """Marks text that came from users."""
@@ -17,7 +17,6 @@ Quote = Callable[[str], str]
 _MOST_FIELDS = 30
 _MOST_DIFF_LINES = 12
 _LONGEST_VALUE = 100
-_OPAQUE = ("old", "new")
 _BY_ENTRY = "to consent, add `allowRemoval: [{target: 'CLUSTER/ADDON', reason: WHY}]` to stackgen.yaml"
 _BY_FLAG = "to consent, give `render` --allow-removal; allowRemoval needs an intact state file"
 _INSIDE = {
@@ -109,7 +108,7 @@ def field_lines(group: ChangeGroup) -> Iterator[str]:
             yield f"{sign} {change.subject}" + (
                 f": {_short(listed or 'none', 600)}{note}" if listed != "{}" else ""
             )
-        elif (change.old, change.new) == _OPAQUE:
+        elif (change.old, change.new) == OPAQUE:
             yield f"~ {change.subject}"
         else:
             if change.subject != subject:
@@ -198,16 +197,12 @@ def plan_json(plan: FleetPlan) -> dict[str, Any]:
         consent = given and {"target": given.target, "reason": given.reason, **mark_json(given.mark)}
         return {**notice(each), "needsConsent": each.needs_consent, "consent": consent}
 
-    def value(text: str | None) -> Any:
-        return text if text is None or text in _OPAQUE else json.loads(text)
-
     def field(group: ChangeGroup, index: int, change: FieldChange) -> dict[str, Any]:
-        action = "add" if change.old is None else "remove" if change.new is None else "change"
-        values = {"old": value(change.old), "new": value(change.new)} if change.field else {}
+        values = dict(zip(("old", "new"), change.values(), strict=True)) if change.field else {}
         return {
             "object": change.subject,
             "field": change.field or None,
-            "action": action,
+            "action": change.action,
             **values,
             "varies": index in group.varying,
         }

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import KW_ONLY, dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stackgen.model.loss import ConsentStatus
+
+OPAQUE = ("old", "new")
+"""These stand in for the two values of a file whose content is not shown."""
 
 
 class FieldChange(NamedTuple):
@@ -15,6 +19,17 @@ class FieldChange(NamedTuple):
     field: str
     old: str | None
     new: str | None
+
+    @property
+    def action(self) -> str:
+        return "add" if self.old is None else "remove" if self.new is None else "change"
+
+    def values(self) -> tuple[Any, Any]:
+        """Returns the old and the new value as data. A whole object has none."""
+        if not self.field:
+            return None, None
+        old, new = (x if x is None or x in OPAQUE else json.loads(x) for x in (self.old, self.new))
+        return old, new
 
 
 class Flag(NamedTuple):
