@@ -5,6 +5,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY stackgen stackgen
 COPY templates templates
 RUN python -m venv /app && /app/bin/pip install --no-cache-dir --constraint constraints.txt .
+RUN STACKGEN_TOOLS=/app/tools /app/bin/stackgen tools install && chmod -R a+rX /app/tools
 
 FROM python:3.13-slim
 # GitPython ends a hanging git with ps, tini reaps what git leaves, and ssh needs a user with a name.
@@ -13,7 +14,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 65532 --user-group --no-create-home --home-dir /tmp stackgen
 COPY --from=build /app /app
-ENV PATH=/app/bin:$PATH
+ENV PATH=/app/bin:$PATH STACKGEN_TOOLS=/app/tools
 USER 65532:65532
 EXPOSE 8080
 ENTRYPOINT ["tini", "--", "stackgen"]

@@ -34,6 +34,7 @@ from stackgen.cli import (
     report,
     rollout,
     schema,
+    tools,
     update,
     validate,
     values,
@@ -47,7 +48,7 @@ _BY_JOB = {
     "Pin": (lock, outdated, update, images),
     "Ship": (release, promote, rollout, gc),
     "Watch": (verify, report, agent),
-    "Integrate": (comment, schema, completion),
+    "Integrate": (tools, comment, schema, completion),
 }
 
 

@@ -16,7 +16,7 @@ from tests.bed.webserver import FileServer
 
 def test_programs_have_their_pinned_versions(kustomize: Path, helm: Path) -> None:
     for program in (kustomize, helm):
-        assert tools.PACKAGES[program.name][1] in process.run(program, "version").stdout
+        assert tools.TOOLS[program.name].version in process.run(program, "version").stdout
 
 
 def test_the_api_server_knows_flux_and_enforces_rbac(apiserver: ApiServer) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import filterfalse
 
+from stackgen.adapters.tools.find import MissingProgramError
 from stackgen.base.errors import ExternalError, InputError
 from stackgen.base.tree import dig, dotted, walk
 from stackgen.compiler.manifests.workloads import is_workload, is_workload_patch
@@ -20,7 +21,7 @@ from stackgen.features.deep.sources import OpaqueError, Sources, find_source
 from stackgen.features.deep.tools import helm, kustomize
 from stackgen.features.deep.tools.content import Content, content_of
 from stackgen.features.deep.tools.documents import Document
-from stackgen.features.deep.tools.runner import MissingProgramError, ProgramError, Runner
+from stackgen.features.deep.tools.runner import ProgramError, Runner
 from stackgen.model.files import inner_path
 from stackgen.model.flux_names import is_kustomization, is_release, namespace_for, placement
 from stackgen.model.layout import RELEASE_FILE

@@ -289,7 +289,7 @@ def test_a_missing_program_is_a_clear_error(project, programs, monkeypatch):
     project.app(content=LOCAL)
     (programs.folder / "helm").unlink()
     monkeypatch.setenv("PATH", str(programs.folder))
-    assert "needs the helm program, which is not on PATH" in project.run("validate", "--deep", code=4).stderr
+    assert "stackgen tools install" in project.run("validate", "--deep", code=4).stderr
 
 
 def test_a_failed_fetch_exits_4(project, helm_repository):

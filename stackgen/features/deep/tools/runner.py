@@ -6,7 +6,6 @@ import gzip
 import hashlib
 import json
 import os
-import shutil
 import subprocess
 import tempfile
 import zlib
@@ -14,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from stackgen.adapters.tools.find import find_program
 from stackgen.base.errors import ExternalError, InputError
 from stackgen.features.deep.tools.content import Content, content_of
 from stackgen.features.deep.tools.documents import Document, Documents, dump
@@ -23,15 +23,10 @@ INPUT = "input"
 """The folder that holds the content, below the program's working folder."""
 
 _SECONDS = 300
-_HOMES = {"helm": "https://helm.sh", "kustomize": "https://kustomize.io"}
 
 
 class ProgramError(Exception):
     """The program refused its input. The text is its own, and may quote that input."""
-
-
-class MissingProgramError(ExternalError):
-    """A program that is not installed, without which nothing can be looked into."""
 
 
 class Runner:
@@ -74,13 +69,9 @@ class Runner:
 
 def _locate(program: str) -> tuple[str, str]:
     """Returns a program's path, and a digest that tells its versions apart without running it."""
-    if not (path := shutil.which(program)):
-        raise MissingProgramError(
-            f"looking inside needs the {program} program, which is not on PATH",
-            hint=f"install it from {_HOMES[program]}",
-        )
-    with open(path, "rb") as file:
-        return os.path.abspath(path), hashlib.file_digest(file, "sha256").hexdigest()
+    path = find_program(program)
+    with path.open("rb") as file:
+        return str(path), hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _execute(command: list[str], content: Content, extra: Mapping[str, bytes]) -> bytes:
