@@ -96,7 +96,7 @@ def command(
 
     seconds = access["request_timeout"]
     probe = None if no_checkout or context else _fleet_probe(start, selection, access)
-    lifetime = 2 * (interval + seconds) + (600 if probe else 5)
+    lifetime = 2 * (interval + seconds) + (600 if probe or access["spoke_secrets"] else 2 * seconds + 5)
     if probe:
         name = name or "fleet"
     elif selection.narrows or access["output"]:
@@ -104,9 +104,9 @@ def command(
     elif not all(root.partition("/")):
         raise click.BadParameter("write NAMESPACE/NAME", param_hint="--root")
     else:
-        probe = OwnCluster(
-            name, kustomization_key(root), own_kubeconfigs(access["kubeconfig"]), context, seconds
-        )
+        paths = own_kubeconfigs(access["kubeconfig"])
+        reads = {key: access[key] for key in ("workload_health", "spoke_secrets")}
+        probe = OwnCluster(name, kustomization_key(root), paths, context, seconds, **reads)
     run(probe, AgentOptions(*listen, interval, lifetime, name, push_url, heartbeat))
 
 
@@ -124,5 +124,9 @@ def _fleet_probe(start: Path, selection: Selection, access: dict[str, Any]) -> C
 
     options, reader = VerifyOptions(**access), Reader()
     Verifier.load(root, selection, options)  # fail now if it never can work
-    # Read again each time, as the checkout moves.
-    return lambda: with_rollouts(Verifier.load(root, selection, options, reader).check(), root)
+
+    def probe() -> Report:
+        verifier = Verifier.load(root, selection, options, reader)  # again each time, as the checkout moves
+        return with_rollouts(verifier.explained(verifier.check()), root)
+
+    return probe

@@ -49,6 +49,7 @@ def command(
             report = verifier.wait(timeout or 600, interval, watcher)
         else:
             report = verifier.check(end=timeout and time.monotonic() + timeout, watcher=watcher)
+    report = verifier.explained(report)
     if form == "text":
         show_report(report)
     else:

@@ -44,14 +44,15 @@ def overview(
         return Report(time=time, clusters=aged)
     verifier = Verifier.load(root, selection, options)
     if not sources:
-        return with_rollouts(verifier.check(), root)
+        return with_rollouts(verifier.explained(verifier.check()), root)
     reports, time = read_reports(sources, problems), now()
     clusters = []
     for name, expected in verifier.expected.items():
         dated = reports.get(name)
         age = (time - dated.time).total_seconds() if dated else 0
         clusters.append(reconsider(name, expected, dated.report if dated else None, age, max_age))
-    return with_rollouts(Report(time=time, clusters=clusters), root)
+    clusters = list(verifier.history.with_own_files(clusters))
+    return with_rollouts(verifier.explained(Report(time=time, clusters=clusters)), root)
 
 
 def with_rollouts(report: Report, root: Path) -> Report:

@@ -17,6 +17,7 @@ SPOKES = "stackgen-spokes"  # the hub's Kustomization that applies each spoke's 
 LINK = "stackgen-link"  # a spoke's Kustomization that makes its Namespaces, and shows that it answers
 LINK_FOLDER = "link"
 LINK_FILE = "link/objects.yaml"
+OWN_FILES = (SYNC_FILE, ADDONS_FILE, LINK_FILE)  # those of a cluster that belong to no addon
 HEADER = "# Written by stackgen. Change the inputs, not this file.\n"
 
 CLUSTER_LABEL = "stackgen/cluster"

@@ -12,6 +12,8 @@ from stackgen.base.tree import dig
 from stackgen.model import layout
 
 _OWNER = "kustomize.toolkit.fluxcd.io/"
+WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
+APPLIERS = ("HelmRelease", "Kustomization")
 _BULKY = ("values", "patches", "postRenderers", "postBuild")
 
 
@@ -88,6 +90,8 @@ class Live:
     status: dict[str, Any]
     last_run: dict[str, Any]
     applied: list[Key]  # the Flux objects in its inventory
+    workloads: list[Key]  # likewise
+    passed: list[str]  # the revisions of the runs that a Kustomization remembers as good, newest first
     _written: list[str | None]
     _conditions: dict[str, dict[str, Any]]
     _parsed: dict[str, Condition] = field(default_factory=dict)
@@ -98,7 +102,9 @@ class Live:
         metadata, status = data["metadata"], dict(data.get("status") or {})
         annotations = metadata.get("annotations") or {}
         entries = dig(status.pop("inventory", None), "entries") or ()
-        ids = (entry["id"].split("_") for entry in entries if ".toolkit.fluxcd.io_" in entry["id"])
+        ids = [x["id"].split("_") for x in entries if ".fluxcd.io_" in x["id"] or "_apps_" in x["id"]]
+        history = status.pop("history", None) or [{}]
+        good = (run for run in history if run.get("lastReconciledStatus") == "ReconciliationSucceeded")
         managers = metadata.get("managedFields", ())
         return cls(
             key=Key(kind, metadata.get("namespace", ""), metadata["name"]),
@@ -108,8 +114,10 @@ class Live:
             annotations={k: v for k, v in annotations.items() if k.startswith(("stackgen/", "reconcile."))},
             spec={key: value for key, value in (data.get("spec") or {}).items() if key not in _BULKY},
             status=status,
-            last_run=(status.pop("history", None) or [{}])[0],
-            applied=[Key(parts[-1], parts[0], parts[1]) for parts in ids],
+            last_run=history[0],
+            applied=[Key(x[-1], x[0], x[1]) for x in ids if x[-2].endswith(".toolkit.fluxcd.io")],
+            workloads=[Key(x[-1], x[0], x[1]) for x in ids if x[-2] == "apps" and x[-1] in WORKLOADS],
+            passed=[revision for run in good if (revision := dig(run, "metadata", "revision"))],
             _written=[each.get("time") for each in managers if "f:spec" in each.get("fieldsV1", ())],
             _conditions={entry["type"]: entry for entry in status.pop("conditions", None) or ()},
         )
@@ -125,6 +133,11 @@ class Live:
     @property
     def suspended(self) -> bool:
         return bool(self.spec.get("suspend"))
+
+    @property
+    def remote(self) -> dict[str, Any] | None:
+        """This is the `kubeConfig` of an object that applies to another cluster."""
+        return self.spec.get("kubeConfig")
 
     @property
     def digest(self) -> str | None:
@@ -186,6 +199,13 @@ class Snapshot:
         It goes by Flux's labels, which are there even when the apply failed before it wrote its inventory.
         """
         return self._owned.get(owner.key, [])
+
+    def appliers(self, top: Key) -> list[Live]:
+        """List a Kustomization, and the HelmReleases and Kustomizations under it at any depth."""
+        found = [self.objects[top]] if top in self.objects else []
+        for live in found:
+            found += [x for x in self.applied_by(live) if x.key.kind in APPLIERS and x not in found]
+        return found
 
     def kustomizations_of(self, cluster: str, root: Key) -> list[Live]:
         """List the Kustomizations that a cluster's root applied, or that have its label.

@@ -14,6 +14,7 @@ STATES: tuple[State, ...] = ("unreachable", "failed", "missing", "progressing", 
 """The states are listed worst first."""
 
 OLDER_AGENT = "the report is from an older stackgen, which does not read them"
+NOT_READ = "the cluster was not read"
 
 
 def worst(states: Iterable[State]) -> State:
@@ -42,6 +43,13 @@ class Verdict(_Part):
         return self.state in ("ready", "paused")
 
 
+class LastGood(_Part):
+    """This is the last commit on which Flux found an addon healthy, with other content if there was any."""
+
+    commit: str
+    changes: list[str] | None = None  # to the addon since then; null if the checkout lacks the commit
+
+
 class AddonReport(Verdict):
     name: str
     version: str | None = None
@@ -52,6 +60,12 @@ class AddonReport(Verdict):
     blocked_by: list[str] = []
     # When one of its workloads was last seen down, came back up, or had a container crash.
     disrupted: AwareDatetime | None = None
+    down: tuple[str, ...] = ()  # its workloads that are down
+    passed: tuple[str, ...] = ()  # if it is in trouble: the revisions that Flux found healthy, newest first
+    last_good: LastGood | None = None
+    # These two join a hub's report of a spoke to that of the agent on the spoke.
+    spoke_workloads: dict[str, list[str]] | None = None  # by the object on the hub that applies them
+    received: AwareDatetime | None = None  # when the hub got this content
 
 
 class ClusterReport(Verdict):
@@ -60,6 +74,8 @@ class ClusterReport(Verdict):
     addons: list[AddonReport] = []
     # Why its workloads were not read. Only a report that says null has read them.
     workloads_unchecked: str | None = OLDER_AGENT
+    workloads_only: bool = False  # it is from an agent on a spoke, which sees no Flux
+    applied: dict[str, str] = {}  # the revision at which each file that belongs to no addon was applied
 
 
 class Report(_Part):

@@ -22,11 +22,21 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+function changes(lastGood) {
+  return lastGood.changes ? lastGood.changes.join("\n") || "Nothing" : "The checkout lacks that commit";
+}
+
+// A cluster that could not be read at all says so by its state.
+const unchecked = (cluster) => cluster.state !== "unreachable" && cluster.workloadsUnchecked;
+
 function facts(part) {
   const rows = [
-    ["Addon", part.addon], ["State", label(part.state)], ["Reason", part.reason], ["Message", part.message],
+    ["Addon", part.addon], ["State", part.state && label(part.state)], ["Reason", part.reason], ["Message", part.message],
     ["What to do", part.hint], ["Blocks", part.blocks?.join(", ")], ["Version", part.version],
     ["Digest", part.digest], ["Revision", part.revision], ["Checked", part.checked && when(part.checked)],
+    ["Last disrupted", part.disrupted && when(part.disrupted)],
+    ["Workloads unchecked", part.unchecked],
+    ["Last good", part.lastGood?.commit], ["Changed since", part.lastGood && changes(part.lastGood)],
   ];
   const given = rows.filter(([, value]) => value);
   return element("dl", {}, ...given.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
@@ -49,7 +59,8 @@ function causes(cluster) {
   const troubled = (cluster.addons ?? []).filter((addon) => addon.message).sort(worstFirst);
   const own = troubled.filter((addon) => !troubled.some((other) => addon.blockedBy?.includes(other.name)));
   const parts = [...(cluster.problems ?? []), ...own.map((addon) => described(addon, cluster))];
-  return parts.length ? parts : [cluster];
+  const note = unchecked(cluster) ? [{ unchecked: cluster.workloadsUnchecked }] : [];
+  return [...(parts.length ? parts : [cluster]), ...note];
 }
 
 // The addon, and then what it waits for. One that could not be read has only its cluster's reason.
@@ -75,6 +86,11 @@ function row(cluster, columns) {
     return addon ? cell(addon, `${cluster.name} / ${name}`, () => addonCauses(addon, cluster)) : element("td", {});
   });
   const own = cell(cluster, cluster.name, () => causes(cluster));
+  const gap = unchecked(cluster) ? "workloads unchecked" : cluster.workloadsOnly && "workloads only";
+  if (gap) {
+    own.firstChild.append(element("small", {}, gap));
+    own.firstChild.ariaLabel += gap;
+  }
   return element("tr", {}, element("th", { scope: "row" }, cluster.name), own, ...cells);
 }
 
@@ -86,7 +102,8 @@ function subjects(only) {
 
 function mentions({ cluster, part }, words) {
   const parts = [part, ...(part.addons ?? [])];
-  const text = [cluster.name, ...parts.flatMap((each) => [each.version, each.reason, each.message])].join(" ");
+  const gap = unchecked(cluster) ? "workloads unchecked" : "";
+  const text = [cluster.name, gap, ...parts.flatMap((each) => [each.version, each.reason, each.message])].join(" ");
   return words.every((word) => text.toLowerCase().includes(word));
 }
 

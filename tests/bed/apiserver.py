@@ -17,6 +17,8 @@ class ApiServer(Cluster):
     `with ApiServer(folder, crds) as server:` starts it and ends it. With `crds=None` it has no Flux.
     """
 
+    disabled_plugins: tuple[str, ...] = ("ServiceAccount",)  # No controller makes the default accounts.
+
     def __init__(self, folder: Path, crds: Path | None = None, name: str = "bed"):
         folder.mkdir(parents=True, exist_ok=True)
         self.name = name
@@ -115,5 +117,6 @@ class ApiServer(Cluster):
             f"--service-account-signing-key-file={key}",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--endpoint-reconciler-type=none",
-            "--disable-admission-plugins=ServiceAccount",
+            f"--disable-admission-plugins={','.join(self.disabled_plugins)}",
+            "--allow-privileged",
         ]

@@ -19,7 +19,11 @@ Object = dict[str, Any]
 KINDS = {
     "ConfigMap": ("v1", "configmaps"),
     "Namespace": ("v1", "namespaces"),
+    "Pod": ("v1", "pods"),
     "Secret": ("v1", "secrets"),
+    "DaemonSet": ("apps/v1", "daemonsets"),
+    "Deployment": ("apps/v1", "deployments"),
+    "StatefulSet": ("apps/v1", "statefulsets"),
     "Gate": ("bed.example.com/v1", "gates"),
     "HelmRelease": ("helm.toolkit.fluxcd.io/v2", "helmreleases"),
     "Kustomization": ("kustomize.toolkit.fluxcd.io/v1", "kustomizations"),

@@ -1,4 +1,4 @@
-"""Workloads for a cluster without nodes: ConfigMaps that show what made them."""
+"""Things to install. For a cluster without nodes, they are ConfigMaps that show what made them."""
 
 from tests.bed import files
 from tests.bed.cluster import Object
@@ -35,3 +35,17 @@ def config_map(name: str, namespace: str | None = None, **data: str) -> Object:
 
 def namespace(name: str) -> Object:
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+
+
+def workload(
+    kind: str, name: str, image: str = "app:1", namespace: str | None = None, **spec: object
+) -> Object:
+    """Return a Deployment, StatefulSet or DaemonSet, whose pods come up only on a `ControlPlane`."""
+    labels = {"app.kubernetes.io/name": name}
+    template = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": image}]}}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": kind,
+        "metadata": {"name": name} | ({"namespace": namespace} if namespace else {}),
+        "spec": {"selector": {"matchLabels": labels}, "template": template, **spec},
+    }

@@ -6,10 +6,11 @@ import base64
 import os
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import urllib3
 from kubernetes.client import ApiClient, Configuration
@@ -23,7 +24,10 @@ from stackgen.adapters.kube.plugin import Credential, run_plugin
 from stackgen.base.tree import as_text, dig
 from stackgen.model.report import now
 
+T = TypeVar("T")
+
 PAGE = 200
+_RESTARTS = 2
 _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _INLINE = ("certificate-authority", "client-certificate", "client-key")
 
@@ -88,19 +92,36 @@ class Connection:
         for file in self._files:
             file.close()
 
-    def items(self, path: str, *, cached: bool = False, selector: str = "") -> Iterator[dict[str, Any]]:
+    def items(
+        self, path: str, *, cached: bool = False, selector: str = "", fields: str = ""
+    ) -> Iterator[dict[str, Any]]:
         """Yield a list's items, page by page. Raise ExpiredError if it must be started again.
 
         A `cached` list spares the server a read of etcd, and may be a moment old.
         """
         token = None
         first = [("resourceVersion", "1"), ("resourceVersionMatch", "NotOlderThan")] if cached else []
-        every = [("limit", PAGE), *([("labelSelector", selector)] if selector else [])]
+        filters = {"limit": PAGE, "labelSelector": selector, "fieldSelector": fields}
+        every = [(name, value) for name, value in filters.items() if value]
         while True:
             page = self._get(path, [*every, *([("continue", token)] if token else first)])
             yield from page["items"] or ()
             if not (token := dig(page, "metadata", "continue")):
                 return
+
+    def collect(self, path: str, parse: Callable[[dict[str, Any]], T | None], **options: Any) -> list[T]:
+        """Return what `parse` keeps of a list's items, starting again if the list expires."""
+        for _ in range(_RESTARTS):
+            with suppress(ExpiredError):
+                return list(filter(None, map(parse, self.items(path, **options))))
+        return list(filter(None, map(parse, self.items(path, **options))))
+
+    def find(self, path: str) -> dict[str, Any] | None:
+        """Return one object, or None if there is none."""
+        try:
+            return self._get(path, [], "metadata")  # type: ignore[no-any-return]
+        except NotServedError:
+            return None
 
     def discover(self, path: str, key: str) -> list[dict[str, Any]]:
         """Return the `groups` of `/apis`, or the `resources` of one group's version."""
@@ -206,14 +227,22 @@ class Connection:
             )
         if status == 403:
             hint = "grant get, list and watch on Flux's kinds in all namespaces"
-            return ReadError("Forbidden", f"not allowed to list {plural} (403): {said}", hint)
+            return ForbiddenError("Forbidden", f"not allowed to list {plural} (403): {said}", hint)
         if status == 404:
             message = f"the cluster does not serve {'.'.join([plural, *path.split('/')[2:3]])}"
-            return ReadError("FluxNotInstalled", message, "install Flux 2.7 or newer", "missing")
+            return NotServedError("FluxNotInstalled", message, "install Flux 2.7 or newer", "missing")
         kind = ExpiredError if status == 410 else ReadError
         return kind(
             "ServerError", f"{self._server} answered {status} with no list. {said}".strip(), "try again"
         )
+
+
+class ForbiddenError(ReadError):
+    """The user lacks the right."""
+
+
+class NotServedError(ReadError):
+    """The server has no such kind, or no such object."""
 
 
 class ExpiredError(ReadError):

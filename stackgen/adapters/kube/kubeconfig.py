@@ -74,6 +74,9 @@ class Kubeconfig:
             for name, entries in self._entries["context"].items()
         }
 
+    def has(self, context: str) -> bool:
+        return context in self._entries["context"]
+
     def context(self, name: str) -> Context:
         contexts = self._entries["context"]
         if name not in contexts:

@@ -6,12 +6,11 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from stackgen.adapters.kube.connection import Connection, Credentials
 from stackgen.adapters.kube.failure import ReadError
 from stackgen.adapters.kube.kubeconfig import Context
-from stackgen.adapters.kube.snapshot import take_snapshot
-from stackgen.model.live import Snapshot
 from stackgen.model.report import Verdict
 
 _AT_ONCE = 8
@@ -20,8 +19,7 @@ _SLOW = 1.0  # seconds after which a cluster is taken to be waiting, and gives i
 _PATIENCE = 5.0  # the same while others answer or its plugin runs: it may only be short of processor time
 _GRACE = 1.0
 
-Reading = Snapshot | Verdict
-"""A reading is a cluster's objects, or the reason why they could not be read."""
+T = TypeVar("T")
 
 
 class Reader:
@@ -29,17 +27,22 @@ class Reader:
         self._credentials = Credentials()
 
     def read_all(
-        self, names: Sequence[str], lookup: Callable[[str], Context], seconds: float, end: float | None = None
-    ) -> Iterator[tuple[str, Reading]]:
-        """Yield each context's reading as it comes. Each gets `seconds`, and none goes past `end`.
+        self,
+        names: Sequence[str],
+        lookup: Callable[[str], Context],
+        take: Callable[[str, Connection], T],
+        seconds: float,
+        end: float | None = None,
+    ) -> Iterator[tuple[str, T | Verdict]]:
+        """Yield what `take` reads of each cluster, or why it can't. Each gets `seconds`, up to `end`.
 
         The threads are daemons and are given up on: no socket timeout bounds DNS or a trickling answer.
         """
-        results: queue.SimpleQueue[tuple[str, Reading]] = queue.SimpleQueue()
+        results: queue.SimpleQueue[tuple[str, T | Verdict]] = queue.SimpleQueue()
         waiting, running = list(dict.fromkeys(names))[::-1], dict[str, tuple[float, float]]()
 
         def read(name: str, deadline: float) -> None:
-            results.put((name, self._read(name, lookup, deadline)))
+            results.put((name, self._read(name, lookup, take, deadline)))
 
         answered = 0.0
         while waiting or running:
@@ -50,7 +53,7 @@ class Reader:
                 threading.Thread(target=read, args=(name, deadline), daemon=True).start()
             try:
                 name, reading = results.get(timeout=0.1)
-                answered = time.monotonic() if isinstance(reading, Snapshot) else answered
+                answered = answered if isinstance(reading, Verdict) else time.monotonic()
                 if running.pop(name, None):
                     yield name, reading
             except queue.Empty:
@@ -77,10 +80,20 @@ class Reader:
         active += sum(age < _PATIENCE for age in signing_in)
         return min(_AT_ONCE + slow - active, _MOST_AT_ONCE - len(running))
 
-    def _read(self, name: str, lookup: Callable[[str], Context], deadline: float) -> Reading:
+    def connect(self, context: Context, deadline: float) -> Connection:
+        """Return a connection that shares this reader's credentials."""
+        return Connection(context, self._credentials, deadline)
+
+    def _read(
+        self,
+        name: str,
+        lookup: Callable[[str], Context],
+        take: Callable[[str, Connection], T],
+        deadline: float,
+    ) -> T | Verdict:
         try:
-            with Connection(lookup(name), self._credentials, deadline) as connection:
-                return take_snapshot(connection)
+            with self.connect(lookup(name), deadline) as connection:
+                return take(name, connection)
         except ReadError as error:
             return error.verdict
         except Exception as error:  # whatever one server sends must not end the run for the others

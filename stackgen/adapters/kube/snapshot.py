@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from stackgen.adapters.kube.connection import Connection, ExpiredError
-from stackgen.adapters.kube.failure import ReadError
+from functools import partial
+
+from stackgen.adapters.kube.connection import Connection, NotServedError
 from stackgen.model.live import Live, Snapshot
 
 _SOURCES = "/apis/source.toolkit.fluxcd.io/v1"
@@ -34,12 +35,10 @@ def take_snapshot(connection: Connection) -> Snapshot:
     return snapshot
 
 
-def _list(connection: Connection, kind: str, path: str, retries: int = 2) -> list[Live]:
+def _list(connection: Connection, kind: str, path: str) -> list[Live]:
     try:
-        return [Live.parse(kind, item) for item in connection.items(path, cached=kind not in _DECISIVE)]
-    except ReadError as error:
-        if isinstance(error, ExpiredError) and retries:
-            return _list(connection, kind, path, retries - 1)
-        if error.verdict.reason == "FluxNotInstalled" and kind != "Kustomization":
-            return []  # helm-controller is optional
-        raise
+        return connection.collect(path, partial(Live.parse, kind), cached=kind not in _DECISIVE)
+    except NotServedError:
+        if kind == "Kustomization":
+            raise
+        return []  # helm-controller is optional

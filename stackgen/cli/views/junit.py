@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from xml.etree import ElementTree
 
+from stackgen.features.verify.verdicts import details, unchecked
 from stackgen.model.report import Report, Verdict
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -21,6 +22,8 @@ def junit(report: Report) -> str:
             _case(suite, cluster.name, f"cluster: {problem.reason}", problem)
         for addon in cluster.addons:
             _case(suite, cluster.name, addon.name, addon)
+        for note in unchecked([cluster]):
+            ElementTree.SubElement(suite, "system-out").text = note
     for element in (suites, *suites):
         element.attrib |= {name: str(len(element.findall(f".//{tag}"))) for name, tag in _COUNTS.items()}
     ElementTree.indent(suites)
@@ -34,4 +37,4 @@ def _case(suite: ElementTree.Element, cluster: str, name: str, verdict: Verdict)
         outcome = ElementTree.SubElement(
             case, tag, message=": ".join(filter(None, (verdict.state, verdict.reason)))
         )
-        outcome.text = "\n".join(filter(None, (verdict.message, verdict.hint)))
+        outcome.text = "\n".join(filter(None, (details(verdict), verdict.hint)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 from stackgen.compiler.flux.context import FluxContext, Name
 from stackgen.compiler.flux.finish import check_lockdown
 from stackgen.compiler.flux.folder import Folder, build_folder
@@ -23,7 +25,7 @@ def render_addon(addon: AddonPlan, context: FluxContext, dependencies: list[Name
     folder = build_folder(addon, context)
     check_release_size(addon, folder)
     kustomization = build_kustomization(addon, folder, context, dependencies)
-    kustomization = with_digest(kustomization, digest_of(emit(kustomization["spec"]), folder.files))
+    kustomization = with_digest(kustomization, addon_digest(addon, emit(kustomization["spec"]), folder))
     rendered = assemble(addon, context, kustomization, folder)
     for data in (*folder.objects[::-1], kustomization) if context.lockdown else ():
         check_lockdown(data, addon.mark, of_addon=True)
@@ -32,6 +34,17 @@ def render_addon(addon: AddonPlan, context: FluxContext, dependencies: list[Name
         if not resource.made:
             check_size(resource.data, resource.mark)
     return rendered
+
+
+def addon_digest(addon: AddonPlan, spec: str, folder: Folder) -> str:
+    """Return the digest of an addon's Kustomization, its files, and what it sets on its Namespace.
+
+    The Namespace is applied before the Kustomization runs, so a cluster with this digest has that too.
+    """
+    metadata = addon.spec.namespace_metadata
+    if metadata and (metadata.labels or metadata.annotations):
+        spec += json.dumps([addon.spec.namespace, metadata.labels, metadata.annotations], sort_keys=True)
+    return digest_of(spec, folder.files)
 
 
 def check_release_size(addon: AddonPlan, folder: Folder) -> None:

@@ -14,12 +14,11 @@ from typing import Any, TypeVar
 
 from stackgen.base.errors import InputError
 from stackgen.base.tree import ABSENT, Map
-from stackgen.compiler.flux.addon import assemble, check_release_size, render_addon
+from stackgen.compiler.flux.addon import addon_digest, assemble, check_release_size, render_addon
 from stackgen.compiler.flux.context import FluxContext, Name
 from stackgen.compiler.flux.folder import Folder, build_folder
 from stackgen.compiler.flux.kustomization import build_kustomization, with_digest
 from stackgen.model import layout
-from stackgen.model.digest import digest_of
 from stackgen.model.files import FileTree
 from stackgen.model.output import RenderedAddon
 from stackgen.model.plan import AddonPlan, Object
@@ -148,7 +147,7 @@ class _Template:
         check_release_size(addon, folder)
         kustomization = self.kustomization(name)
         spec = self.spec_text.replace(self.name, name) if cluster.as_text else emit(kustomization["spec"])
-        digest = digest_of(spec, folder.files)
+        digest = addon_digest(addon, spec, folder)
         kustomization = Map(with_digest(kustomization, digest))
         if cluster.as_text:
             text = self.kustomization_text.replace(self.name, name)

@@ -46,8 +46,7 @@ def render_cluster(cluster: ClusterPlan, cache: AddonCache, problems: Problems) 
     elif rendered.spokes:
         rendered.files[layout.SPOKES_MARKER] = layout.HEADER.encode()
     rendered.files[layout.ADDONS_FILE] = to_file(listed if cluster.spoke else namespaces + listed)
-    own = (layout.SYNC_FILE, layout.LINK_FILE, layout.ADDONS_FILE)
-    if any(len(rendered.files.get(path, b"")) > SURELY_SMALL for path in own):
+    if any(len(rendered.files.get(path, b"")) > SURELY_SMALL for path in layout.OWN_FILES):
         _check_sizes(cluster, rendered, namespaces, problems)
     return rendered
 

@@ -21,5 +21,7 @@ def _asset(name: str) -> tuple[str, str]:
 def fleet_page(report: Report, *, live: bool = False) -> str:
     """Render the fleet page. A `live` one follows the agent's /status."""
     document = report.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    for shown, cluster in zip(document["clusters"], report.clusters, strict=True):
+        shown["workloadsUnchecked"] = cluster.workloads_unchecked  # its default says something too
     data = json.dumps({**document, "live": live}, separators=(",", ":")).replace("<", "\\u003c")
     return render_shipped("report/page.html", data=data, script=_asset("page.js"), style=_asset("page.css"))

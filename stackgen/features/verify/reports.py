@@ -14,6 +14,7 @@ from stackgen.adapters.git.reports import fetch_reports
 from stackgen.base import limits
 from stackgen.base.errors import InputError, Mark, Problems, redact
 from stackgen.base.tree import dotted
+from stackgen.features.verify.health.halves import joined
 from stackgen.model.inputs.formats import check_format
 from stackgen.model.report import ClusterReport, Report
 from stackgen.yamlio.text import decode
@@ -30,6 +31,7 @@ def read_reports(sources: Iterable[str], problems: Problems) -> dict[str, Dated]
     """Read each cluster's newest report. A silent agent, or one bad report among many, is a warning."""
     newest: dict[str, Dated] = {}
     failed: dict[str, Dated] = {}
+    from_spokes: dict[str, Dated] = {}
     for name, content, alone in _contents(list(sources), problems):
         try:
             report = _parse(content, name)
@@ -39,9 +41,19 @@ def read_reports(sources: Iterable[str], problems: Problems) -> dict[str, Dated]
             problems.warn(str(error), Mark(name), "it is left out")
             continue
         for cluster in report.clusters:
-            for kept in (newest, failed) if cluster.state == "failed" else (newest,):
+            whole = (newest, failed) if cluster.state == "failed" else (newest,)
+            for kept in (from_spokes,) if cluster.workloads_only else whole:
                 if cluster.name not in kept or kept[cluster.name].time < report.time:
                     kept[cluster.name] = Dated(report.time, cluster, name)
+    for name, own in from_spokes.items():
+        if hub := newest.get(name):
+            both = joined(hub.report, hub.time, own.report, own.time)
+            # It is only as ready as its older half says.
+            rests_on_both = both.good and both is not hub.report and not both.workloads_unchecked
+            newest[name] = Dated(min(hub.time, own.time) if rests_on_both else hub.time, both, hub.source)
+        else:
+            message = f"only the workloads of the spoke {name} are reported"
+            problems.warn(message, Mark(own.source), "add the reports of its hub's agent")
     return {name: dated._replace(failed=failed.get(name)) for name, dated in newest.items()}
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from stackgen.base.errors import count, join_names
-from stackgen.model.report import STATES, ClusterReport, Verdict
+from stackgen.model.report import NOT_READ, STATES, AddonReport, ClusterReport, Verdict
 
 SYMBOLS = {"ready": "✓", "paused": "‖", "progressing": "…", "failed": "✗", "missing": "∅", "unreachable": "?"}
 
@@ -42,13 +42,34 @@ def causes(cluster: ClusterReport) -> Iterator[tuple[str, Verdict, list[str]]]:
             )
 
 
+def details(verdict: Verdict) -> str:
+    """Return a verdict's message, and below it the addon's last good commit if that is known."""
+    if not isinstance(verdict, AddonReport) or not (good := verdict.last_good):
+        return verdict.message
+    if good.changes is None:
+        rest = "which this checkout lacks"
+    else:
+        rest = "and since then:" if good.changes else "and nothing in it has changed since"
+    lines = [f"last good on commit {good.commit[:12]}, {rest}", *(f"  {x}" for x in good.changes or ())]
+    return "\n".join([verdict.message, *lines])
+
+
+def unchecked(clusters: Iterable[ClusterReport]) -> list[str]:
+    """Say for which clusters only Flux's status was read, with a line for each reason."""
+    shared: dict[str, list[str]] = {}
+    for cluster in clusters:
+        if cluster.workloads_unchecked and cluster.workloads_unchecked != NOT_READ:
+            shared.setdefault(cluster.workloads_unchecked, []).append(cluster.name)
+    return [f"Workloads are unchecked on {join_names(names, 5)}: {why}." for why, names in shared.items()]
+
+
 def explanations(clusters: Iterable[ClusterReport]) -> list[str]:
     """Describe each cause once, with the clusters that share it."""
     shared: dict[tuple[str, str, str, str, tuple[str, ...]], list[str]] = {}
     for cluster in worst_first(clusters):
         for subject, verdict, blocked in causes(cluster):
             state = f"{verdict.state} ({verdict.reason})" if verdict.reason else verdict.state
-            shared.setdefault((subject, state, verdict.message, verdict.hint, tuple(blocked)), []).append(
+            shared.setdefault((subject, state, details(verdict), verdict.hint, tuple(blocked)), []).append(
                 cluster.name
             )
     blocks = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,9 +14,11 @@ from stackgen.base.errors import InputError, Problem, Problems
 from stackgen.compiler.pipeline import Compiler
 from stackgen.features.verify.expected import Expectations
 from stackgen.features.verify.health.cluster import NOT_RENDERED, judge_cluster, summarise, without_evidence
+from stackgen.features.verify.history import OutputHistory
+from stackgen.features.verify.survey import Sighting, Survey
 from stackgen.model.fleet import Cluster, Fleet
-from stackgen.model.live import Expected, Snapshot
-from stackgen.model.report import ClusterReport, Report, now
+from stackgen.model.live import Expected
+from stackgen.model.report import ClusterReport, Report, Verdict, now
 from stackgen.model.selection import Selection
 
 _LAST_ROUND = 3  # seconds that a round gets, however near the deadline is
@@ -37,11 +39,14 @@ class VerifyOptions:
 @dataclass(kw_only=True)
 class Verifier:
     contexts: dict[str, str]  # by cluster, the one that has its Flux objects
+    spoke_contexts: dict[str, str]  # by spoke, the one that has its workloads
     expected: dict[str, Expected | None]
+    history: OutputHistory
     options: VerifyOptions
     kubeconfigs: list[Path]
     reader: Reader
     latest: dict[str, ClusterReport] = field(default_factory=dict)
+    _behind: set[str] = field(default_factory=set)
 
     @classmethod
     def load(
@@ -54,10 +59,13 @@ class Verifier:
         if not compiler.fleet.clusters:
             raise InputError("the inventory has no clusters", hint="add one under inventory/")
         fleet = compiler.fleet
-        expectations = Expectations(options.output or root / fleet.output)
+        output = options.output or root / fleet.output
+        expectations = Expectations(output)
         return cls(
             contexts={name: _context(fleet, cluster) for name, cluster in fleet.clusters.items()},
             expected={name: expectations.of(cluster) for name, cluster in fleet.clusters.items()},
+            spoke_contexts={name: cluster.context for name, cluster in fleet.clusters.items() if cluster.hub},
+            history=OutputHistory(output, {name: cluster.folder for name, cluster in fleet.clusters.items()}),
             options=options,
             kubeconfigs=kubeconfig_paths(options.kubeconfig),
             reader=reader or Reader(),
@@ -73,20 +81,49 @@ class Verifier:
                 by_context.setdefault(self.contexts[name], []).append(expected)
             else:
                 self.latest[name] = summarise(name, [NOT_RENDERED], [])
-        started, lookup = now(), Kubeconfig.load(self.kubeconfigs).context
-        for context, reading in self.reader.read_all(
-            list(by_context), lookup, self.options.request_timeout, end
-        ):
-            for expected in by_context[context]:
-                judged = (
-                    judge_cluster(expected, reading)
-                    if isinstance(reading, Snapshot)
-                    else without_evidence(expected, reading)
-                )
-                self.latest[expected.cluster] = judged
+        started, fresh = now(), []
+        for report in self._verdicts(by_context, end):
+            fresh.append(report)
+            # Git is asked about all at once, so one that it found behind stays so until then.
+            if not report.good or report.name not in self._behind:
+                self._note(report, watcher)
+        for report in self.history.with_own_files(fresh):
+            self._note(report, watcher)
+        self._behind = {report.name for report in fresh if self.latest[report.name] is not report}
+        return Report(time=started, clusters=[self.latest[name] for name in sorted(self.latest)])
+
+    def _note(self, report: ClusterReport, watcher: Watcher | None) -> None:
+        if self.latest.get(report.name) is not report:
+            self.latest[report.name] = report
             if watcher:
                 watcher(self.latest, len(self.contexts))
-        return Report(time=started, clusters=[self.latest[name] for name in sorted(self.latest)])
+
+    def explained(self, report: Report) -> Report:
+        """Add to a report the last good commit of each addon that has failed or is down."""
+        return report.model_copy(update={"clusters": list(self.history.with_last_good(report.clusters))})
+
+    def _verdicts(self, by_context: dict[str, list[Expected]], end: float | None) -> Iterator[ClusterReport]:
+        kubeconfig = Kubeconfig.load(self.kubeconfigs)
+        survey = Survey(
+            reader=self.reader,
+            lookup=kubeconfig.context,
+            seconds=self.options.request_timeout,
+            end=end,
+            workload_health=self.options.workload_health,
+            spoke_secrets=self.options.spoke_secrets,
+        )
+        spokes = []
+        for context, seen in survey.read(list(by_context)):
+            for expected in by_context[context]:
+                if isinstance(seen, Verdict):
+                    yield without_evidence(expected, seen)
+                elif expected.link:
+                    spokes.append(Sighting(expected, seen, context))
+                else:
+                    yield judge_cluster(expected, seen)
+        # A context that the inventory names must be there; one by the spoke's own name may be.
+        own = {name: x for name, x in self.spoke_contexts.items() if x != name or kubeconfig.has(x)}
+        yield from survey.judge(spokes, own)
 
     def wait(self, seconds: float, interval: float, watcher: Watcher) -> Report:
         """Poll until all are ready, a failure shows that Flux won't retry, or time is up.

@@ -26,6 +26,30 @@ spec:
           annotations:
             summary: "{{ $labels.addon }} is not getting ready on {{ $labels.cluster }}"
             description: It may be waiting for another addon, which the agent's page names.
+        - alert: StackgenWorkloadDown
+          expr: max by (cluster, addon, workload) (stackgen_workload_down) == 1
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.workload }} of {{ $labels.addon }} is down on {{ $labels.cluster }}"
+            description: It has fewer pods available than its update strategy allows. The agent's page says why.
+        - alert: StackgenAddonUnstable
+          expr: |
+            max by (cluster, addon) (changes(stackgen_addon_disrupted_timestamp_seconds[15m])) > 0
+            unless on (cluster, addon) min_over_time(stackgen_addon_state{state="failed"}[5m]) == 1
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.addon }} keeps crashing or going down on {{ $labels.cluster }}"
+            description: No rollout's soak can end while it does. Look at its pods' restarts.
+        # A hub's agent can't read its spokes' workloads, which is left to the agents on the spokes.
+        - alert: StackgenWorkloadsUnchecked
+          expr: max by (cluster) (stackgen_cluster_workloads_unchecked{spoke="false"}) == 1
+          for: 30m
+          labels: {severity: info}
+          annotations:
+            summary: "The agent does not read the workloads of {{ $labels.cluster }}"
+            description: A chart whose pods have died stays ready. The agent's page says why.
         - alert: StackgenClusterProblem
           expr: max by (cluster, reason) (stackgen_cluster_problem{state=~"failed|missing"}) == 1
           for: 10m

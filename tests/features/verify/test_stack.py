@@ -11,7 +11,7 @@ from stackgen.adapters.kube.snapshot import PATHS
 from stackgen.features.verify.agent.probe import OwnCluster
 from stackgen.model.live import kustomization_key
 from stackgen.model.report import STATES
-from tests.bed import git, process, waiting
+from tests.bed import git, process, samples, waiting
 from tests.bed.agent import Agent
 from tests.bed.stage import access, said, write_kubeconfig
 from tests.project import REPO
@@ -41,9 +41,13 @@ def test_the_agent_works_under_exactly_its_shipped_rbac(build, stage, apiserver,
     objects = build()
     rules = objects["ClusterRole"]["rules"]
     assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list", "watch"}
-    assert all(group.endswith(".toolkit.fluxcd.io") for rule in rules for group in rule["apiGroups"])
-    assert {f"{p.split('/')[2]}/{p.split('/')[4]}" for p in PATHS.values()} == {
-        f"{rule['apiGroups'][0]}/{resource}" for rule in rules for resource in rule["resources"]
+    flux = {f"{p.split('/')[2]}/{p.split('/')[4]}" for p in PATHS.values()}
+    others = {"apps/daemonsets", "apps/deployments", "apps/statefulsets", "/pods", "/events"}
+    assert flux | others == {
+        f"{rule['apiGroups'][0]}/{resource}"
+        for rule in rules
+        for resource in rule["resources"]
+        if rule.get("resourceNames") != ["stackgen-link"]
     }
     apiserver.apply(*objects.values())
     token = apiserver.kubectl("create", "token", "stackgen-agent", "--namespace=stackgen").stdout.strip()
@@ -55,11 +59,16 @@ def test_the_agent_works_under_exactly_its_shipped_rbac(build, stage, apiserver,
     write_kubeconfig(kubeconfig, {"own": access(apiserver, token)})
     _, *options = objects["Deployment"]["spec"]["template"]["spec"]["containers"][0]["args"]
     with Agent(tmp_path / "agent", *(option for option in options if "--listen" not in option)) as agent:
-        assert agent.reaches("ready")["name"] == "dev"
+        cluster = agent.reaches("ready")
+        assert (cluster["name"], cluster["workloadsUnchecked"]) == ("dev", None)
         stage.status("HelmRelease", "web", said("Ready", False, "UpgradeFailed"))
         assert agent.reaches("failed")["reason"] == "UpgradeFailed"
         stage.patch("Kustomization", "stackgen", spec={"suspend": True})
         waiting.until(lambda: agent.reaches("failed")["reason"] == "Suspended", "the root's problem")
+        dead = samples.workload("Deployment", "dead", namespace="web")
+        dead["metadata"]["labels"] = {f"helm.toolkit.fluxcd.io/{key}": "web" for key in ("name", "namespace")}
+        stage.put(dead)
+        waiting.until(lambda: "stackgen_workload_down{" in agent.client.get("/metrics").text, "the workload")
         served = set(re.findall(r"^stackgen_\w+", agent.client.get("/metrics").text, re.M))
     assert set(re.findall(r"stackgen_\w+", json.dumps([RULES, DASHBOARD]))) <= served
 
@@ -132,6 +141,10 @@ STORIES = {
     "a root that lags": (minutes(("ready", 40)), ["RootBehind"] * 40, "StackgenSyncStuck"),
     "an outage": (minutes(("unreachable", 60)), [], "StackgenClusterUnreachable"),
     "no agent": ([None] * 30, [], "StackgenAgentAbsent"),
+    "a drain that ends": (minutes(("ready", 2), ("progressing", 8), ("ready", 80)), [], None),
+    "a drain that does not": (minutes(("ready", 2), ("progressing", 15)), [], "StackgenWorkloadDown"),
+    "crashes now and then": (minutes(("ready", 90)), [], "StackgenAddonUnstable"),
+    "old rights": (minutes(("ready", 40)), [], "StackgenWorkloadsUnchecked"),
     "a refused push": (minutes(("ready", 30)), [], "StackgenPushFailing"),
 }
 
@@ -150,6 +163,15 @@ def test_alerts(promtool, tmp_path, story):
             f'cluster="a",reason="{reason}",state="{"progressing" if reason == "RootBehind" else "failed"}"'
         )
         series[f"stackgen_cluster_problem{{{labels}}}"] = " ".join("1" if p else "stale" for p in problems)
+    down = [story.startswith("a drain") and state == "progressing" for state in states]
+    crashes = [n // 10 * (alert == "StackgenAddonUnstable") + sum(down[:n]) for n in range(len(states))]
+    unread = int(alert == "StackgenWorkloadsUnchecked")
+    series |= {
+        'stackgen_workload_down{cluster="a",addon="b"}': " ".join("1" if x else "stale" for x in down),
+        'stackgen_addon_disrupted_timestamp_seconds{cluster="a",addon="b"}': " ".join(map(str, crashes)),
+        'stackgen_cluster_workloads_unchecked{cluster="a",spoke="false"}': f"{unread}+0x{len(states)}",
+        'stackgen_cluster_workloads_unchecked{cluster="s",spoke="true"}': f"1+0x{len(states)}",
+    }
     firing = 'ALERTS{alertstate="firing"}'
     expected = [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if alert else []
     checks = [

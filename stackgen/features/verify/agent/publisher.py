@@ -8,7 +8,7 @@ import time
 from stackgen.adapters.git.reports import push_report
 from stackgen.base.errors import StackgenError, count
 from stackgen.features.verify.agent.state import Latest, gist, log, outline
-from stackgen.model.report import Report
+from stackgen.model.report import AddonReport, ClusterReport, Report, Verdict
 
 _RETRY = 10
 
@@ -42,5 +42,11 @@ class Publisher:
 
 
 def _news(report: Report) -> object:
-    """Return the parts of a report whose change is worth a push, which times and revisions are not."""
-    return {key: (gist(part), getattr(part, "digest", None)) for key, part in outline(report).items()}
+    """Return the parts of a report whose change is worth a push, which revisions and most times are not."""
+    return {key: (gist(part), _facts(part)) for key, part in outline(report).items()}
+
+
+def _facts(part: Verdict) -> object:
+    if isinstance(part, AddonReport):  # while a workload is down, each look moves `disrupted`
+        return part.digest, part.spoke_workloads, part.down, part.disrupted if part.good else None
+    return isinstance(part, ClusterReport) and part.workloads_unchecked

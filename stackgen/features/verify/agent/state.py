@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import sys
 import time
+from datetime import datetime
 from typing import Any
 
 from stackgen.base.errors import redact
 from stackgen.features.verify.health.cluster import overruled
-from stackgen.model.report import Report, Verdict, now
+from stackgen.model.report import AddonReport, Report, Verdict, now
 
 
 def log(event: str, **fields: Any) -> None:
@@ -46,6 +47,7 @@ class Latest:
         self.push_failures = 0
         self._lifetime = lifetime
         self._stored: tuple[Report | None, float] = None, time.monotonic()
+        self._disrupted: dict[tuple[str, str], datetime] = {}
 
     @property
     def fresh(self) -> bool:
@@ -61,6 +63,7 @@ class Latest:
         )
 
     def update(self, report: Report) -> None:
+        report = self._with_earlier_disruptions(report)
         before, after = outline(self._stored[0]), outline(report)
         self._stored = report, time.monotonic()
         for key in {**before, **after}:
@@ -69,3 +72,19 @@ class Latest:
                 details = {"reason": new.reason, "message": new.message} if new else {}
                 states = {"state": new.state if new else None, "previous": old.state if old else None}
                 log("state", cluster=key[0], addon=key[1] or None, **states, **details)
+
+    def _with_earlier_disruptions(self, report: Report) -> Report:
+        """Keep each addon's `disrupted` from going back, as it would when a crashed pod is replaced."""
+        known, self._disrupted = self._disrupted, {}
+
+        def remembered(cluster: str, addon: AddonReport) -> AddonReport:
+            latest = max(filter(None, (addon.disrupted, known.get((cluster, addon.name)))), default=None)
+            if latest:
+                self._disrupted[cluster, addon.name] = latest
+            return addon if latest == addon.disrupted else addon.model_copy(update={"disrupted": latest})
+
+        clusters = [
+            cluster.model_copy(update={"addons": [remembered(cluster.name, x) for x in cluster.addons]})
+            for cluster in report.clusters
+        ]
+        return report.model_copy(update={"clusters": clusters})

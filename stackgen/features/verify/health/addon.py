@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from stackgen.features.verify.health import objects
 from stackgen.features.verify.health.objects import progressing
 from stackgen.model import layout
-from stackgen.model.live import ExpectedAddon, Key, Live, Snapshot, parse_time
+from stackgen.model.live import APPLIERS, ExpectedAddon, Key, Live, Snapshot, parse_time
 from stackgen.model.report import STATES, AddonReport, Verdict
 
 OUTDATED = progressing(
@@ -16,7 +16,6 @@ OUTDATED = progressing(
     "if this lasts, check that this checkout is current and its output is pushed",
 )
 _READY = Verdict(state="ready")
-_WORKERS = ("HelmRelease", "Kustomization")
 
 
 def judge_addon(expected: ExpectedAddon, snapshot: Snapshot, root: Key) -> AddonReport:
@@ -42,7 +41,7 @@ def _verdict(expected: ExpectedAddon, live: Live, snapshot: Snapshot, root: Key)
     if not live.digest or live.digest != expected.digest:
         return OUTDATED
     if expected.paused:
-        running = [x for x in snapshot.applied_by(live) if x.key.kind in _WORKERS and not x.suspended]
+        running = [x for x in snapshot.applied_by(live) if x.key.kind in APPLIERS and not x.suspended]
         return (
             progressing("Pausing", f"{running[0].key} is not suspended yet")
             if running

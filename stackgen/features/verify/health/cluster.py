@@ -9,10 +9,11 @@ from stackgen.base.tree import dig
 from stackgen.features.verify.health import objects
 from stackgen.features.verify.health.addon import judge_addon
 from stackgen.features.verify.health.objects import progressing
+from stackgen.features.verify.health.running import Seen, why_unchecked, with_workloads
 from stackgen.features.verify.health.spokes import link_problem, spokes_problem
 from stackgen.model import layout
 from stackgen.model.live import Expected, ExpectedAddon, Key, Live, Snapshot
-from stackgen.model.report import AddonReport, ClusterReport, Verdict, worst
+from stackgen.model.report import NOT_READ, AddonReport, ClusterReport, Verdict, worst
 
 NOT_RENDERED = Verdict(
     state="missing",
@@ -23,10 +24,12 @@ NOT_RENDERED = Verdict(
 )
 
 
-def judge_cluster(expected: Expected, snapshot: Snapshot) -> ClusterReport:
+def judge_cluster(expected: Expected, seen: Seen) -> ClusterReport:
+    snapshot = seen.snapshot
     addons = _with_blockers(
         expected, snapshot, [judge_addon(a, snapshot, expected.root) for a in expected.addons]
     )
+    addons = [with_workloads(*pair, expected, seen) for pair in zip(addons, expected.addons, strict=True)]
     root = snapshot.get(expected.root)
     problems = [*_sync_problems(expected, root, snapshot), *_leftovers(expected, root, snapshot)]
     if root and expected.spokes:
@@ -37,7 +40,24 @@ def judge_cluster(expected: Expected, snapshot: Snapshot) -> ClusterReport:
             addons = [
                 _cut_off(*pair, expected.link, snapshot) for pair in zip(expected.addons, addons, strict=True)
             ]
-    return summarise(expected.cluster, problems, [*addons, *waiting_addons(expected)])
+    report = summarise(expected.cluster, problems, [*addons, *waiting_addons(expected)])
+    facts = {"workloads_unchecked": why_unchecked(expected, seen), "applied": _applied(expected, snapshot)}
+    return report.model_copy(update=facts)
+
+
+def _applied(expected: Expected, snapshot: Snapshot) -> dict[str, str]:
+    """Return the revision at which each of the cluster's own files was applied, where Flux applies it."""
+    root = snapshot.get(expected.root)
+    appliers = {
+        layout.SYNC_FILE: snapshot.get(root.owner) if root else None,
+        layout.ADDONS_FILE: root,
+        layout.LINK_FILE: snapshot.get(expected.link),
+    }
+    return {
+        file: revision
+        for file, live in appliers.items()
+        if live and (revision := live.status.get("lastAppliedRevision"))
+    }
 
 
 def _cut_off(addon: ExpectedAddon, report: AddonReport, link: Key, snapshot: Snapshot) -> AddonReport:
@@ -76,7 +96,14 @@ def summarise(name: str, problems: list[Verdict], addons: list[AddonReport]) -> 
         stalled=any(part.stalled for part in (*problems, *addons)),
         problems=problems,
         addons=addons,
+        workloads_unchecked=NOT_READ,
     )
+
+
+def revised(report: ClusterReport, problems: list[Verdict], addons: list[AddonReport]) -> ClusterReport:
+    """Give a cluster's report other parts, and keep what it says of how the cluster was read."""
+    kept = {"workloads_unchecked": report.workloads_unchecked, "applied": report.applied}
+    return summarise(report.name, problems, addons).model_copy(update=kept)
 
 
 def without_evidence(expected: Expected, verdict: Verdict) -> ClusterReport:
@@ -85,13 +112,19 @@ def without_evidence(expected: Expected, verdict: Verdict) -> ClusterReport:
         AddonReport(name=addon.name, state=verdict.state, reason=verdict.reason, expected_digest=addon.digest)
         for addon in expected.addons
     ]
-    return ClusterReport(name=expected.cluster, problems=[verdict], addons=addons, **vars(verdict))
+    return _unread(expected.cluster, verdict, addons)
 
 
 def overruled(report: ClusterReport, verdict: Verdict) -> ClusterReport:
     """Replace every state in a report that can no longer be believed."""
     addons = [AddonReport(name=a.name, state=verdict.state, reason=verdict.reason) for a in report.addons]
-    return ClusterReport(name=report.name, problems=[verdict], addons=addons, **vars(verdict))
+    return _unread(report.name, verdict, addons).model_copy(update={"workloads_only": report.workloads_only})
+
+
+def _unread(name: str, verdict: Verdict, addons: list[AddonReport]) -> ClusterReport:
+    return ClusterReport(
+        name=name, problems=[verdict], addons=addons, workloads_unchecked=NOT_READ, **vars(verdict)
+    )
 
 
 def expected_by_root(name: str | None, root_key: Key, snapshot: Snapshot) -> Expected:

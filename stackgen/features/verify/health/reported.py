@@ -7,6 +7,7 @@ from stackgen.features.verify.health.addon import OUTDATED
 from stackgen.features.verify.health.cluster import (
     NOT_RENDERED,
     overruled,
+    revised,
     summarise,
     waiting_addons,
     without_evidence,
@@ -57,5 +58,4 @@ def reconsider(
         addons.append(addon.model_copy(update={"expected_digest": wanted.digest}))
     leftovers = reported.keys() - dict(expected.waiting)
     problems += [progressing("Leftover", f"the removed addon {x} is still there") for x in sorted(leftovers)]
-    judged = summarise(name, problems, [*addons, *waiting_addons(expected)])
-    return judged.model_copy(update={"workloads_unchecked": report.workloads_unchecked})
+    return revised(report, problems, [*addons, *waiting_addons(expected)])
