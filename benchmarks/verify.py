@@ -1,7 +1,7 @@
 """`verify` beside kubectl, and the agent's memory over a soak.
 
-All contexts lead to one real API server, which holds one cluster's 20 addons. Neither tool knows that:
-each makes a connection and reads the lists for every context.
+All contexts lead to one real API server, which holds one cluster's 20 addons, each with a Deployment of
+two pods. Neither tool knows that: each makes a connection and reads the lists for every context.
 """
 
 from __future__ import annotations
@@ -17,15 +17,24 @@ from pathlib import Path
 
 from benchmarks import workload
 from benchmarks.measure import Goal, stackgen, timed
-from tests.bed import crds
+from tests.bed import crds, samples, waiting
 from tests.bed.agent import Agent
 from tests.bed.apiserver import ApiServer
+from tests.bed.control_plane import ControlPlane
 from tests.bed.gitserver import GitServer
 from tests.bed.stage import Stage, access, write_kubeconfig
 
 CONTEXTS = 200
 SOAK_SECONDS = 60
-KINDS = "kustomizations,helmreleases,gitrepositories,ocirepositories"
+PODS = 5000
+KINDS = "kustomizations,helmreleases,gitrepositories,ocirepositories,deployments,statefulsets,daemonsets,pods"
+CONTAINER = {
+    "args": ["--log-format=json", "--metrics-address=:8080"],
+    "env": [{"name": f"SETTING_{number}", "value": "some value"} for number in range(8)],
+    "ports": [{"name": "http", "containerPort": 8080}],
+    "readinessProbe": {"httpGet": {"path": "/readyz", "port": "http"}},
+    "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}},
+}
 
 
 def run(scratch: Path, clusters: int) -> Iterator[Goal]:
@@ -36,27 +45,44 @@ def run(scratch: Path, clusters: int) -> Iterator[Goal]:
     first = fleet / "rendered" / names[0]
     for name in names[1:]:
         shutil.copytree(first, first.with_name(name))
-    with ApiServer(scratch / "server", crds.find()) as server:
+    with ControlPlane(scratch / "server", crds.find()) as server:
         stage = Stage(server, first)
         stage.deploy()
+        _run_pods(stage, 2)
         stage.patch("Kustomization", "stackgen", metadata={"labels": {"stackgen/cluster": None}})
         kubeconfig = write_kubeconfig(scratch / "kubeconfig", dict.fromkeys(names, access(server)))
         yield _speed(fleet, kubeconfig, names, server)
         with GitServer(scratch / "git") as git:
             options = (f"--kubeconfig={kubeconfig}", f"--push-url={git.create('reports')}", "--heartbeat=2s")
-            own = Agent(scratch / "agent", *options, "--name=own", interval="50ms")
-            yield from _soak("agent in a cluster", own)
             yield from _soak(f"agent beside {len(names)} clusters", Agent(fleet, *options, interval="50ms"))
+            _run_pods(stage, PODS // len(workload.ADDONS))
+            own = Agent(scratch / "agent", *options, "--name=own", interval="50ms")
+            yield from _soak(f"agent in a cluster with {PODS} pods", own)
+
+
+def _run_pods(stage: Stage, replicas: int) -> None:
+    """Give each addon a Deployment, so that every pod is one that the verdict reads."""
+    for name in workload.ADDONS:
+        data = samples.workload("Deployment", name, namespace=name, replicas=replicas)
+        data["spec"]["template"]["spec"]["containers"][0] |= CONTAINER
+        stage.install("HelmRelease", name, data)
+
+    def available() -> int:
+        return sum(each["status"].get("availableReplicas", 0) for each in stage.server.items("Deployment"))
+
+    waiting.until(lambda: available() == replicas * len(workload.ADDONS), "the pods", timeout=1800)
 
 
 def _speed(fleet: Path, kubeconfig: Path, names: list[str], server: ApiServer) -> Goal:
     def verify() -> None:
         report = json.loads(stackgen(fleet, "verify", "--kubeconfig", kubeconfig, "-o", "json"))
         ready = sum(
-            addon["state"] == "ready" for cluster in report["clusters"] for addon in cluster["addons"]
+            addon["state"] == "ready" and bool(addon["disrupted"]) and not cluster["workloadsUnchecked"]
+            for cluster in report["clusters"]
+            for addon in cluster["addons"]
         )
         if ready != len(names) * len(workload.ADDONS):
-            sys.exit(f"verify found only {ready} addons ready")
+            sys.exit(f"verify found only {ready} addons ready, with their workloads read")
 
     def kubectl(*options: str) -> None:
         server.kubectl(*options, "get", KINDS, "--all-namespaces", "-o", "json")
@@ -75,7 +101,8 @@ def _soak(name: str, agent: Agent) -> Iterator[Goal]:
     """Checks follow each other at once, and every route is asked for twice a second."""
     samples = []
     with agent:
-        agent.reaches("ready")
+        if unchecked := agent.reaches("ready")["workloadsUnchecked"]:
+            sys.exit(f"the agent reads no workloads: {unchecked}")
         end = time.monotonic() + SOAK_SECONDS
         while time.monotonic() < end:
             for path in ("/", "/status", "/metrics", "/healthz"):

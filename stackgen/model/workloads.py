@@ -166,7 +166,7 @@ class Workload:
             needed=min(desired, max(1, desired - _may_be_unavailable(kind, spec, desired))),
             observed=status.get("observedGeneration", 0) >= metadata.get("generation", 0),
             updating=updated < total,
-            scales=kind == "DaemonSet" or any(each.get("subresource") == "scale" for each in managers),
+            scales=not any(map(_sets_replicas, managers)),
             spec_written=_written(managers, "f:spec"),
             status_since=changed.get("False") or _written(managers, "f:status"),
             available_since=changed.get("True"),
@@ -180,6 +180,13 @@ class Workload:
     @property
     def complete(self) -> bool:
         return self.available >= self.desired and not self.updating and not self.refusal
+
+
+def _sets_replicas(manager: dict[str, Any]) -> bool:
+    """Tell whether a writer holds `spec.replicas`, other than through `scale` as autoscalers do."""
+    return (
+        "f:replicas" in (dig(manager, "fieldsV1", "f:spec") or ()) and manager.get("subresource") != "scale"
+    )
 
 
 def _written(managers: list[dict[str, Any]], part: str) -> datetime | None:

@@ -13,6 +13,7 @@ const rank = (part) => STATES.indexOf(part.state);
 const worstFirst = (a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name, "en", { numeric: true });
 
 let report = JSON.parse(find("#data").textContent);
+const NOT_READ = report.notRead;
 let limit = PAGE;
 const chosen = new Set();
 
@@ -27,7 +28,7 @@ function changes(lastGood) {
 }
 
 // A cluster that could not be read at all says so by its state.
-const unchecked = (cluster) => cluster.state !== "unreachable" && cluster.workloadsUnchecked;
+const unchecked = (cluster) => cluster.workloadsUnchecked !== NOT_READ && cluster.workloadsUnchecked;
 
 function facts(part) {
   const rows = [

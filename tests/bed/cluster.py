@@ -18,7 +18,9 @@ Object = dict[str, Any]
 # The `apiVersion` and plural of each kind that the helpers can reach.
 KINDS = {
     "ConfigMap": ("v1", "configmaps"),
+    "Event": ("v1", "events"),
     "Namespace": ("v1", "namespaces"),
+    "Node": ("v1", "nodes"),
     "Pod": ("v1", "pods"),
     "Secret": ("v1", "secrets"),
     "DaemonSet": ("apps/v1", "daemonsets"),

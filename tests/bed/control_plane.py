@@ -10,6 +10,7 @@ from tests.bed.kubelet import Kubelet
 
 NODES = ("node-1", "node-2", "node-3")
 _ALONE = ("--secure-port=0", "--leader-elect=false")  # They listen on nothing.
+_UNTHROTTLED = ("--kube-api-qps=500", "--kube-api-burst=500")
 
 
 class ControlPlane(ApiServer):
@@ -24,7 +25,7 @@ class ControlPlane(ApiServer):
         managing = ["--controllers=*,-node-lifecycle-controller", f"--root-ca-file={self.ca_file}"]
         self._daemons = [
             process.Daemon(
-                [tools.find(program), f"--kubeconfig={self.kubeconfig}", *_ALONE, *flags],
+                [tools.find(program), f"--kubeconfig={self.kubeconfig}", *_ALONE, *_UNTHROTTLED, *flags],
                 folder / f"{program}.log",
             )
             for program, flags in {"kube-controller-manager": managing, "kube-scheduler": []}.items()
@@ -54,4 +55,5 @@ class ControlPlane(ApiServer):
         self.kubectl("drain", *nodes, "--ignore-daemonsets", "--timeout=2m")
 
     def uncordon(self) -> None:
-        self.kubectl("uncordon", *NODES)
+        for node in NODES:
+            self.patch("Node", node, None, {"spec": {"unschedulable": None}})

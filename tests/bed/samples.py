@@ -3,6 +3,14 @@
 from tests.bed import files
 from tests.bed.cluster import Object
 
+ONE_PER_NODE = {
+    "podAntiAffinity": {
+        "requiredDuringSchedulingIgnoredDuringExecution": [
+            {"labelSelector": {}, "topologyKey": "kubernetes.io/hostname"}
+        ]
+    }
+}
+
 _TEMPLATE = """\
 apiVersion: v1
 kind: ConfigMap

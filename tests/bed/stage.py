@@ -125,6 +125,19 @@ class Stage:
             fields = {"artifact": artifact(), **fields}
         self.status(kind, name, *conditions, **fields)
 
+    def install(self, kind: str, name: str, workload: Object, on: ApiServer | None = None) -> None:
+        """Apply a workload as that HelmRelease or Kustomization would, here or `on` a spoke."""
+        name, namespace = self._places[kind, name]
+        prefix = _OWNER if kind == "Kustomization" else "helm.toolkit.fluxcd.io/"
+        workload["metadata"]["labels"] = {f"{prefix}name": name, f"{prefix}namespace": namespace}
+        (on or self.server).put(samples.namespace(workload["metadata"]["namespace"]))
+        (on or self.server).put(workload)
+        earlier = self.get(kind, name)["status"].get("inventory", {}).get("entries", [])
+        added = [entry for entry in _inventory([workload])["entries"] if entry not in earlier]
+        self.server.patch(
+            kind, f"{name}/status", namespace, {"status": {"inventory": {"entries": earlier + added}}}
+        )
+
     def close(self) -> None:
         for kind, namespace in {(kind, place[1]) for (kind, _), place in self._places.items()}:
             self.server.delete_all(kind, namespace)

@@ -8,7 +8,7 @@ import json
 from functools import cache
 
 from stackgen.adapters.disk.templates import render_shipped
-from stackgen.model.report import Report
+from stackgen.model.report import NOT_READ, Report
 
 
 @cache
@@ -23,5 +23,6 @@ def fleet_page(report: Report, *, live: bool = False) -> str:
     document = report.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     for shown, cluster in zip(document["clusters"], report.clusters, strict=True):
         shown["workloadsUnchecked"] = cluster.workloads_unchecked  # its default says something too
-    data = json.dumps({**document, "live": live}, separators=(",", ":")).replace("<", "\\u003c")
+    document |= {"live": live, "notRead": NOT_READ}
+    data = json.dumps(document, separators=(",", ":")).replace("<", "\\u003c")
     return render_shipped("report/page.html", data=data, script=_asset("page.js"), style=_asset("page.css"))

@@ -2,9 +2,12 @@
 
 import json
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
+from stackgen.features.verify import survey
+from stackgen.model.report import now
 from tests.bed.stage import Stage, access, write_kubeconfig
 from tests.project import manifest
 
@@ -55,6 +58,12 @@ def verdict(project):
         return Verdict(found)
 
     return run
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Makes the verdict's clock run some minutes ahead of the cluster's."""
+    return lambda minutes: monkeypatch.setattr(survey, "now", lambda: now() + timedelta(minutes=minutes))
 
 
 class Verdict(dict):

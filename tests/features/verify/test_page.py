@@ -4,7 +4,7 @@ import pytest
 
 from stackgen.features.verify.health.cluster import overruled, summarise
 from stackgen.features.verify.page import fleet_page
-from stackgen.model.report import AddonReport, Report, Verdict, now
+from stackgen.model.report import OLDER_AGENT, AddonReport, ClusterReport, LastGood, Report, Verdict, now
 from tests.bed import waiting
 from tests.bed.agent import Agent
 from tests.bed.stage import said
@@ -55,6 +55,19 @@ def test_worst_first_and_no_state_by_colour_alone(browser, show):
         "… progressing1.0.0",
     ]
     assert browser.texts("#rollouts p") == ["platform 2.0: wave 1 of 3"]
+
+
+def test_dead_and_unchecked_workloads(browser, show):
+    good = LastGood(commit="c0ffee", changes=["version: 1 → 2", "<b>tag</b>: 1 → 2"])
+    dead = AddonReport(name="web", state="failed", message="Deployment web/web has 0 of 2", last_good=good)
+    read = summarise("dead", [], [dead]).model_copy(update={"workloads_unchecked": None})
+    show([read, ClusterReport(name="older", state="ready")])
+    assert browser.texts("tbody td:nth-child(2)") == ["✗ failed", "✓ readyworkloads unchecked"]
+    browser.click("tbody tr:nth-child(2) td button")
+    assert browser.texts("dialog dd")[-1] == OLDER_AGENT
+    browser.click("dialog button")
+    browser.click("tbody td:nth-child(3) button")
+    assert browser.texts("dialog dd")[-2:] == ["c0ffee", "\n".join(good.changes)]
 
 
 def test_filters(browser, show):
