@@ -270,7 +270,7 @@ def verify(
         workload_health=workload_health,
     )
     verifier = Verifier.load(_root(path), _selection(clusters, selector), options)
-    return verifier.wait(wait, 3, lambda *_: None) if wait else verifier.check()
+    return verifier.explained(verifier.wait(wait, 3, lambda *_: None) if wait else verifier.check())
 
 
 class _Silent:

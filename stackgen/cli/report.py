@@ -43,13 +43,13 @@ def command(
 
     from stackgen.base.errors import Problems
     from stackgen.cli.console import show_problems
-    from stackgen.features.report import overview
+    from stackgen.features.report import fleet_report
     from stackgen.features.verify.page import fleet_page
     from stackgen.features.verify.verdicts import summary
     from stackgen.features.verify.verifier import VerifyOptions
 
     problems = Problems()
-    report = overview(start, selection, reports, max_age, VerifyOptions(**access), problems)
+    report = fleet_report(start, selection, reports, max_age, VerifyOptions(**access), problems)
     show_problems(problems)
     if form == "json":
         click.echo(json.dumps(report.to_json(), indent=2))

@@ -17,7 +17,7 @@ from stackgen.model.report import Report, now
 from stackgen.model.selection import Selection
 
 
-def overview(
+def fleet_report(
     start: Path,
     selection: Selection,
     sources: Sequence[str],

@@ -17,7 +17,7 @@ from stackgen.model import layout
 from stackgen.model.report import AddonReport, ClusterReport, LastGood
 from stackgen.output.diff.changes import FieldChange
 from stackgen.output.diff.cluster import cluster_changes
-from stackgen.output.folder import ClusterFolder
+from stackgen.output.disk_folder import DiskFolder
 from stackgen.output.state.cluster_state import ClusterState, parse_cluster_state
 from stackgen.output.state.previous import read_cluster_state
 
@@ -107,7 +107,7 @@ class OutputHistory:
         return {file: _unix(contents[name]) for file, name in names.items() if name in contents}
 
     def _on_disk(self, cluster: str, path: str) -> bytes | None:
-        content = ClusterFolder(self.output, self.folders[cluster]).read(path)
+        content = DiskFolder(self.output, self.folders[cluster]).read(path)
         return content and _unix(content)
 
 

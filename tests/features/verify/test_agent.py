@@ -7,6 +7,7 @@ import socket
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from stackgen.cli import main
 from stackgen.cli.agent import command
 from stackgen.features.verify.agent.server import answer
 from stackgen.features.verify.agent.state import Latest, log
@@ -59,7 +60,8 @@ def test_a_log_line_stays_json_when_it_is_redacted(capsys):
 
 
 def test_it_listens_on_loopback_unless_told_otherwise():
-    assert command.make_context("agent", []).params["listen"] == (LOOPBACK, 8080)
+    parsed = command.make_context("agent", [], **main.context_settings)  # click keeps the first help option
+    assert parsed.params["listen"] == (LOOPBACK, 8080)
 
 
 def test_an_api_server_restart(stage, apiserver, tmp_path):
