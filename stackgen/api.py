@@ -169,6 +169,7 @@ class Plan:
     notices: list[Notice]  # the plan's warnings, and with `deep` what it found inside charts
     changes: list[AddonChange]
     warnings: list[Problem]  # about the inputs
+    after_rollouts: Plan | None  # what rollouts will change after that render; it has no `digest`
 
 
 def load(path: _Path = ".", *, clusters: Sequence[str] = (), selector: str = "") -> Fleet:
@@ -349,6 +350,7 @@ def _plan(found: diff.FleetPlan, warnings: list[Problem]) -> Plan:
         notices=[*map(_notice, (*found.flags, *(found.inside or ())))],
         changes=[*map(_change, found.groups)],
         warnings=warnings,
+        after_rollouts=_plan(found.ahead, []) if found.ahead else None,
     )
 
 

@@ -18,6 +18,7 @@ from stackgen.cli import (
     agent,
     comment,
     completion,
+    diff,
     explain,
     gc,
     graph,
@@ -44,7 +45,7 @@ from stackgen.cli.options import examples
 
 _BY_JOB = {
     "Write": (init, importing, render),
-    "Understand": (validate, plan, explain, values, listing, graph),
+    "Understand": (validate, plan, diff, explain, values, listing, graph),
     "Pin": (lock, outdated, update, images),
     "Ship": (release, promote, rollout, gc),
     "Watch": (verify, report, agent),

@@ -11,6 +11,7 @@ from stackgen.cli.options import examples, fleet_root, formats, selects_clusters
 
 if TYPE_CHECKING:
     from stackgen.model.selection import Selection
+    from stackgen.output.diff.changes import FleetPlan
 
 _STYLES: dict[str, dict[str, Any]] = {
     "heading": {"bold": True},
@@ -40,7 +41,9 @@ _STYLES: dict[str, dict[str, Any]] = {
 @click.option(
     "--skip-waves", is_flag=True, help="Don't exit 3 for a change that reaches several waves under `strict`."
 )
-@click.option("--require-consent", is_flag=True, help="Exit 3 if `render` would refuse the change.")
+@click.option(
+    "--require-consent", is_flag=True, help="Exit 3 if `render` or a rollout's step would refuse the change."
+)
 @formats("json", "markdown")
 def command(
     selection: Selection,
@@ -54,28 +57,35 @@ def command(
 ) -> None:
     """Show what rendering would change, grouped across clusters.
 
-    Writes nothing. Give the digest that it prints to `render --expect`, and only this change is written.
+    Then shows what the rollouts under way will change. Writes nothing. Give the digest that it
+    prints to `render --expect`, and only this change is written.
     """
-    from stackgen.base.errors import RefusedError
-    from stackgen.cli.console import Console, printable, show_json, show_problems
-    from stackgen.cli.views.markdown import plan_markdown
-    from stackgen.cli.views.plan import plan_json, plan_lines, refusal_hints
+    from stackgen.cli.console import Console, show_problems
+    from stackgen.cli.views.plan import refusal
     from stackgen.features.review.plan import plan
     from stackgen.output.options import RenderOptions
 
     options = RenderOptions(selection=selection, output=output, skip_waves=skip_waves)
     result, warnings = plan(fleet_root(), options, base, Console(), deep=deep)
     show_problems(warnings)
+    show_plan(result, form, "Plan")
+    if not skip_waves and any(flag.needs_consent for flag in result.flags):
+        raise SystemExit(3)
+    if require_consent and result.refused:
+        raise refusal(result)
+    if exit_code and result.changed:
+        raise SystemExit(1)
+
+
+def show_plan(result: FleetPlan, form: str, kind: str) -> None:
+    from stackgen.cli.console import printable, show_json
+    from stackgen.cli.views.markdown import plan_markdown
+    from stackgen.cli.views.plan import plan_json, plan_lines
+
     if form == "json":
-        show_json("Plan", **plan_json(result))
+        show_json(kind, **plan_json(result))
     elif form == "markdown":
         click.echo(plan_markdown(result), nl=False)
     else:
         for role, line in plan_lines(result):
             click.echo(click.style(printable(line).replace("\n", "\\n"), **_STYLES.get(role, {})))
-    if not skip_waves and any(flag.needs_consent for flag in result.flags):
-        raise SystemExit(3)
-    if require_consent and result.refused:
-        raise RefusedError("`render` would refuse this change", hint="\n  ".join(refusal_hints(result)))
-    if exit_code and result.changed:
-        raise SystemExit(1)

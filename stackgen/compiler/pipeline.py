@@ -45,19 +45,30 @@ class Compiler:
 
     @classmethod
     def load(
-        cls, files: Files, selection: Selection, lock: Lock | None = None, *, cached: bool = True
+        cls,
+        files: Files,
+        selection: Selection,
+        lock: Lock | None = None,
+        *,
+        cached: bool = True,
+        lenient: bool = False,
     ) -> Compiler:
         """Read the inputs that the selected clusters need. `lock` stands in for `stackgen.lock`."""
-        fleet = load_fleet(files, selection, problems := Problems())
+        fleet = load_fleet(files, selection, problems := Problems(), lenient=lenient)
         fleet.lock = lock or fleet.lock
         return cls(files, fleet, selection, problems, cached=cached)
 
     def using(self, fleet: Fleet) -> Compiler:
-        """Return a compiler for a changed copy of the fleet, such as one with other rollout states."""
-        return Compiler(self.files, fleet, self.selection, Problems(self.problems), cached=self.cached)
+        """Return a compiler for a changed copy of the fleet, such as one with other rollout states.
+
+        It starts with no problems: those of the layers that a cluster uses come up when it is compiled.
+        """
+        return Compiler(self.files, fleet, self.selection, Problems(), cached=self.cached)
 
     def compile(self, name: str) -> tuple[Compiled | None, list[Problem]]:
         """Compile one cluster, and return it with its problems. With errors there is no result."""
+        if self.fleet.spoilt:
+            return None, self.fleet.spoilt
         if self._gave_up:  # each could take seconds to reach the same limit
             message = "not checked, since another cluster is past a limit"
             return None, [Problem(message, None, "fix that cluster first", cluster=name)]

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from stackgen.base.errors import Mark, Problem
 from stackgen.base.selector import Selector
 from stackgen.base.tree import ABSENT, Dynamic, Map, Template
 from stackgen.model.files import Files
 from stackgen.model.inputs.documents import Catalog
+from stackgen.model.inputs.fields import to_flag
 from stackgen.model.inputs.removals import Consent
 from stackgen.model.inputs.rollout import RolloutSettings, RolloutState
 from stackgen.model.layout import folder_of
@@ -129,6 +131,10 @@ class Cluster:
         return folder_of(self.name, self.hub)
 
     @property
+    def retired(self) -> bool:
+        return to_flag(self.document.get("retired")) is True
+
+    @property
     def facts(self) -> dict[str, Any]:
         return self.document.get("facts") or {}
 
@@ -151,6 +157,15 @@ class Hub:
 
     cluster: Cluster
     spokes: dict[str, Cluster]  # all of them, be they unselected or retired
+
+
+class EmptyWave(NamedTuple):
+    """A wave whose selector matches no cluster of the fleet."""
+
+    stack: str | None  # whose own waves it is among; None for those of `rollout.waves`
+    name: str
+    selector: str
+    mark: Mark | None
 
 
 @dataclass(eq=False, kw_only=True)
@@ -176,7 +191,14 @@ class Fleet:
     hubs: dict[str, Hub] = field(default_factory=dict)  # those that are selected, or have a selected spoke
     narrowed: bool = False  # so `clusters` may not be all
     governed: bool = False  # by policies
+    tenant_of: Callable[[str], str | None] = lambda _: None  # gives the governed folder that a file is in
     consents: list[Consent] = field(default_factory=list)
+    empty_waves: list[EmptyWave] = field(default_factory=list)
+    # By cluster and stack, a copy to try in place of the one that the cluster chose.
+    substitutes: dict[tuple[str, str], Stack] = field(default_factory=dict)
+    # Only a lenient load gets past these two.
+    spoilt: list[Problem] = field(default_factory=list)  # why no cluster can be rendered
+    unreadable_states: dict[str, list[Problem]] = field(default_factory=dict)  # by stack
 
     @property
     def all_stacks(self) -> list[Stack]:

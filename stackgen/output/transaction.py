@@ -36,7 +36,12 @@ class Outcome(Generic[E]):
 
 
 def transact(
-    root: Path, options: RenderOptions, editor: Callable[[Workspace], E], reporter: Reporter
+    root: Path,
+    options: RenderOptions,
+    editor: Callable[[Workspace], E],
+    reporter: Reporter,
+    *,
+    lenient: bool = False,
 ) -> Outcome[E]:
     """Makes the edit that `editor` returns, and brings the output up to date with it.
 
@@ -45,7 +50,7 @@ def transact(
     check_patterns(options.allow_removal)
     with write_lock(root, options.output or root, note=reporter.note):
         for attempt in range(_ATTEMPTS):
-            work = Workspace.load(root, options, reporter)
+            work = Workspace.load(root, options, reporter, lenient=lenient)
             delivery = delivery_for(work)
             delivery.check()
             edit = editor(work)

@@ -13,6 +13,7 @@ from stackgen.adapters.parallel import Reporter
 from stackgen.base.errors import ExternalError, InputError
 from stackgen.compiler.load.config import INPUT_FOLDERS
 from stackgen.compiler.pipeline import Compiler
+from stackgen.compiler.resolve.channels import empty_wave_problems
 from stackgen.output.baseline import WorkingCopy
 from stackgen.output.cache import RenderCache
 from stackgen.output.changeset import ChangeSet, compare
@@ -31,10 +32,13 @@ class Workspace:
     checkout: Checkout | None  # of the output, if the command commits
 
     @classmethod
-    def load(cls, root: Path, options: RenderOptions, reporter: Reporter) -> Workspace:
-        """Loads the inputs, and finds the output and its checkout."""
+    def load(
+        cls, root: Path, options: RenderOptions, reporter: Reporter, *, lenient: bool = False
+    ) -> Workspace:
+        """Loads the inputs, and finds the output and its checkout. `lenient` is as for `load_fleet`."""
         files = ObservedFiles(DiskFiles(root))
-        compiler = Compiler.load(files, options.selection, cached=not os.environ.get("STACKGEN_NO_CACHE"))
+        cached = not os.environ.get("STACKGEN_NO_CACHE")
+        compiler = Compiler.load(files, options.selection, cached=cached, lenient=lenient)
         output = output_folder(root, options.output, compiler.fleet.output)
         commits = options.commit or options.push
         checkout = find_checkout(output) if commits else None
@@ -61,6 +65,7 @@ class Workspace:
 
     def compare(self) -> ChangeSet:
         """Compares the loaded fleet with the output. The cache never serves an edited fleet."""
+        self.compiler.problems.add(x for x in empty_wave_problems(self.compiler.fleet) if not x.warning)
         cache = RenderCache.load(self.root, self.output, self.files, self.compiler)
         return compare(self.compiler, self.baseline, self.reporter, cache=cache)
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import codecs
 import json
+import re
 
 from stackgen.base.errors import InputError, Mark
 
 BOM = "\ufeff"
+_CONFLICT = re.compile("^<<<<<<< ", re.M)
 
 
 def encoding_of(data: bytes) -> str:
@@ -22,7 +24,7 @@ def encoding_of(data: bytes) -> str:
 
 
 def decode(data: bytes, file: str) -> str:
-    """Returns a file's text with LF line ends and no byte-order mark."""
+    """Returns a file's text with LF line ends and no byte-order mark. A merge conflict is an error."""
     try:
         text = data.decode(encoding_of(data)).removeprefix(BOM)
     except UnicodeDecodeError as error:
@@ -31,4 +33,7 @@ def decode(data: bytes, file: str) -> str:
         raise InputError("this is not UTF-8 or UTF-16 text", mark, "save the file as UTF-8") from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "<<<<<<< " in text and (conflict := _CONFLICT.search(text)) and "\n>>>>>>> " in text:
+        mark = Mark(file, text.count("\n", 0, conflict.start()) + 1)
+        raise InputError("this file has git's conflict markers", mark, "resolve the merge conflict")
     return text

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from stackgen.base.errors import count
-from stackgen.cli.views.plan import field_lines, headline, inside_sections, notice_text, summary
+from stackgen.cli.views.plan import ahead_title, field_lines, headline, inside_sections, notice_text, summary
 from stackgen.features.ci.comment import MARKER
 from stackgen.output.diff.changes import FleetPlan
 
@@ -30,6 +30,13 @@ def code(text: str) -> str:
 
 
 def _blocks(plan: FleetPlan, *, details: bool) -> Iterator[str]:
+    yield from _sections(plan, details=details)
+    if plan.ahead and plan.ahead.changed:
+        yield f"\n### {ahead_title(plan, code)}\n"
+        yield from _sections(plan.ahead, details=details)
+
+
+def _sections(plan: FleetPlan, *, details: bool) -> Iterator[str]:
     for title, notices in (("⚠️ Destructive", plan.destructive), ("Look twice", plan.flags)):
         for number, notice in enumerate(notices):
             first, second = notice_text(notice, code)
@@ -48,6 +55,7 @@ def _blocks(plan: FleetPlan, *, details: bool) -> Iterator[str]:
 def plan_markdown(plan: FleetPlan) -> str:
     """If it doesn't fit, the fields go first, and then the least urgent entries."""
     head = f"{MARKER}\n### stackgen plan\n\n{summary(plan)} Digest: `{plan.digest}`\n"
+    head = head if plan.digest else f"### stackgen diff\n\n{summary(plan)}\n"
     whole = "".join(_blocks(plan, details=True))
     if len(whole.encode()) <= _BUDGET:
         return head + whole
@@ -57,7 +65,9 @@ def plan_markdown(plan: FleetPlan) -> str:
             break
         kept.append(block)
     dropped = f" and {count(len(blocks) - len(kept), 'more item')}" if len(kept) < len(blocks) else ""
-    if len(kept) < len(plan.destructive):
+    later = plan.ahead.destructive if plan.ahead else []
+    before_later = len([*_sections(plan, details=False)]) + 1
+    if len(kept) < (before_later + len(later) if later else len(plan.destructive)):
         dropped += ", **some of them destructive**,"
     return (
         f"{head}{''.join(kept)}\nThe fields{dropped} don't fit here. Run `stackgen plan` to see everything.\n"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
-from stackgen.base.errors import count, join_names, mark_json
+from stackgen.base.errors import RefusedError, count, join_names, mark_json
 from stackgen.output.diff.changes import OPAQUE, ChangeGroup, FieldChange, FleetPlan, Notice, Where
 
 Quote = Callable[[str], str]
@@ -57,15 +57,19 @@ def notice_text(notice: Notice, quote: Quote = str) -> tuple[str, str]:
     return notice.summary.replace("{where}", where_text(notice.where, quote)), quote(notice.detail) + note
 
 
-def refusal_hints(plan: FleetPlan) -> list[str]:
-    """Says what would get a refused change through."""
-    hints = [notice.remedy for notice in (*plan.destructive, *plan.flags) if notice.remedy]
-    hints += [
-        _BY_FLAG if notice.consent.forgotten else _BY_ENTRY
-        for notice in plan.destructive
-        if notice.consent.state == "needed"
-    ]
-    return list(dict.fromkeys(hints))
+def refusal(plan: FleetPlan) -> RefusedError:
+    """Returns the error for a refused change, which says what would get it through."""
+    later = plan.ahead.destructive if plan.ahead else []
+    hints = [notice.remedy for notice in (*plan.destructive, *plan.flags, *later) if notice.remedy]
+    for notice in (*plan.destructive, *later):
+        if notice.consent.state == "needed":
+            waits = f", release: {notice.consent.release}" if notice.consent.release else ""
+            hints.append(
+                _BY_FLAG if notice.consent.forgotten else _BY_ENTRY.replace(", reason", f"{waits}, reason")
+            )
+    now = any(notice.needs_consent or notice.remedy for notice in (*plan.destructive, *plan.flags))
+    who = "`render`" if now else "`rollout step`"
+    return RefusedError(f"{who} would refuse this change", hint="\n  ".join(dict.fromkeys(hints)))
 
 
 def inside_sections(plan: FleetPlan, quote: Quote = str) -> Iterator[tuple[str, str, list[str]]]:
@@ -151,13 +155,30 @@ def _short(text: str, longest: int = _LONGEST_VALUE) -> str:
 
 
 def summary(plan: FleetPlan) -> str:
-    if not plan.changed:
-        return f"No changes in {count(plan.total, 'cluster')}."
-    return f"{len(plan.changed)} of {count(plan.total, 'cluster')} would change."
+    clusters = count(plan.total, "cluster")
+    if not plan.ahead or not plan.ahead.changed:
+        return (
+            f"{len(plan.changed)} of {clusters} would change."
+            if plan.changed
+            else f"No changes in {clusters}."
+        )
+    return f"{len(plan.changed)} of {clusters} would change now, and {len(plan.ahead.changed)} in rollouts."
+
+
+def ahead_title(plan: FleetPlan, quote: Quote = str) -> str:
+    return f"Once the rollouts have finished: {quote(', '.join(plan.rollouts))}"
 
 
 def plan_lines(plan: FleetPlan) -> Iterator[tuple[str, str]]:
-    """Each line with its role: heading, danger, warning, or the first character of a field's line."""
+    """Yields each line with its role: heading, danger, warning, or the first character of a field's line."""
+    yield from _sections(plan)
+    if plan.ahead and plan.ahead.changed:
+        yield from (("heading", ahead_title(plan)), ("", ""))
+        yield from ((role, f"  {line}" if line else "") for role, line in _sections(plan.ahead))
+    yield "", summary(plan) + (f" Digest: {plan.digest}" if plan.digest else "")
+
+
+def _sections(plan: FleetPlan) -> Iterator[tuple[str, str]]:
     for title, role, notices in (
         ("Destructive", "danger", plan.destructive),
         ("Look twice", "warning", plan.flags),
@@ -176,10 +197,16 @@ def plan_lines(plan: FleetPlan) -> Iterator[tuple[str, str]]:
         yield "warning" if group.odd else "heading", f"  {headline(group)}"
         yield from ((line[0], f"    {line}") for line in field_lines(group))
     yield from [("", "")] if plan.groups else ()
-    yield "", f"{summary(plan)} Digest: {plan.digest}"
 
 
 def plan_json(plan: FleetPlan) -> dict[str, Any]:
+    if not plan.digest:
+        return _changes_json(plan)
+    ahead = plan.ahead and {"rollouts": plan.rollouts, **_changes_json(plan.ahead)}
+    return {"base": plan.base or None, "digest": plan.digest, **_changes_json(plan), "afterRollouts": ahead}
+
+
+def _changes_json(plan: FleetPlan) -> dict[str, Any]:
     def where(place: Where) -> dict[str, Any]:
         return {"clusters": place.clusters, "selector": place.selector or None}
 
@@ -208,8 +235,6 @@ def plan_json(plan: FleetPlan) -> dict[str, Any]:
         }
 
     return {
-        "base": plan.base or None,
-        "digest": plan.digest,
         "changed": plan.changed,
         "refused": plan.refused,
         "destructive": [*map(destructive, plan.destructive)],

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from stackgen.base.errors import InputError, Mark, Problems
-from stackgen.base.tree import ABSENT, Map
+from stackgen.base.errors import InputError, Mark, Problem, Problems
+from stackgen.base.tree import ABSENT, Map, locate
 from stackgen.compiler.load.config import load_config
 from stackgen.compiler.load.hubs import load_hubs
 from stackgen.compiler.load.inventory import Entry, load_cluster, load_group, read_inventory
@@ -15,20 +15,27 @@ from stackgen.compiler.load.layer import load_layer
 from stackgen.compiler.load.references import check_references, warn_of_unknown_releases
 from stackgen.compiler.load.stacks import WithReleases, load_releases, load_stacks, read_document, read_lock
 from stackgen.model.files import Files
-from stackgen.model.fleet import Cluster, Fleet, Layer
+from stackgen.model.fleet import Cluster, EmptyWave, Fleet, Layer
 from stackgen.model.inputs import documents
-from stackgen.model.inputs.fields import to_flag
-from stackgen.model.inputs.rollout import RolloutState
-from stackgen.model.lock import LOCK_FILE
+from stackgen.model.inputs.rollout import RolloutSettings, RolloutState, wave_of
+from stackgen.model.lock import LOCK_FILE, Lock
 from stackgen.model.selection import Selection
 from stackgen.yamlio.documents import read_state
 
+_REPAIR_STATE = (
+    "restore it from git, since it says which release each cluster is on; after a merge conflict, "
+    "keep the main branch's side, and repeat the `promote` or `rollout` command"
+)
 
-def load_fleet(files: Files, selection: Selection, problems: Problems) -> Fleet:
+
+def load_fleet(files: Files, selection: Selection, problems: Problems, *, lenient: bool = False) -> Fleet:
     """Loads what the selected clusters need.
 
     Problems that spoil the whole fleet are raised. The others go to `problems`, and the clusters that
     they spoil are left out, so that the rest can still be checked in the same run.
+
+    A `lenient` load raises only for `stackgen.yaml`, so that a rollout can still halt. The fleet then says
+    what is `spoilt`.
     """
     if selection.globs and not any(char in "".join(selection.globs) for char in "*?["):
         # Clusters asked for by name are loaded without the others, unless something seems to be missing.
@@ -43,10 +50,12 @@ def load_fleet(files: Files, selection: Selection, problems: Problems) -> Fleet:
                 and not found
             ):
                 return fleet
-    return _load(files, selection, problems, ())
+    return _load(files, selection, problems, (), lenient=lenient)
 
 
-def _load(files: Files, selection: Selection, problems: Problems, only: tuple[str, ...]) -> Fleet:
+def _load(
+    files: Files, selection: Selection, problems: Problems, only: tuple[str, ...], *, lenient: bool = False
+) -> Fleet:
     files, fatal = WithReleases(files), Problems()
     config, layer = Map(), Layer("fleet", "", Mark("stackgen.yaml"))
     enforcer = None
@@ -60,10 +69,11 @@ def _load(files: Files, selection: Selection, problems: Problems, only: tuple[st
 
             enforcer = PolicyEnforcer.load(config, files)
         settings = load_config(config)
+    lenient, lock = lenient and not fatal, Lock()
     with fatal.catching():
         lock = read_lock(files, LOCK_FILE)
-    with fatal.catching():
-        states = _load_states(files)
+    states, unreadable = _load_states(files)
+    fatal.add(() if lenient else (problem for each in unreadable.values() for problem in each))
     stacks, releases = load_stacks(files), load_releases(files)
     every = [*stacks.values(), *(stack for versions in releases.values() for stack in versions.values())]
     common = [config, *(stack.document for stack in every)]
@@ -82,11 +92,11 @@ def _load(files: Files, selection: Selection, problems: Problems, only: tuple[st
     check_references(layers, every, [config, *(entry.data for entry in entries)], complete=not fatal)
     if not selection.narrows or fatal:
         problems.add(problem for each in shared for problem in each.problems)
-    if fatal:
+    if fatal and not lenient:
         raise InputError.of([*fatal, *problems])
     warn_of_unknown_releases(settings.consents, releases, problems)
 
-    retired = {name: c for name, c in clusters.items() if to_flag(c.document.get("retired")) is True}
+    retired = {name: c for name, c in clusters.items() if c.retired}
     return Fleet(
         files=enforcer.files if enforcer else files,
         layer=layer,
@@ -107,7 +117,13 @@ def _load(files: Files, selection: Selection, problems: Problems, only: tuple[st
         hubs=hubs,
         narrowed=selection.narrows,
         governed=enforcer is not None,
+        tenant_of=enforcer.owner if enforcer else lambda _: None,
         consents=settings.consents,
+        empty_waves=[]
+        if only or fatal
+        else [*_empty_waves(config, settings.rollout, inventory.clusters.values())],
+        spoilt=fatal,
+        unreadable_states=unreadable,
     )
 
 
@@ -120,13 +136,27 @@ def _switches(layers: Iterable[Layer]) -> dict[str, list[str]]:
     return switches
 
 
-def _load_states(files: Files) -> dict[str, RolloutState]:
-    states = {}
+def _empty_waves(config: Map, rollout: RolloutSettings, clusters: Collection[Entry]) -> Iterator[EmptyWave]:
+    """Yields the waves that match no cluster, unless a cluster's labels can't be read."""
+    for stack, policy in [(None, rollout), *rollout.stacks.items()]:
+        for index, wave in enumerate(policy.waves):
+            if wave.selector and not any(not x.data or wave_of([wave], x.labels) for x in clusters):
+                path = ("stacks", stack) if stack else ()
+                mark = locate(config, "rollout", *path, "waves", index, "selector")
+                yield EmptyWave(stack, wave.name, wave.selector, mark)
+
+
+def _load_states(files: Files) -> tuple[dict[str, RolloutState], dict[str, list[Problem]]]:
+    """Returns each stack's rollout state, and the problems of those that can't be read."""
+    states, unreadable = {}, {}
     for name in files.names("rollouts") if files.is_folder("rollouts") else ():
         if name.endswith(".yaml") and not name.startswith("."):
-            path, repair = f"rollouts/{name}", "restore it from git; it says which release each cluster is on"
-            states[name.removesuffix(".yaml")] = read_state(RolloutState, files.read(path), path, repair)
-    return states
+            stack, path = name.removesuffix(".yaml"), f"rollouts/{name}"
+            try:
+                states[stack] = read_state(RolloutState, files.read(path), path, _REPAIR_STATE)
+            except InputError as error:
+                unreadable[stack] = error.problems
+    return states, unreadable
 
 
 def _load_clusters(

@@ -41,6 +41,8 @@ from stackgen.model.inputs.validation import validate
 from stackgen.model.lock import Lock, Request
 from stackgen.model.plan import AddonPlan, LocalChart, Object, Override
 
+RANGE_HINT = "upgrade the cluster, widen the range, or leave it out there"
+
 
 class AddonResolver:
     def __init__(self, fleet: Fleet, *, share: bool) -> None:
@@ -207,7 +209,7 @@ def check_kubernetes(cluster: Cluster, allowed: str | None, subject: str, settin
         raise InputError(
             f"{subject} needs Kubernetes {allowed}, not {cluster.kubernetes}",
             locate(settings, "kubernetes"),
-            "upgrade the cluster, widen the range, or leave it out there",
+            RANGE_HINT,
         )
 
 

@@ -10,6 +10,8 @@ from stackgen.model.inputs.rollout import Channel, state_file, wave_of
 
 def choose(fleet: Fleet, cluster: Cluster, name: str, choice: StackRef) -> Stack:
     """Returns the working copy or release of a stack that a cluster's `version` or `channel` means."""
+    if substitute := fleet.substitutes.get((cluster.name, name)):
+        return substitute
     releases = fleet.releases.get(name, {})
     version = choice.version
     if choice.channel:

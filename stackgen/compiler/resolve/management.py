@@ -72,14 +72,14 @@ def releases_in_use(fleet: Fleet, hub: Hub, layering: Layering, problems: Proble
 
 def _in_transit(fleet: Fleet, spoke: Cluster, name: str, choice: StackRef) -> list[Stack]:
     """List the releases that a spoke may move to or back to, or may still run as it has not passed."""
-    if not choice.channel:
+    if not choice.channel or (spoke.name, name) in fleet.substitutes:
         return []
     releases, channel = fleet.releases[name], fleet.states[name].channels[choice.channel]
     member = channel.clusters.get(spoke.name) or Member(release=channel.target)
     versions: list[str | None] = (
         [*member.unconfirmed]
         if channel.phase == "finished"
-        else [channel.target, member.previous, *member.unconfirmed]
+        else [channel.target, member.previous, member.last_good, *member.unconfirmed]
     )
     return [releases[v] for v in versions if v in releases and not out_of_range(spoke, releases[v])]
 

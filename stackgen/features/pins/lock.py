@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from stackgen.adapters.remote.client import Upstream
 from stackgen.base.errors import Problem, Problems, StackgenError
 from stackgen.compiler.manifests.vendoring import worth_keeping
 from stackgen.compiler.pipeline import Compiler
+from stackgen.compiler.resolve.channels import previews
 from stackgen.compiler.resolve.pins import is_intact
 from stackgen.model.digest import checksum_of
 from stackgen.model.files import Files, FileTree
@@ -49,7 +51,7 @@ def find_wanted(compiler: Compiler, reporter: Reporter) -> Wanted:
     """Returns what the selected clusters refer to, and what a release of any stack would need a pin for."""
     compiler.require_match()
 
-    def ask(name: str) -> tuple[list[Request], bool, list[Problem]]:
+    def ask(compiler: Compiler, name: str) -> tuple[list[Request], bool, list[Problem]]:
         problems = Problems()
         requests, mirrored = compiler.resolver.requests.of_cluster(compiler.fleet.clusters[name], problems)
         return requests, mirrored, [replace(problem, cluster=name) for problem in problems]
@@ -57,12 +59,16 @@ def find_wanted(compiler: Compiler, reporter: Reporter) -> Wanted:
     wanted, places = Wanted(), dict[object, Request]()
     names = list(compiler.fleet.clusters)
     for name, (requests, mirrored, problems) in zip(
-        names, map_all(ask, names, "Reading", reporter), strict=True
+        names, map_all(partial(ask, compiler), names, "Reading", reporter), strict=True
     ):
         compiler.problems.add(problems)
         places |= {(request.key, request.mark, request.addon): request for request in requests}
         wanted.mirrored += [name] if mirrored else []
     compiler.problems.raise_errors()
+    for preview in previews(compiler.fleet):  # `validate` renders these, and a rollout will
+        later = compiler.using(preview.fleet)
+        for requests, _, _ in map_all(partial(ask, later), preview.clusters, "Reading", reporter):
+            places |= {(x.key, x.mark, x.addon): x for x in requests if x.needs_pin}
     for stack in () if compiler.selection.narrows else compiler.fleet.stacks.values():
         for request in compiler.resolver.requests.of_stack(stack):
             if request.needs_pin or stack.name in compiler.fleet.releases:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.parallel import Reporter
-from stackgen.base.errors import Problems, RefusedError, join_names
+from stackgen.base.errors import InputError, Problems, RefusedError, join_names
 from stackgen.compiler.pipeline import Compiler
+from stackgen.compiler.resolve.channels import Preview, at_targets, empty_wave_problems, followers
+from stackgen.features.review.compiled_baseline import CompiledBaseline
 from stackgen.model.digest import digest_of_change, digest_of_edits
 from stackgen.model.fleet import Fleet
 from stackgen.model.layout import cluster_in
-from stackgen.model.loss import ConsentStatus, Loss
+from stackgen.model.loss import Change, ConsentStatus, Loss
+from stackgen.output.baseline import Baseline
 from stackgen.output.changeset import ChangeSet, ClusterChange, Sides, compare
 from stackgen.output.diff.changes import FLAGS, AddonChange, Flag, FleetPlan, Notice
 from stackgen.output.diff.cluster import cluster_changes
@@ -36,18 +39,60 @@ class _Review:
 def plan(
     root: Path, options: RenderOptions, base: str, reporter: Reporter, *, deep: bool = False
 ) -> tuple[FleetPlan, Problems]:
-    """Returns what a render with these options would do to the output at `base`, and the inputs' warnings."""
+    """Returns what a render with these options would do to the output at `base`, and the inputs' warnings.
+
+    The plan's `ahead` is what the steps of rollouts will then do to that render.
+    """
     compiler = Compiler.load(DiskFiles(root), options.selection)
+    compiler.problems.add(empty_wave_problems(compiler.fleet))
     output = output_folder(root, options.output, compiler.fleet.output)
     baseline = AtRevision.load(output, base, root=None if options.output else root)
-    changes = compare(compiler, baseline, reporter, review=_review, doing="Planning")
-    result = _describe(changes, options, baseline.commit or "")
+    result = plan_against(compiler, baseline, options, reporter, deep=deep)
+    result.base = baseline.commit or ""
+    fleet = compiler.fleet
+    preview, result.rollouts = at_targets(fleet, followers(fleet, Problems()) if fleet.states else {})
+    if preview.clusters:
+        result.ahead = plan_preview(compiler, preview, baseline, reporter, deep=deep)
+        result.refused |= result.ahead.refused
+    return result, compiler.problems
+
+
+def plan_preview(
+    compiler: Compiler, preview: Preview, others: Baseline, reporter: Reporter, *, deep: bool
+) -> FleetPlan:
+    """Compares a preview with what `compiler` renders. Its clusters move in waves, so none is skipped."""
+    baseline, options = CompiledBaseline(compiler, others), RenderOptions()
+    try:
+        found = plan_against(
+            compiler.using(preview.fleet), baseline, options, reporter, deep=deep, only=preview.clusters
+        )
+    except InputError as error:
+        raise InputError.of(preview.explain(x for x in error.problems if not x.warning)) from None
+    return replace(found, digest="")  # no one render makes this change
+
+
+def plan_against(
+    compiler: Compiler,
+    baseline: Baseline,
+    options: RenderOptions,
+    reporter: Reporter,
+    *,
+    deep: bool,
+    only: list[str] | None = None,
+) -> FleetPlan:
+    """Compares the selected clusters with a baseline. With `only`, it is rollouts that change those."""
+    changes = compare(compiler, baseline, reporter, only=only, review=_review, doing="Planning")
+    for change in changes.clusters if only else ():
+        change.subscribed = []
+        # A hub drops a release once all its spokes have left it, be they selected or not.
+        change.losses = [x for x in change.losses if not x.serves and x.cause.change != Change.HUB_WITHDRAWS]
+    result = _describe(changes, options)
     if deep:
         from stackgen.features.deep.plan import changes_inside
 
         staying = [name for name in result.changed if name in compiler.fleet.clusters]
         result.inside = changes_inside(compiler, baseline, staying, _labels(compiler.fleet), reporter)
-    return result, changes.warnings
+    return result
 
 
 def _review(change: ClusterChange, sides: Sides) -> _Review:
@@ -61,7 +106,7 @@ def _review(change: ClusterChange, sides: Sides) -> _Review:
     return _Review(digest_of_edits(edits), described, staying)
 
 
-def _describe(changes: ChangeSet, options: RenderOptions, base: str) -> FleetPlan:
+def _describe(changes: ChangeSet, options: RenderOptions) -> FleetPlan:
     labels = _labels(changes.fleet)
     having: dict[str, set[str]] = {}
     by_cluster: dict[str, list[AddonChange]] = {}
@@ -71,7 +116,6 @@ def _describe(changes: ChangeSet, options: RenderOptions, base: str) -> FleetPla
             having.setdefault(addon, set()).add(change.cluster)
     digests = {change.folder: change.review.digest for change in changes.clusters if change.review.digest}
     return FleetPlan(
-        base=base,
         digest=digest_of_change(digests),
         total=len(by_cluster),
         changed=sorted(set(map(cluster_in, digests))),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,12 +13,14 @@ from stackgen.base.errors import InputError, Problem, Problems
 from stackgen.compiler.manifests.collect import SUFFIXES
 from stackgen.compiler.manifests.crds import Definitions
 from stackgen.compiler.pipeline import Compiled, Compiler
+from stackgen.compiler.resolve.channels import empty_wave_problems, previews
 from stackgen.features.review.explain.unused import warn_of_idle_groups, warn_of_unread_vars
 from stackgen.model.selection import Selection
 from stackgen.yamlio.read import read_all
 from stackgen.yamlio.text import decode
 
 if TYPE_CHECKING:
+    from stackgen.features.deep.checks.scans import Scan
     from stackgen.features.deep.inspector import Side
 
 
@@ -38,9 +40,9 @@ class Validation(NamedTuple):
 def validate(
     root: Path, selection: Selection, crds: Sequence[Path], reporter: Reporter, depth: Depth | None = None
 ) -> Validation:
+    """Checks the selected clusters, and then those that follow channels with what they will be given."""
     if depth:
-        from stackgen.features.deep.inspector import side_of
-        from stackgen.features.deep.validate import check_inside, read_reports
+        from stackgen.features.deep.validate import read_reports
 
     try:
         scans = read_reports(depth.reports) if depth else []
@@ -50,28 +52,51 @@ def validate(
     except InputError as error:
         return Validation(0, Problems(error.problems), Problems())
     fleet, problems = compiler.fleet, compiler.problems
-
-    def check(name: str) -> tuple[list[Problem], set[str], Side | None]:
-        files.opened.clear()
-        built, found = compiler.compile(name)
-        if built and crds:
-            found += [replace(problem, cluster=name) for problem in _against(definitions, built)]
-        return found, set(files.opened), side_of(built) if built and depth else None
-
-    opened = set(files.opened)
-    names, sides = list(fleet.clusters), dict[str, "Side"]()
-    for name, (found, read, side) in zip(names, map_all(check, names, "Checking", reporter), strict=True):
-        sides |= {name: side} if side else {}
-        problems.add(found)
-        opened |= read
+    checker = _Checker(files, definitions if crds else None, depth, reporter, set(files.opened))
+    found, vulnerable = checker.check(compiler, list(fleet.clusters), scans)
+    problems.add([*found, *empty_wave_problems(fleet)])
+    for preview in previews(fleet):
+        broken = {problem.cluster for problem in problems if not problem.warning}
+        names = [name for name in preview.clusters if name not in broken]
+        found, _ = checker.check(compiler.using(preview.fleet), names, [])
+        problems.add(preview.explain(problem for problem in found if not problem.warning))
     if not selection.narrows and not problems.failed:
         warn_of_idle_groups(fleet, problems)
-        warn_of_unread_vars(fleet, files, opened, problems)
-    vulnerable = Problems()
-    if depth:
-        found, vulnerable = check_inside(compiler, sides, scans, depth.fail_on, reporter)
-        problems.add(found)
-    return Validation(len(names), problems, vulnerable)
+        warn_of_unread_vars(fleet, files, checker.opened, problems)
+    return Validation(len(fleet.clusters), problems, vulnerable)
+
+
+@dataclass(frozen=True)
+class _Checker:
+    files: DiskFiles
+    definitions: Definitions | None
+    depth: Depth | None
+    reporter: Reporter
+    opened: set[str]  # the files that all checks so far have read
+
+    def check(self, compiler: Compiler, names: list[str], scans: list[Scan]) -> tuple[Problems, Problems]:
+        """Returns the problems of these clusters, and what the scans rule out on them."""
+        if self.depth:
+            from stackgen.features.deep.inspector import side_of
+            from stackgen.features.deep.validate import check_inside
+
+        def one(name: str) -> tuple[list[Problem], set[str], Side | None]:
+            self.files.opened.clear()
+            built, found = compiler.compile(name)
+            if built and self.definitions:
+                found += [replace(problem, cluster=name) for problem in _against(self.definitions, built)]
+            return found, set(self.files.opened), side_of(built) if built and self.depth else None
+
+        problems, sides, vulnerable = Problems(), dict[str, "Side"](), Problems()
+        results = map_all(one, names, "Checking", self.reporter)
+        for name, (found, read, side) in zip(names, results, strict=True):
+            sides |= {name: side} if side else {}
+            problems.add(found)
+            self.opened.update(read)
+        if self.depth:
+            found, vulnerable = check_inside(compiler, sides, scans, self.depth.fail_on, self.reporter)
+            problems.add(found)
+        return problems, vulnerable
 
 
 def _crd_documents(path: Path) -> Iterator[Any]:

@@ -110,6 +110,9 @@ class RolloutSettings(Policy):
         {}, description="By stack, the settings that differ. The others come from `rollout`."
     )
 
+    def has_own_waves(self, stack: str) -> bool:
+        return stack in self.stacks and "waves" in self.stacks[stack].model_fields_set
+
     def policy(self, stack: str) -> Policy:
         own = self.stacks.get(stack)
         policy = (
@@ -145,10 +148,16 @@ class Member(_State):
     """A member is a cluster that follows a channel. All fields but `release` describe the latest rollout."""
 
     release: Text
+    wave: Text | None = None  # that it was in when the rollout took it up
     previous: Text | None = None
+    last_good: Text | None = None  # set if an earlier rollout left it on a release that didn't pass
     moved: Time | None = None
+    added: list[Text] | None = None  # the addons that the move installed, if that is known
+    watching: Text | None = None  # fingerprints of the addons whose failure is the release's, if known
     soaking: Time | None = None  # since
     failure: Text | None = None
+    unrelated: bool = False  # the failure may be another change's, so it halts and rolls nothing back
+    unchecked: bool = False  # its workloads were not read
     done: bool = False
     returned: Text | None = None  # from this release, by a rollback
 
@@ -162,9 +171,10 @@ class Channel(_State):
     target: Text
     phase: Literal["running", "paused", "halted", "rolled-back", "finished"]
     reason: Text | None = None
+    blocked: Text | None = None  # why the last step could not render what it had decided
     finished: list[Text] = Field(min_length=1)  # the versions that crossed the fleet, newest last
     held: list[Text] = Field(default_factory=list)  # those that were rolled back
-    approved: list[Text] = Field(default_factory=list)  # waves
+    approved: list[Text] = Field(default_factory=list)  # as `wave@release`
     spent: list[Text] = Field(default_factory=list)  # the entries of `allowRemoval` for releases that it left
     clusters: dict[str, Member] = Field(default_factory=dict)
 

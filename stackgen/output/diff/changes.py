@@ -87,12 +87,14 @@ class Notice:
 
 @dataclass(kw_only=True)
 class FleetPlan:
-    base: str
+    base: str = ""
     digest: str
     total: int
     changed: list[str]
     destructive: list[Notice]
     flags: list[Notice]
     groups: list[ChangeGroup]
-    refused: bool  # by `render`, unless it is given --allow-removal
+    refused: bool  # by `render` or by a later step of a rollout, unless it is given --allow-removal
     inside: list[Notice] | None = None  # only in a deep plan
+    rollouts: list[str] = field(default_factory=list)  # those that have clusters left to move
+    ahead: FleetPlan | None = None  # what they will change after this
