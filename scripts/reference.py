@@ -66,7 +66,7 @@ def commands(command: click.Command = main, path: str = "stackgen") -> Iterator[
 def command_reference() -> Iterator[str]:
     """Yield the paragraphs that describe every command."""
     for path, command in commands():
-        context = click.Context(command)
+        context = click.Context(command, **main.context_settings)
         yield f"### {path}"
         yield "\n".join(["```", " ".join([path, *command.collect_usage_pieces(context)]), "```"])
         yield _escaped(inspect.cleandoc(command.help or ""))

@@ -30,7 +30,7 @@ def invocations(line):
 
 def check(arguments, *, whole, command=main):
     """Prose may name a command without its arguments. Files aren't looked for."""
-    context = click.Context(command, help_option_names=["--help"])
+    context = click.Context(command, **main.context_settings)
     given, rest, _ = command.make_parser(context).parse_args(list(arguments))
     if given.get("help") is True:
         return

@@ -81,7 +81,8 @@ def plan_against(
     only: list[str] | None = None,
 ) -> FleetPlan:
     """Compares the selected clusters with a baseline. With `only`, it is rollouts that change those."""
-    changes = compare(compiler, baseline, reporter, only=only, review=_review, doing="Planning")
+    review = _review_content if only else _review
+    changes = compare(compiler, baseline, reporter, only=only, review=review, doing="Planning")
     for change in changes.clusters if only else ():
         change.subscribed = []
         # A hub drops a release once all its spokes have left it, be they selected or not.
@@ -104,6 +105,13 @@ def _review(change: ClusterChange, sides: Sides) -> _Review:
     edits, change.delta = folder.edits(change.delta), Delta(foreign=change.delta.foreign)
     described = cluster_changes(edits, old, new.state if new else None, new.compiled.plan if new else None)
     return _Review(digest_of_edits(edits), described, staying)
+
+
+def _review_content(change: ClusterChange, sides: Sides) -> _Review:
+    """Is like `_review`, but another release's name in the state file is no change by itself."""
+    if not change.delta.writes and not change.delta.deletes:
+        change.delta = Delta()
+    return _review(change, sides)
 
 
 def _describe(changes: ChangeSet, options: RenderOptions) -> FleetPlan:

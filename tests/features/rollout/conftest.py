@@ -64,6 +64,9 @@ class Fleet(Project):
         result = self.json("rollout", "step", "--reports", self.reports, *options, code=code)
         return [f"{event['cluster'] or ''} {event['event']}".strip() for event in result["events"]]
 
+    def finish(self):
+        assert any("finished" in self.step() for _ in range(9))
+
     def on(self, version):
         names = sorted(folder.name for folder in (self.root / "rendered").iterdir())
         return [name for name in names if self.release(cluster=name)["spec"]["values"]["release"] == version]
