@@ -12,6 +12,12 @@ jobs:
   kind:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        flux: [2.7.0, 2.9.4] # the oldest and the newest that stackgen supports
+    env:
+      E2E_FLUX_VERSION: ${{ matrix.flux }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -26,7 +32,7 @@ jobs:
           cluster_name: e2e
       - uses: fluxcd/flux2/action@v2.9.4
         with:
-          version: 2.9.4
+          version: ${{ matrix.flux }}
 
       - name: Install the test tools
         run: |

@@ -139,15 +139,20 @@ def kubernetes_in_range(version: str, allowed: str) -> bool:
     return parsed is not None and parse_range(allowed).allows(Version(parsed.numbers))
 
 
-def ranked(tags: Iterable[str]) -> list[str]:
-    """Returns the tags that are versions of three parts, as Flux wants them, newest first."""
-    versions = {tag: version for tag in tags if is_exact(tag) and (version := parse_version(tag))}
+def ranked(tags: Iterable[str], *, short: bool = False) -> list[str]:
+    """Returns the tags that are versions, newest first. Unless `short`, they need three parts, as in Flux."""
+    versions = {tag: version for tag in tags if (short or is_exact(tag)) and (version := parse_version(tag))}
     return sorted(versions, key=lambda tag: (versions[tag].order, tag), reverse=True)
 
 
-def newest(tags: Iterable[str], allowed: str = "*") -> str | None:
+def newest(tags: Iterable[str], allowed: str = "*", *, short: bool = False) -> str | None:
     """Returns the newest tag in the range `allowed`, or None if there is none."""
     wanted = parse_range(allowed)
     return next(
-        (tag for tag in ranked(tags) if (version := parse_version(tag)) and wanted.allows(version)), None
+        (
+            tag
+            for tag in ranked(tags, short=short)
+            if (version := parse_version(tag)) and wanted.allows(version)
+        ),
+        None,
     )

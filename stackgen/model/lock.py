@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from stackgen.base.errors import InputError, Mark
+from stackgen.base.tree import dig
 from stackgen.base.versions import is_exact
 from stackgen.model.inputs.fields import Input, Text, checked
 
@@ -36,6 +37,14 @@ class Lock(Input):
     api_version: Literal["stackgen/v1"] = "stackgen/v1"
     pins: dict[str, Pin] = Field(default_factory=dict)
     images: dict[str, list[Text]] = Field(default_factory=dict)  # by addon, for `mirrors`
+    # By `source_key` and image: the `newTag` and `digest` that a mirrored source's kustomization sets.
+    source_images: dict[str, dict[str, dict[Literal["newTag", "digest"], Text]]] = Field(default_factory=dict)
+
+
+def source_key(source: dict[str, Any], kustomization: dict[str, Any]) -> str | None:
+    """Returns a name for the content that a Flux Kustomization reads, or None if that has no pin."""
+    pin = dig(source, "spec", "ref", "commit") or dig(source, "spec", "ref", "digest")
+    return f"{pin} {dig(kustomization, 'spec', 'path') or './'}" if pin else None
 
 
 @dataclass(frozen=True)

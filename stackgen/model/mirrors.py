@@ -40,6 +40,11 @@ class Mirrors:
         )
         return [{"name": name, "newName": new} for name, new in renamed if new and new != name]
 
+    def is_rename(self, image: dict[str, Any]) -> bool:
+        """Tells whether an entry of `images` sends an image to its mirror."""
+        renames = self.images([str(image.get("name")).strip("()")])
+        return any(each["newName"] == image.get("newName") for each in renames)
+
 
 def _rewrite(address: str, pairs: Iterable[tuple[str, str]]) -> str | None:
     """Replaces the address's longest matching prefix, or returns None if none matches.

@@ -10,6 +10,7 @@ from stackgen.base.errors import Mark
 from stackgen.base.tree import Map, Step, locate
 from stackgen.model.files import FileTree
 from stackgen.model.fleet import Cluster, Repository, StackRef
+from stackgen.model.flux_versions import FluxVersion
 from stackgen.model.inputs.addon import Addon, Source
 from stackgen.model.mirrors import Mirrors
 
@@ -92,6 +93,7 @@ class AddonPlan:
     patches: list[Object] = field(default_factory=list)
     remote_images: list[dict[str, str]] = field(default_factory=list)  # mirrored, as kustomize takes them
     images: list[dict[str, str]] = field(default_factory=list)
+    source_images: dict[str, Any] = field(default_factory=dict)  # as in the lock
     remote_workload_patches: list[Object] = field(default_factory=list)  # these go on after all overrides
     workload_patches: list[Object] = field(default_factory=list)
     depends_on: tuple[str, ...] = ()  # the addons that `dependsOn` names here
@@ -131,7 +133,7 @@ class ClusterPlan:
 
     cluster: Cluster
     repository: Repository
-    flux_version: tuple[int, int]
+    flux_version: FluxVersion
     flux_namespace: str
     decryption_secret: str | None
     mirrors: Mirrors

@@ -50,7 +50,8 @@ def dump_lock(lock: Lock) -> bytes:
     Entries are sorted, with a blank line after each, so that git merges changes to neighbours.
     """
     parts = [f"{HEADER}apiVersion: {API_VERSION}\n"]
-    for section, entries in sorted(lock.model_dump(include={"images", "pins"}, exclude_none=True).items()):
+    sections = lock.model_dump(by_alias=True, exclude={"api_version"}, exclude_none=True)
+    for section, entries in sorted(sections.items()):
         blocks = [emit({section: {key: value}}).partition("\n")[2] for key, value in sorted(entries.items())]
         parts += [f"{section}:\n", *blocks] if blocks else []
     return "\n".join(parts).encode()

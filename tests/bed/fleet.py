@@ -1,5 +1,6 @@
 """A fleet repo, edited as data and rendered by the installed `stackgen` command."""
 
+import os
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -23,7 +24,7 @@ class Fleet:
         self.settings: Object = {
             "apiVersion": "stackgen/v1",
             "repository": {"url": checkout.url, "branch": "main"},
-            "flux": {"version": "2.9", "namespace": flux_namespace},
+            "flux": {"version": os.environ.get("E2E_FLUX_VERSION") or "2.9", "namespace": flux_namespace},
         }
         self.addons: dict[str, Object] = {}
         self.clusters: dict[str, Object] = {"prod": {"stacks": ["platform"]}}

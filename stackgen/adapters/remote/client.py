@@ -60,6 +60,13 @@ class Upstream:
         tags = self._once(("tags", request.url), self._registry(request).tags)
         return [tag.replace("_", "+") for tag in tags] if request.kind == "chart" else tags
 
+    def newest(self, request: Request, allowed: str) -> str | None:
+        """Returns the version that a range selects, as Helm does: one spelt like it, or else the newest."""
+        offered = self.versions(request)
+        if allowed in offered and (request.kind == "chart" or is_exact(allowed)):
+            return allowed
+        return newest(offered, allowed, short=bool(request.name))
+
     def resolve(self, request: Request) -> Pin:
         """Returns the version, commit or digest that a reference stands for now."""
         return self._once(("pin", request.reference), lambda: self._resolve(request))
@@ -115,17 +122,16 @@ class Upstream:
         raise self._missing(request)
 
     def _version(self, request: Request) -> str:
-        offered = self.versions(request)
-        if is_exact(request.wanted) and request.wanted in offered:
-            return request.wanted
-        if found := newest(offered, request.wanted):
+        if found := self.newest(request, request.wanted):
             return found
         raise self._missing(request)
 
     def _missing(self, request: Request) -> ExternalError:
         hint = "check its name"
         with suppress(ExternalError):
-            if request.selector != "branch" and (offered := ranked(self.versions(request))):
+            if request.selector != "branch" and (
+                offered := ranked(self.versions(request), short=bool(request.name))
+            ):
                 hint = f"the newest are {join_names(offered, 5)}"
         return ExternalError(f"there is no {request.reference}", hint=hint)
 
@@ -150,7 +156,8 @@ class Upstream:
             with suppress(OSError, netrc.NetrcParseError, httpx.InvalidURL):
                 entry = netrc.netrc().hosts.get(httpx.URL(request.url).host)
                 login = Login(entry[0], entry[2] or "").header if entry else None
-            return self._web.get(request.url, authorization=login).require(request.url).body
+            packed = request.url.partition("?")[0].endswith((".gz", ".tgz"))
+            return self._web.get(request.url, authorization=login, raw=packed).require(request.url).body
 
         return self._once(("file", request.url), download)
 

@@ -38,6 +38,7 @@ class HelmRepository:
 
     def digest(self, name: str, version: str) -> str:
         """Returns a chart's digest from the index, or from its download if the index has none."""
+        self._download_url(name, version)  # Flux will need one, so a pin must not hide that there is none
         listed = as_text(self.versions(name)[version].get("digest") or "").removeprefix("sha256:")
         return f"sha256:{listed or hashlib.sha256(self._archive(name, version)).hexdigest()}"
 
@@ -52,13 +53,22 @@ class HelmRepository:
         return chart_in(content, f"{name} {version}")
 
     def _archive(self, name: str, version: str) -> bytes:
+        url = self._download_url(name, version)
+        return _download(self._web, self._url, url, f"{name} {version}", raw=True)
+
+    def _download_url(self, name: str, version: str) -> str:
         urls = dig(self.versions(name).get(version), "urls")
-        if not urls or str(urls[0]).startswith("oci://"):
+        if not urls or not isinstance(urls, list):
             raise ExternalError(
-                f"{self._url} has no download for {name} {version}",
-                hint="if it has moved to a registry, use its oci:// URL",
+                f"{self._url} has no download for {name} {version}", hint="choose another version"
             )
-        return _download(self._web, self._url, str(urls[0]), f"{name} {version}")
+        if (url := str(urls[0])).startswith("oci://"):
+            moved = re.sub(r"[:@][^/]*$", "", url)
+            raise ExternalError(
+                f"{self._url} points to a registry for {name} {version}, and Flux doesn't follow that",
+                hint=f"write `url: {moved}`, and drop `name`",
+            )
+        return url
 
     def _entries(self, name: str) -> list[Any]:
         """Parses a chart's entries in the index.
@@ -82,9 +92,9 @@ class HelmRepository:
         return [entry for entry in entries[name] if isinstance(entry, dict)]
 
 
-def _download(web: Web, repository: str, target: str, what: str) -> bytes:
+def _download(web: Web, repository: str, target: str, what: str, *, raw: bool = False) -> bytes:
     """Fetches a URL that may be relative to the repository, whose login goes only to its own host."""
     base = httpx.URL(repository.rstrip("/") + "/")
     url = base.join(target)
     login = repository_login(repository) if same_origin(url, base) else None
-    return web.get(url, authorization=login.header if login else None).require(what).body
+    return web.get(url, authorization=login.header if login else None, raw=raw).require(what).body

@@ -112,7 +112,12 @@ class Registry:
         def ask() -> Answer:
             url = httpx.URL(self._base).join(target)
             ours = same_origin(url, httpx.URL(self._base))
-            return self._web.get(url, authorization=self._authorization if ours else None, accept=accept)
+            return self._web.get(
+                url,
+                authorization=self._authorization if ours else None,
+                accept=accept,
+                raw="/blobs/" in url.path,
+            )
 
         secure = self._base.startswith("https:")
         try:

@@ -98,15 +98,19 @@ class Web:
         authorization: str | None = None,
         accept: str = "*/*",
         form: dict[str, str] | None = None,
+        raw: bool = False,
     ) -> Answer:
-        """Fetches a URL and follows its redirects. With a `form` it sends a POST, which follows none."""
+        """Fetches a URL and follows its redirects. With a `form` it sends a POST, which follows none.
+
+        With `raw`, a `Content-Encoding` is not undone: some servers give one to every gzip archive.
+        """
         try:
             first = current = httpx.URL(url)
             for _ in range(_MOST_REDIRECTS):
-                headers = {"Accept": accept}
+                headers = {"Accept": accept, **({"Accept-Encoding": "identity"} if raw else {})}
                 if authorization and same_origin(current, first):
                     headers["Authorization"] = authorization
-                answer = self._fetch(current, headers, form)
+                answer = self._fetch(current, headers, form, raw)
                 if form or answer.status not in (301, 302, 303, 307, 308) or "location" not in answer.headers:
                     return answer
                 if (current := current.join(answer.headers["location"])).scheme != "https" == first.scheme:
@@ -124,7 +128,9 @@ class Web:
             ) from None
         raise ExternalError(f"{first.host} redirects without end", hint="check the URL")
 
-    def _fetch(self, url: httpx.URL, headers: dict[str, str], form: dict[str, str] | None) -> Answer:
+    def _fetch(
+        self, url: httpx.URL, headers: dict[str, str], form: dict[str, str] | None, raw: bool
+    ) -> Answer:
         """Reads the answer to one request, which is sent again while the server says that it is busy."""
         client = self._client(url)
         request = client.build_request("POST" if form else "GET", url, headers=headers, data=form)
@@ -134,7 +140,7 @@ class Web:
             response = error.response
         with closing(response):
             body = bytearray()
-            for chunk in response.iter_bytes():
+            for chunk in response.iter_raw() if raw else response.iter_bytes():
                 body += chunk
                 if len(body) > limits.DOWNLOAD_BYTES:
                     raise ExternalError(

@@ -13,6 +13,7 @@ from stackgen.compiler.flux.kustomization import name_on_hub
 from stackgen.compiler.flux.kustomize_files import listing, to_file
 from stackgen.compiler.flux.namespaces import build_namespaces
 from stackgen.compiler.flux.ownership import Owners, claims
+from stackgen.compiler.flux.quirks import warn_of_quirks
 from stackgen.compiler.flux.root import build_connectivity_probe, build_link, build_spokes, build_sync
 from stackgen.compiler.flux.sides import warn_of_wrong_side
 from stackgen.compiler.manifests.sizes import SURELY_SMALL, check_size
@@ -72,6 +73,7 @@ def _add_addons(
             continue
         names[name] = name_of(mine.kustomization)
         rendered.files |= mine.files
+        warn_of_quirks(addon, cluster.flux_version, problems)
         if mine.kustomization["spec"].get("suspend"):
             message = "a suspended Kustomization blocks its dependants for good"
             problems.warn(message, addon.mark, "use `paused: true`", name)

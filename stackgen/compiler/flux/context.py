@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from stackgen.base.errors import Mark
 from stackgen.model import layout
 from stackgen.model.fleet import Repository
+from stackgen.model.flux_versions import FluxVersion
 from stackgen.model.plan import AddonPlan, ClusterPlan, Object, Override, Spoke
 
 Name = tuple[str, str]
@@ -25,7 +26,7 @@ class FluxContext:
 
     cluster: str
     repository: Repository
-    flux_version: tuple[int, int]
+    flux_version: FluxVersion
     flux_namespace: str
     decryption_secret: str | None
     lockdown: bool

@@ -13,6 +13,7 @@ from stackgen.compiler.flux.kinds import any_patch, flux_object, name_of, refere
 from stackgen.compiler.flux.nested import decryption, has_remote_manifests
 from stackgen.compiler.flux.sources import version_of
 from stackgen.model import layout
+from stackgen.model.flux_versions import Quirk
 from stackgen.model.plan import AddonPlan, Object, identify
 
 # A plain dependency compares revisions, and starves in a busy repository.
@@ -36,6 +37,9 @@ def build_kustomization(
         spec["wait"] = False
         spec.pop("healthChecks", None)
         spec["patches"] = [*spec.get("patches", ()), *_pause_patches(addon, folder)]
+        if spec["prune"] and context.flux_version.may(Quirk.PRUNES_SKIPPED):
+            policy = spec.get("deletionPolicy", "MirrorPrune")
+            spec |= {"prune": False, "deletionPolicy": "Delete" if policy == "MirrorPrune" else policy}
     labels = {layout.CLUSTER_LABEL: context.cluster, **built["metadata"].get("labels", {})}
     return {**built, "metadata": {**built["metadata"], "labels": labels}, "spec": spec}
 

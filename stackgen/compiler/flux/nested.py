@@ -8,9 +8,11 @@ from stackgen.compiler.flux.fleet_source import fleet_source_ref, in_repository
 from stackgen.compiler.flux.kinds import flux_object, reference, secret
 from stackgen.compiler.flux.paths import remote_manifests
 from stackgen.compiler.flux.schema import conform
+from stackgen.compiler.flux.source_images import with_own_tags
 from stackgen.compiler.flux.sources import build_source
 from stackgen.model.files import inner_path
 from stackgen.model.flux_names import namespace_patches
+from stackgen.model.flux_versions import Quirk
 from stackgen.model.inputs.addon import Source
 from stackgen.model.plan import AddonPlan, Object
 
@@ -34,6 +36,8 @@ def build_for_source(remote: Source, addon: AddonPlan, context: FluxContext) -> 
     nested = with_defaults("sourceKustomization", nested, addon, context)
     nested = finish("sourceKustomization", nested, addon, context)
     nested = with_last_patches(nested, addon.remote_workload_patches)
+    if context.flux_version.may(Quirk.REPLACES_IMAGES):
+        nested = with_own_tags(nested, source, addon)
     if nested["spec"]["sourceRef"] == spec["sourceRef"]:
         nested["spec"]["sourceRef"] = reference(source, nested["metadata"]["namespace"])
     if addon.spec.paused:

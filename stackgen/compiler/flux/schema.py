@@ -16,11 +16,10 @@ from typing import Any
 from stackgen.base import limits
 from stackgen.base.errors import InputError, Mark, Problems, suggest
 from stackgen.base.tree import Step, as_text, dig, dotted, kind_of, locate
+from stackgen.model.flux_versions import FluxVersion
 from stackgen.model.inputs.addon import holds_credentials
 from stackgen.model.inputs.fields import check_namespace, to_flag
 from stackgen.model.plan import Object
-
-FluxVersion = tuple[int, int]
 
 _TYPES: dict[str, tuple[type, str]] = {
     "array": (list, "a list"),
@@ -48,7 +47,7 @@ def _kinds(version: FluxVersion) -> dict[str, _Field]:
         for step in path.replace("[]", ".[]").split("."):
             node = node.children.setdefault(step, _Field())
         for release, facts in history.items():
-            if tuple(map(int, release.split("."))) <= version:
+            if tuple(map(int, release.split("."))) <= version.minor:
                 node.facts = facts
             else:
                 node.later[release] = facts
@@ -90,7 +89,7 @@ class _Checker:
         self.problems.error(f"{self.built['kind']} {dotted(path)}: {message}", mark, hint)
 
     def too_new(self, path: tuple[Step, ...], what: str, release: str) -> None:
-        message = f"{what} needs Flux {release}, and the cluster has {self.version[0]}.{self.version[1]}"
+        message = f"{what} needs Flux {release}, and the cluster has {self.version}"
         self.fail(path, message, "remove it, or upgrade Flux and raise flux.version", key=True)
 
     def check(self, value: Any, node: _Field, path: tuple[Step, ...]) -> Any:
@@ -121,7 +120,9 @@ class _Checker:
         result = {}
         for key, item in value.items():
             child = node.children.get("*") or node.children.get(key)
-            if not child:
+            if not child and self.version.is_unknown:
+                result[key] = item
+            elif not child:
                 self.fail((*path, key), "no such field", suggest(key, node.children), key=True)
             elif not child.facts:
                 self.too_new((*path, key), "this field", next(iter(child.later)))
@@ -138,7 +139,7 @@ class _Checker:
                 (r for r, later in node.later.items() if value in later.get("enum", ())), None
             ):
                 self.too_new(path, f"'{value}'", release)
-            else:
+            elif not self.version.is_unknown:
                 self.fail(path, f"'{value}' is not allowed", suggest(value, facts["enum"]))
         elif isinstance(value, int):
             if not facts.get("minimum", value) <= value <= facts.get("maximum", value):

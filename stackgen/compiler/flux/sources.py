@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from stackgen.base.tree import dig
+from stackgen.base.errors import InputError
+from stackgen.base.tree import dig, locate
 from stackgen.base.versions import is_exact
 from stackgen.compiler.flux.context import FluxContext
-from stackgen.compiler.flux.finish import finish, with_defaults
+from stackgen.compiler.flux.finish import finish, with_defaults, with_spec
 from stackgen.compiler.flux.kinds import flux_object, secret
 from stackgen.model.digest import digest_of
 from stackgen.model.inputs.addon import Chart, Remote, Source
@@ -13,6 +14,8 @@ from stackgen.model.plan import AddonPlan, Object
 from stackgen.yamlio.emit import emit
 
 CHART_LAYER = {"mediaType": "application/vnd.cncf.helm.chart.content.v1.tar+gzip", "operation": "copy"}
+# Flux clones all history to find a commit, at every interval. It retries a failure without waiting for that.
+NEVER = "8760h"
 
 
 def build_source(remote: Chart | Source, namespace: str, addon: AddonPlan, context: FluxContext) -> Object:
@@ -28,10 +31,28 @@ def build_source(remote: Chart | Source, namespace: str, addon: AddonPlan, conte
     # Without this, a new chart version is not found until the index is next fetched.
     refetch = {"reconcile.fluxcd.io/requestedAt": version_of(remote)} if kind == "HelmRepository" else {}
     built = flux_object(kind, name, namespace, spec, labels=context.labels, annotations=refetch)
-    built = finish("source", with_defaults("source", built, addon, context), addon, context)
+    built = with_defaults("source", built, addon, context)
+    usual = dig(built, "spec", "interval")
+    pinned = kind == "GitRepository" and "commit" in spec["ref"]
+    built = finish("source", with_spec(built, interval=NEVER) if pinned else built, addon, context)
     if built["metadata"]["name"] == name:
         built["metadata"] = {**built["metadata"], "name": _name(prefix, built["spec"])}
+    if kind == "GitRepository":
+        built = _verifiable(built, addon)
+        if pinned and not dig(built, "spec", "ref", "commit") and built["spec"]["interval"] == NEVER:
+            built = with_spec(built, interval=usual)
     return built
+
+
+def _verifiable(source: Object, addon: AddonPlan) -> Object:
+    """Drop the commit from a source whose tag Flux must verify, since with a commit it reads no tag."""
+    ref = source["spec"].get("ref") or {}
+    if dig(source, "spec", "verify", "mode") not in ("Tag", "TagAndHEAD"):
+        return source
+    if ref.keys().isdisjoint(("tag", "semver", "name")):
+        mark = locate(source, "spec", "verify", "mode") or addon.mark
+        raise InputError("Flux can't verify a tag without one", mark, "name a `tag`, or use the mode HEAD")
+    return with_spec(source, ref={key: value for key, value in ref.items() if key != "commit"})
 
 
 def _name(addon: str, spec: Object) -> str:

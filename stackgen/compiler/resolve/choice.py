@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from stackgen.base.errors import InputError, suggest
 from stackgen.base.versions import kubernetes_in_range
 from stackgen.model.fleet import Cluster, Fleet, Stack, StackRef
 from stackgen.model.inputs.rollout import Channel, state_file, wave_of
+
+Chooser = Callable[[Fleet, Cluster, str, StackRef], Stack]
 
 
 def choose(fleet: Fleet, cluster: Cluster, name: str, choice: StackRef) -> Stack:
@@ -29,6 +33,25 @@ def choose(fleet: Fleet, cluster: Cluster, name: str, choice: StackRef) -> Stack
             f"stack '{name}' has only releases", choice.mark, "choose a `version` or a `channel`"
         )
     return releases[version] if version else fleet.stacks[name]
+
+
+def lacks_channel(fleet: Fleet, name: str, choice: StackRef) -> bool:
+    """Tells whether a choice is of a channel to which no release was promoted yet."""
+    return bool(choice.channel) and not (
+        name in fleet.states and choice.channel in fleet.states[name].channels
+    )
+
+
+def choose_early(fleet: Fleet, cluster: Cluster, name: str, choice: StackRef) -> Stack:
+    """Chooses as `choose` does, but takes the working copy for a channel that has no release yet."""
+    if name in fleet.stacks and lacks_channel(fleet, name, choice):
+        return fleet.stacks[name]
+    return choose(fleet, cluster, name, choice)
+
+
+def choose_working_copy(fleet: Fleet, cluster: Cluster, name: str, choice: StackRef) -> Stack:
+    """Returns what the stack's next release would be, whichever the cluster runs."""
+    return fleet.stacks.get(name) or choose(fleet, cluster, name, choice)
 
 
 def _channel(fleet: Fleet, name: str, choice: StackRef) -> Channel:

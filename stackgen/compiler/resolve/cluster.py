@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from stackgen.base.errors import InputError, Problems, past_limit
-from stackgen.base.versions import parse_version
+from stackgen.base.tree import locate
 from stackgen.compiler.resolve.addon import AddonResolver, check_kubernetes
 from stackgen.compiler.resolve.layering import MergedAddon
 from stackgen.compiler.resolve.management import check_target, for_release, is_management, stand_in
@@ -22,6 +22,7 @@ from stackgen.compiler.resolve.scopes import Scopes
 from stackgen.compiler.resolve.spokes import spoke_of
 from stackgen.compiler.resolve.waiting import held_back
 from stackgen.model.fleet import Cluster, Fleet, Stack, StackRef
+from stackgen.model.flux_versions import NEWEST, dotted, parse_flux_version
 from stackgen.model.inputs.fields import to_flag
 from stackgen.model.plan import AddonPlan, ClusterPlan
 
@@ -49,7 +50,7 @@ class Resolver:
         self.fleet = fleet
         self.scopes = Scopes(fleet)
         self._addons = AddonResolver(fleet, share=share)
-        self.requests = Requests(fleet, self.scopes, self._addons)
+        self.requests = Requests(fleet, self._addons)
         self._orders: dict[tuple[Any, ...], Order] = {}
         self._served: dict[tuple[str, Stack], _Served] = {}
 
@@ -71,13 +72,17 @@ class Resolver:
         check_certificates(addons, cluster, problems)
 
         driver = self.scopes.hub(cluster.hub)[1] if cluster.hub else own
-        version = parse_version(driver.flux.version)
+        version = parse_flux_version(driver.flux.version)
         assert version
+        if version.is_unknown and not cluster.hub:
+            message = f"Flux {version} is newer than {dotted(NEWEST)}, so unknown fields pass unchecked"
+            mark = locate(self.scopes.layering.merged("flux", scope.tiers), "version")
+            problems.warn(message, mark, "upgrade stackgen")
         repository, titles = self.fleet.repository, [stack.title for stack in releases]
         return ClusterPlan(
             cluster=cluster,
             repository=replace(repository, url=driver.sourcing.mirrors.source(repository.url)),
-            flux_version=version.numbers[:2],
+            flux_version=version,
             flux_namespace=driver.flux.namespace,
             decryption_secret=own.flux.decryption_secret or driver.flux.decryption_secret,
             mirrors=own.sourcing.mirrors,

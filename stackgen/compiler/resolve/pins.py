@@ -169,6 +169,7 @@ def mirror_images(addon: AddonPlan, name: str, mirrors: Mirrors, lock: Lock, pro
         addon.images = mirrors.images(image for r in addon.bundle.objects for image in find_images(r.data))
     if addon.spec.chart or addon.spec.source:
         addon.remote_images = mirrors.images(lock.images.get(name, ()))
+        addon.source_images = lock.source_images
         if name not in lock.images:
             problems.warn(
                 "the images inside it are not known yet, so they are not mirrored",

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from stackgen.base.errors import InputError, Problems
-from stackgen.base.tree import ABSENT, derive
+from stackgen.base.tree import ABSENT, Map, Seq, Template, derive, locate, sequence
 from stackgen.compiler.resolve.addon import AddonResolver
+from stackgen.compiler.resolve.choice import choose_early, choose_working_copy, lacks_channel
 from stackgen.compiler.resolve.evaluate import Evaluator
 from stackgen.compiler.resolve.layering import MergedAddon
 from stackgen.compiler.resolve.management import is_management
@@ -22,33 +23,46 @@ from stackgen.compiler.resolve.waiting import held_back
 from stackgen.model.fleet import Cluster, Fleet, Layer, Stack
 from stackgen.model.lock import Request
 
+_CONTENT = ("chart", "source", "manifests")
+_MANNER = ("vendor", "format", "floating")
+
 
 class Requests:
-    def __init__(self, fleet: Fleet, scopes: Scopes, addons: AddonResolver) -> None:
+    def __init__(self, fleet: Fleet, addons: AddonResolver) -> None:
         self._fleet = fleet
-        self._scopes = scopes
         self._addons = addons
 
+    @cached_property
+    def _today(self) -> Scopes:
+        return Scopes(self._fleet, choose_early)
+
+    @cached_property
+    def _next_release(self) -> Scopes:
+        return Scopes(self._fleet, choose_working_copy)
+
     def of_cluster(self, cluster: Cluster, problems: Problems) -> tuple[list[Request], bool]:
-        """Returns what the cluster's addons refer to upstream, and whether its images are mirrored."""
-        found: list[Request] = []
-        mirrored = False
+        """Returns what the cluster's addons refer to upstream, and whether it has images to mirror."""
         with problems.catching():
-            scope, _ = self._scopes.of(cluster, problems)
-            sourcing = self._scopes.sourcing(scope)
-            mirrored = bool(sourcing.mirrors.for_images or (sourcing.hub and sourcing.hub.mirrors.for_images))
-            wanted = [addon for addon in scope.addons.values() if not is_management(addon)]
-            waiting = held_back(scope, wanted, Problems())
-            found += self._of_addons((x for x in wanted if x.name not in waiting), scope, problems)
-            found += self._of_addons((x for x in wanted if x.name in waiting), scope, Problems())
-            for stack in self._scopes.releases_for(scope, problems):
-                theirs = self._scopes.for_management(cluster.hub or cluster.name, stack, problems)
-                found += self._of_addons(filter(is_management, theirs.addons.values()), theirs, problems)
-        return found, mirrored
+            scope, stacks = self._today.of(cluster, problems)
+            sourcing = self._today.sourcing(scope)
+            mirrored = sourcing.mirrors.for_images or (sourcing.hub and sourcing.hub.mirrors.for_images)
+            renders = not any(lacks_channel(self._fleet, name, choice) for name, choice in stacks.items())
+            return self._of_scope(self._today, scope, problems), bool(mirrored) and renders
+        return [], False
+
+    def _of_scope(self, scopes: Scopes, scope: Scope, problems: Problems) -> list[Request]:
+        wanted = [addon for addon in scope.addons.values() if not is_management(addon)]
+        waiting = held_back(scope, wanted, Problems())
+        found = self._of_addons((x for x in wanted if x.name not in waiting), scope, problems)
+        found += self._of_addons((x for x in wanted if x.name in waiting), scope, Problems())
+        for stack in scopes.releases_for(scope, problems):
+            theirs = scopes.for_management(scope.cluster.hub or scope.cluster.name, stack, problems)
+            found += self._of_addons(filter(is_management, theirs.addons.values()), theirs, problems)
+        return found
 
     def _of_addons(self, addons: Iterable[MergedAddon], scope: Scope, problems: Problems) -> list[Request]:
         found: list[Request] = []
-        floating = self._scopes.sourcing(scope).floating
+        floating = self._today.sourcing(scope).floating
         for merged in (addon for addon in addons if not addon.broken):
             with problems.catching(merged.name):
                 if scope.is_present(merged):
@@ -57,16 +71,67 @@ class Requests:
                     found += [x for _, x in asked if x.key not in frozen and takes_fleet_pin(x)]
         return found
 
-    def of_stack(self, stack: Stack) -> list[Request]:
-        """Returns what a stack refers to by itself, as far as that can be told without a cluster."""
+    def of_stack(self, stack: Stack, warnings: Problems) -> list[Request]:
+        """Returns what a release of the stack would refer to, and warns of what can't be told.
+
+        What depends on the cluster is asked of each that runs the stack, in whichever release.
+        """
         found: list[Request] = []
+        untold: list[tuple[str, Map, InputError]] = []
         evaluator = Evaluator(names := dict[str, Any](), self._fleet.files)
         names["vars"] = Variables(merge(ABSENT, stack.layer.vars), evaluator)
         empty_cluster = ((Layer("cluster", "", stack.layer.mark),),)
-        origins = ("chart", "source", "manifests", "vendor", "format", "floating")
-        for merged in self._scopes.layering.addons([stack.layer], empty_cluster, Problems()).values():
-            keys = {key: value for key, value in merged.settings.items() if key in origins}
-            with suppress(InputError):
-                alone = replace(merged, settings=derive(keys, merged.settings), memo={})
-                found += [request for _, request in self._addons.requests(alone, evaluator, False)]
+        for merged in self._today.layering.addons([stack.layer], empty_cluster, Problems()).values():
+            for part in _parts(merged.settings):
+                try:
+                    asked = self._addons.requests(replace(merged, settings=part, memo={}), evaluator, False)
+                    found += [request for _, request in asked]
+                except InputError as error:
+                    untold += [(merged.name, part, error)] if _may_be_remote(part) else []
+        if untold:
+            asked_for, told = self._of_users(stack)
+            found += asked_for
+            for name, part, failure in (each for each in untold if each[0] not in told):
+                message = f"no cluster tells what '{name}' refers to, so it is skipped: {failure}"
+                key = next(key for key in _CONTENT if key in part)
+                warnings.warn(
+                    message, locate(part, key), "give the stack to a cluster that has those vars", name
+                )
         return found
+
+    def _of_users(self, stack: Stack) -> tuple[list[Request], set[str]]:
+        """Returns what the working copy refers to on the stack's clusters, and the addons that some tells."""
+        found, told, scopes = dict[object, Request](), set[str](), self._next_release
+        for cluster in self._fleet.clusters.values():
+            problems = Problems()
+            with problems.catching():
+                if stack.name not in scopes.layering.stacks(scopes.layering.tiers(cluster)):
+                    continue
+                scope, _ = scopes.of(cluster, problems)
+                for request in self._of_scope(scopes, scope, problems):
+                    if request.mark and request.mark.file.startswith(f"stacks/{stack.name}/"):
+                        found[request.key, request.mark, request.addon] = request
+                failed = {problem.addon for problem in problems if not problem.warning}
+                addons = (*scope.addons.values(), *scope.management.values())
+                told |= {addon.instance_of or addon.name for addon in addons if addon.name not in failed}
+        return list(found.values()), told
+
+
+def _parts(settings: Map) -> Iterator[Map]:
+    """Yields an addon's settings for each thing that it refers to, so that one can't hide another."""
+    manner = {key: settings[key] for key in _MANNER if key in settings}
+    for key in (key for key in _CONTENT if key in settings):
+        node = settings[key]
+        if key != "manifests" or not isinstance(node, Seq):
+            yield derive({**manner, key: node}, settings)
+            continue
+        for entry, place in zip(node, node.places, strict=True):
+            yield derive({**manner, key: sequence([entry], [place])}, settings)
+
+
+def _may_be_remote(part: Map) -> bool:
+    """Tells whether a part is anything but a manifest whose path starts as only a file's does."""
+    entry = part["manifests"][0] if isinstance(part.get("manifests"), Seq) else None
+    entry = entry.get("path") if isinstance(entry, dict) and "url" not in entry else entry
+    text = entry.text if isinstance(entry, Template) else entry
+    return not isinstance(text, str) or text.startswith(("http", "${{"))

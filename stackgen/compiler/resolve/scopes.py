@@ -9,7 +9,7 @@ from functools import cached_property
 from stackgen.base.errors import InputError, Problems
 from stackgen.base.tree import ABSENT, Map, derive, locate
 from stackgen.compiler.resolve.addon import overrider
-from stackgen.compiler.resolve.choice import choose
+from stackgen.compiler.resolve.choice import Chooser, choose
 from stackgen.compiler.resolve.instances import check_mentions, expand, only_adjusts
 from stackgen.compiler.resolve.layering import Layering, MergedAddon
 from stackgen.compiler.resolve.management import is_management, needs_hub, releases_in_use
@@ -34,7 +34,8 @@ class Settings:
 
 
 class Scopes:
-    def __init__(self, fleet: Fleet) -> None:
+    def __init__(self, fleet: Fleet, chooser: Chooser = choose) -> None:
+        self._choose = chooser
         self._fleet = fleet
         self.layering = Layering(fleet)
         self.looked_across = False  # whether some scope has come to depend on all other clusters
@@ -57,7 +58,7 @@ class Scopes:
         for name, choice in stacks.items():
             if name in self._fleet.stacks or name in self._fleet.releases:  # else its layer has said so
                 with problems.catching():
-                    chosen[name] = choose(self._fleet, cluster, name, choice)
+                    chosen[name] = self._choose(self._fleet, cluster, name, choice)
                     problems.add(chosen[name].layer.problems)
         if problems.spoils_all:
             raise InputError.of([])

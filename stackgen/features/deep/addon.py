@@ -14,7 +14,8 @@ from stackgen.compiler.manifests.workloads import is_workload, is_workload_patch
 from stackgen.features.deep.checks.chart import read_map
 from stackgen.features.deep.checks.contents import ChartUse, Contents, Item, Remark, gap, is_hook, maps, texts
 from stackgen.features.deep.checks.inputs import OUTPUT, AddonInput
-from stackgen.features.deep.checks.kustomization import FIELDS, RemoteBaseError
+from stackgen.features.deep.checks.kustomization import FIELDS, RemoteBaseError, own_tags, with_merged_images
+from stackgen.features.deep.checks.quirks import as_flux_reads
 from stackgen.features.deep.checks.refusals import helm_refusal, scrubbed
 from stackgen.features.deep.checks.values import Values, gather_values
 from stackgen.features.deep.sources import OpaqueError, Sources, find_source
@@ -24,12 +25,13 @@ from stackgen.features.deep.tools.documents import Document
 from stackgen.features.deep.tools.runner import ProgramError, Runner
 from stackgen.model.files import inner_path
 from stackgen.model.flux_names import is_kustomization, is_release, namespace_for, placement
+from stackgen.model.flux_versions import Quirk
 from stackgen.model.layout import RELEASE_FILE
+from stackgen.model.lock import source_key
 from stackgen.model.plan import Identity, Object, identify
 from stackgen.output.diff.fields import differences, masked
 
 _DEEPEST = 4
-_HOOKS_ARE_POST_RENDERED = (2, 9)
 
 
 class AddonBuild:
@@ -141,7 +143,12 @@ class AddonBuild:
             self._add_remark(gap("the source's ignore and include rules are not applied", at=("source",)))
         self._note_variables(spec)
         ours = int(bool(placement({"spec": {"patches": maps(spec.get("patches"))[:1]}})))
-        built = kustomize.build_checked(self._runner, content, _folder(spec.get("path")), spec, ours)
+        folder = _folder(spec.get("path"))
+        if key := source_key(source, nested):
+            self._contents.source_images[key] = own_tags(content.files, folder)
+        if not self._given.flux.may(Quirk.REPLACES_IMAGES):
+            spec = with_merged_images(content.files, folder, spec)
+        built = kustomize.build_checked(self._runner, content, folder, spec, ours)
         self._note_unmatched(built.unmatched)
         return [Item(data, "source") for data in _objects(built.documents)]
 
@@ -175,11 +182,15 @@ class AddonBuild:
         crds = [each for each in documents if helm.from_crd_folder(each)]
         rest = self._post_render(release, [each for each in documents if not helm.from_crd_folder(each)])
         namespace = namespace_for(release, "targetNamespace")
-        return [
+        items = [
             Item(data, via, namespace=namespace)
             for via, listed in (("crds", crds), ("chart", rest))
             for data in _objects(listed)
         ]
+        items, remarks = as_flux_reads(items, self._given.flux)
+        for remark in remarks:
+            self._add_remark(remark)
+        return items
 
     def _chart_source(self, release: Object, neighbours: list[Object]) -> tuple[Content, Object, str]:
         """Returns a chart's source files, its spec with its folder in them as `chart`, and its URL."""
@@ -200,7 +211,7 @@ class AddonBuild:
             self._with_images(each.get("kustomize") or {})
             for each in maps(release["spec"].get("postRenderers"))
         ]
-        default = "combined" if self._given.flux >= _HOOKS_ARE_POST_RENDERED else "nohooks"
+        default = "nohooks" if self._given.flux.may(Quirk.SKIPS_HOOKS) else "combined"
         strategy = release["spec"].get("postRenderStrategy") or default
         hooks = [each for each in documents if strategy != "combined" and is_hook(each.objects[0])]
         documents = [each for each in documents if each not in hooks]
@@ -224,8 +235,7 @@ class AddonBuild:
         if self._mirrored:
             return spec
         listed = maps(spec.get("images"))
-        ours = self._given.mirrors.images(str(each.get("name")) for each in listed)
-        return {**spec, "images": [each for each in listed if each not in ours]}
+        return {**spec, "images": [*filterfalse(self._given.mirrors.is_rename, listed)]}
 
     def _note_unmatched(self, patches: list[Object]) -> None:
         for patch in filterfalse(is_workload_patch, patches):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stackgen.adapters.disk.cache import cache_folder
 from stackgen.adapters.parallel import Reporter, map_all, map_batches
@@ -198,15 +198,17 @@ def read_contents(
 
 def images_by_addon(
     compiler: Compiler, clusters: Sequence[str], reporter: Reporter, *, mirrored: bool = True
-) -> dict[str, set[str]]:
-    """Returns the images inside each addon's chart or source, on any of the clusters."""
+) -> tuple[dict[str, set[str]], dict[str, Any]]:
+    """Returns the images inside each addon's chart or source on any cluster, and the sources' own tags."""
     found, gaps = read_contents(compiler, clusters, reporter, mirrored=mirrored)
     for addon, message in sorted({(problem.addon, problem.message) for problem in gaps}):
         reporter.note(f"warning: the images of {addon} may be incomplete: {message}")
     images: dict[str, set[str]] = {}
+    tags: dict[str, Any] = {}
     for name, contents in {pair for cluster in found.values() for pair in cluster.items()}:
+        tags |= contents.source_images
         if inner := [item.data for item in contents.items if item.owner]:
             images.setdefault(name, set()).update(find_images(inner))
         elif contents.charts or not contents.whole:
             images.setdefault(name, set())
-    return images
+    return images, tags

@@ -23,6 +23,7 @@ from stackgen.compiler.resolve.channels import previews
 from stackgen.compiler.resolve.pins import is_intact
 from stackgen.model.digest import checksum_of
 from stackgen.model.files import Files, FileTree
+from stackgen.model.fleet import Stack
 from stackgen.model.lock import LOCK_FILE, Lock, Pin, Request
 from stackgen.model.mirrors import image_name
 from stackgen.model.selection import Selection
@@ -70,7 +71,7 @@ def find_wanted(compiler: Compiler, reporter: Reporter) -> Wanted:
         for requests, _, _ in map_all(partial(ask, later), preview.clusters, "Reading", reporter):
             places |= {(x.key, x.mark, x.addon): x for x in requests if x.needs_pin}
     for stack in () if compiler.selection.narrows else compiler.fleet.stacks.values():
-        for request in compiler.resolver.requests.of_stack(stack):
+        for request in stack_requests(compiler, stack, reporter):
             if request.needs_pin or stack.name in compiler.fleet.releases:
                 places.setdefault((request.key, request.mark, request.addon), request)
     wanted.everywhere = list(places.values())
@@ -78,6 +79,14 @@ def find_wanted(compiler: Compiler, reporter: Reporter) -> Wanted:
         request.key: request for request in sorted(wanted.everywhere, key=lambda r: (r.key, r.insecure))
     }
     return wanted
+
+
+def stack_requests(compiler: Compiler, stack: Stack, reporter: Reporter) -> list[Request]:
+    """Returns what a release of the stack would refer to, and says what had to be skipped."""
+    requests = compiler.resolver.requests.of_stack(stack, skipped := Problems())
+    for problem in dict.fromkeys(skipped):
+        reporter.note(f"{problem.mark}: warning: {problem.message}\n  hint: {problem.hint}")
+    return requests
 
 
 def look_up(work: Callable[[Request], T], requests: Iterable[Request]) -> list[T]:
@@ -147,8 +156,7 @@ def relock(
     pins = dict(zip(wanted.requests, look_up(pin, wanted.requests.values()), strict=True))
     new = Lock(pins={**old.pins, **pins} if selection.narrows else pins)
     writes.folders |= fetched
-    images = _images(writes.preview(root), selection, new, old, wanted.mirrored, reporter)
-    new = new.model_copy(update={"images": images})
+    new = _with_images(writes.preview(root), selection, new, old, wanted.mirrored, reporter)
     if new != old or not (root / LOCK_FILE).exists():
         writes.files[LOCK_FILE] = dump_lock(new)
     restored = [
@@ -176,8 +184,9 @@ def check_lock(root: Path, selection: Selection, reporter: Reporter) -> list[Loc
         if r.vendor and not is_intact(compiler.files, old.pins[r.key])
     ]
     if not changes:
-        images = _images(DiskFiles(root), selection, old, old, wanted.mirrored, reporter)
-        changes = _differences(old, old.model_copy(update={"images": images}))
+        changes = _differences(
+            old, _with_images(DiskFiles(root), selection, old, old, wanted.mirrored, reporter)
+        )
     fixed = [request for request in pinned if request.selector != "branch"]
     with Upstream() as upstream:
         found = look_up(
@@ -208,21 +217,25 @@ def _vendor_folder(request: Request, checksum: str) -> str:
     return f"vendor/{stem[:40] or 'content'}-{checksum.partition(':')[2][:12]}"
 
 
-def _images(
+def _with_images(
     files: Files, selection: Selection, new: Lock, old: Lock, clusters: list[str], reporter: Reporter
-) -> dict[str, list[str]]:
-    """Returns the names of the images inside each addon on the clusters that have mirrors.
+) -> Lock:
+    """Returns the `new` lock with the images inside each addon on the clusters that have mirrors.
 
     Kustomize renames images one by one, so `render` must be told which ones a chart holds.
     """
     found = {name: set(images) for name, images in old.images.items()} if selection.narrows else {}
+    tags = dict(old.source_images) if selection.narrows else {}
     if clusters:
         from stackgen.features.deep.inspector import images_by_addon
 
         compiler = Compiler.load(files, selection, lock=new)
-        for addon, images in images_by_addon(compiler, clusters, reporter, mirrored=False).items():
+        by_addon, by_source = images_by_addon(compiler, clusters, reporter, mirrored=False)
+        tags |= by_source
+        for addon, images in by_addon.items():
             found.setdefault(addon, set()).update(map(image_name, images))
-    return {addon: sorted(images) for addon, images in found.items()}
+    names = {addon: sorted(images) for addon, images in found.items()}
+    return new.model_copy(update={"images": names, "source_images": tags})
 
 
 def _differences(old: Lock, new: Lock) -> list[LockChange]:
@@ -235,4 +248,8 @@ def _differences(old: Lock, new: Lock) -> list[LockChange]:
     for addon in sorted(old.images.keys() | new.images.keys()):
         if old.images.get(addon) != new.images.get(addon):
             changes.append(LockChange(f"the images of {addon}", "add" if addon in new.images else "remove"))
+    for key in sorted(old.source_images.keys() ^ new.source_images.keys()):
+        changes.append(
+            LockChange(f"the image tags at {key}", "add" if key in new.source_images else "remove")
+        )
     return changes

@@ -15,6 +15,7 @@ from stackgen.compiler.load.attachments import named_paths
 from stackgen.compiler.load.stacks import release_files
 from stackgen.compiler.manifests.kustomize import NAMES
 from stackgen.compiler.pipeline import Compiler
+from stackgen.features.pins.lock import stack_requests
 from stackgen.model.digest import checksum_of
 from stackgen.model.files import Files, FileTree
 from stackgen.model.fleet import Stack
@@ -73,7 +74,7 @@ def _pins(compiler: Compiler, stack: Stack, reporter: Reporter) -> Lock:
     it.
     """
     fleet, problems = compiler.fleet, Problems()
-    requests = compiler.resolver.requests.of_stack(stack)
+    requests = stack_requests(compiler, stack, reporter)
     for request in requests:
         if request.needs_pin and request.key not in fleet.lock.pins:
             problems.error(

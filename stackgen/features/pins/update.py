@@ -11,7 +11,7 @@ from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.parallel import Reporter
 from stackgen.adapters.remote.client import Upstream
 from stackgen.base.errors import InputError, Mark, Problems, suggest
-from stackgen.base.versions import is_exact, newest, parse_range, parse_version
+from stackgen.base.versions import is_exact, parse_range, parse_version
 from stackgen.compiler.pipeline import Compiler
 from stackgen.features.pins.lock import LockChange, find_wanted, look_up, relock
 from stackgen.model.lock import Lock, Request
@@ -59,13 +59,13 @@ def _offers(requests: list[Request], lock: Lock, upstream: Upstream) -> list[Off
                 (upstream.resolve(request).commit or "")[:12],
                 None,
             )
-        offered = upstream.versions(request)
         current = (pin and pin.version) or (None if request.floats else request.wanted)
-        in_range = newest(offered, request.wanted) if request.floats else current
+        in_range = upstream.newest(request, request.wanted) if request.floats else current
         # Only from a prerelease is another prerelease on offer.
         floor = parse_version(in_range or "")
+        latest = upstream.newest(request, f">={in_range}" if floor else "*")
         return Offer(
-            request, current, in_range, newest(offered, f">{in_range}" if floor else "*") or in_range
+            request, current, in_range, latest if latest and parse_version(latest) != floor else in_range
         )
 
     versioned = [

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from stackgen.base.errors import InputError
 from stackgen.base.versions import parse_version
+from stackgen.model.flux_versions import OLDEST, dotted, parse_flux_version
 from stackgen.model.inputs.addon import (
     Addon,
     Overrides,
@@ -26,7 +27,6 @@ from stackgen.model.inputs.rollout import RolloutSettings
 from stackgen.model.inputs.workloads import Workloads
 
 API_VERSION = "stackgen/v1"
-OLDEST_FLUX = (2, 7)
 
 
 def _check_kubernetes(text: str) -> None:
@@ -35,11 +35,10 @@ def _check_kubernetes(text: str) -> None:
 
 
 def _check_flux(text: str) -> None:
-    version = parse_version(text)
-    if "." not in text or not version:
-        raise InputError(f"'{text}' is not a Flux version", hint="write it like 2.9")
-    if version.numbers[:2] < OLDEST_FLUX:
-        raise InputError(f"Flux {text} is too old", hint="stackgen needs Flux 2.7 or newer")
+    if not (version := parse_flux_version(text)):
+        raise InputError(f"'{text}' is not a Flux version", hint="write it like 2.9 or 2.9.4")
+    if version.minor < OLDEST:
+        raise InputError(f"Flux {text} is too old", hint=f"stackgen needs Flux {dotted(OLDEST)} or newer")
 
 
 def _check_branch(name: str) -> None:
@@ -94,7 +93,9 @@ class Repository(Input):
 
 class FluxSettings(Input):
     version: Annotated[Text, checked(_check_flux)] = Field(
-        "2.7", description="The cluster's Flux version. A field that is newer than this is an error."
+        dotted(OLDEST),
+        description="The cluster's Flux version, such as `2.9.4`. A field that is newer than this is an "
+        "error. Without the patch level, the faults of every release of that minor are assumed.",
     )
     namespace: Namespace = Field("flux-system", description="The namespace Flux runs in.")
     decryption_secret: SecretRef | None = Field(

@@ -77,6 +77,7 @@ def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> d
     paused = layout.PAUSED in annotations
     objects = [resource.data for resource in rendered.applied]
     origin = f"{dig(spec, 'sourceRef', 'name')}:{spec['path']}"
+    prunes = spec["prune"] or (paused and "deletionPolicy" in spec)  # a pause may only put that off
     applier = rendered.applier
     manifests = [resource.data for resource in rendered.applied if not resource.made]
     facts: dict[str, Any] = {
@@ -98,7 +99,7 @@ def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> d
         "releases": {_name(data): _release(data, objects, paused) for data in objects if is_release(data)},
         "nested": {_name(data): _nested(data, paused) for data in objects if is_kustomization(data)},
         "objects": sorted("/".join(identify(data)) for data in manifests),
-        "unpruned": sorted("/".join(identify(d)) for d in objects if not spec["prune"] or _is_exempt(d)),
+        "unpruned": sorted("/".join(identify(d)) for d in objects if not prunes or _is_exempt(d)),
         "disabledBy": ["*"],
     }
     if cluster:

@@ -61,3 +61,36 @@ def test_a_chart_that_the_hub_holds_comes_from_the_mirrors_of_the_hub(mirrored):
     assert b"url: https://charts.example" in text
     assert b"newName: inner.example/migrate" in text
     assert b"spoke.example" not in text
+
+
+@pytest.mark.parametrize("flux", ["2.7", "2.9", "2.9.2", "2.9.3"])
+def test_a_mirrored_image_keeps_the_tag_that_its_source_sets(project, publish, flux):
+    def tree(**version):
+        listing = {"resources": ["pod.yaml"], "images": [{"name": "example.com/app", **version}]}
+        return {"pod.yaml": pod("app", "example.com/app"), "kustomization.yaml": listing}
+
+    digest = "sha256:" + "a" * 64
+    url = publish("v1", tree(newTag="1.0"))
+    publish("v2", tree(digest=digest))
+    project.app(content=f"source: {{url: '{url}', tag: v1}}")
+    project.config("mirrors: {example.com: inner.example}")
+    project.edit("stackgen.yaml", "'2.9'", f"'{flux}'")
+    project.cluster("addons: {app: {source: {tag: v2}}}", "ahead")
+    project.cluster("floating: true", "floats")
+    project.run("lock")
+    project.run("lock", "--check")
+    for cluster, version in (("dev", ":1.0"), ("ahead", f"@{digest}"), ("floats", ":1.0")):
+        listed = project.run("images", "-o", "name", "--cluster", cluster).stdout.split()
+        assert listed == [f"inner.example/app{version}"]
+    project.run("render")
+    assert project.release()["spec"]["images"][0].get("newTag") == (None if flux == "2.9.3" else "1.0")
+
+
+@pytest.mark.parametrize(("flux", "tag"), [("2.9.2", ""), ("2.9.3", ":1.0")])
+def test_images_are_merged_as_that_flux_does(project, publish, flux, tag):
+    listing = {"resources": ["pod.yaml"], "images": [{"name": "app", "newTag": "1.0"}]}
+    url = publish("v1", {"pod.yaml": pod("app", "app"), "kustomization.yaml": listing})
+    override = "flux: {sourceKustomization: {spec: {images: [{name: app, newName: example.com/b}]}}}"
+    project.app(override, content=f"source: {{url: '{url}', tag: v1}}")
+    project.edit("stackgen.yaml", "'2.9'", f"'{flux}'")
+    assert project.run("images", "-o", "name").stdout.split() == [f"example.com/b{tag}"]

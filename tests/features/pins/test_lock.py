@@ -1,8 +1,14 @@
+import hashlib
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
+
 import pytest
 import yaml
 
 from stackgen.features.pins.update import moved_to
-from tests.bed import files, samples
+from tests.bed import files, helm, samples
+from tests.bed.webserver import WebServer
+from tests.project import manifest
 
 STACK = "stacks/base/stack.yaml"
 
@@ -189,3 +195,105 @@ def test_cosign_settings_reach_flux(project):
     assert source(project)["verify"] == {"provider": "cosign", "secretRef": {"name": "keys"}}
     project.cluster("addons: {app: {chart: {verify: {provider: cosing}}}}")
     assert "inventory/dev.yaml:3:" in project.refused()
+
+
+def test_a_pinned_commit_is_not_cloned_again_and_again(project, upstream):
+    push(upstream, "one", "v1.0.0")
+    project.config("defaults: {source: {spec: {interval: 3m}}}")
+    project.app(content=f"source: {{url: '{upstream.url}', tag: v1.0.0}}")
+    assert source(project)["interval"] == "3m"
+    project.run("lock")
+    assert source(project)["interval"] == "8760h"
+    project.cluster("addons: {app: {flux: {source: {spec: {interval: 1h}}}}}")
+    assert source(project)["interval"] == "1h"
+    project.cluster("addons: {app: {flux: {source: {spec: {ref: {commit: !unset }}}}}}")
+    assert source(project)["interval"] == "3m"
+
+
+@pytest.mark.parametrize(("mode", "pinned"), [("HEAD", True), ("Tag", False), ("TagAndHEAD", False)])
+def test_a_signed_tag_stays_verifiable_under_the_name_of_its_pin(project, upstream, mode, pinned):
+    push(upstream, "one", "v1.0.0")
+    project.app(content=f"source: {{url: '{upstream.url}', tag: v1.0.0}}")
+    project.run("lock")
+    project.run("render")
+    name = project.release()["spec"]["sourceRef"]["name"]
+    project.edit(STACK, "tag: v1.0.0", f"tag: v1.0.0, verify: {{mode: {mode}, secretRef: {{name: keys}}}}")
+    spec = source(project)
+    assert (spec["ref"]["tag"], "commit" in spec["ref"], spec["interval"] != "10m") == (
+        "v1.0.0",
+        pinned,
+        pinned,
+    )
+    assert project.release()["spec"]["sourceRef"]["name"] == name
+
+
+def test_there_is_no_tag_to_verify(project):
+    verify = "verify: {mode: Tag, secretRef: {name: keys}}"
+    project.app(content=f"source: {{url: 'https://git.example.com/a', commit: {'a' * 40}, {verify}}}")
+    assert "can't verify a tag without one" in project.refused()
+
+
+def test_an_index_that_points_to_a_registry(project, charts):
+    charts.publish(samples.chart(1))
+    index = charts.folder / "index.yaml"
+    index.write_text(
+        index.read_text().replace(f"{charts.url}/app-1.0.0.tgz", "oci://example.com:5000/a/app:1.0.0")
+    )
+    project.app(content=f"chart: {{url: '{charts.url}', name: app, version: 1.0.0}}")
+    assert "`url: oci://example.com:5000/a/app`" in project.run("lock", code=4).stderr
+
+
+@pytest.mark.parametrize(("wanted", "found"), [("52.4", "52.4"), ("^52", "52.5"), ("52.4.x", "52.4.1")])
+def test_versions_of_two_parts_are_found_as_helm_finds_them(project, charts, wanted, found):
+    for version in ("52.4", "52.4.1", "52.5", "53.0"):
+        charts.publish(samples.chart(version=version))
+    project.app(content=f"chart: {{url: '{charts.url}', name: app, version: '{wanted}'}}")
+    project.run("lock")
+    project.run("lock", "--check")
+    project.run("render")
+    shown = helm.run("show", "chart", "app", "--repo", charts.url, "--version", wanted)
+    assert project.release()["spec"]["chart"]["spec"]["version"] == yaml.safe_load(shown)["version"] == found
+    assert [(x["inRange"], x["latest"]) for x in project.json("outdated")["sources"]] == [(found, "53.0")]
+
+
+class _CallsArchivesEncoded(SimpleHTTPRequestHandler):
+    def end_headers(self):
+        if self.path.endswith(".tgz"):
+            self.send_header("Content-Encoding", "gzip")
+        super().end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+def test_an_archive_that_is_served_as_an_encoding(project, tmp_path_factory):
+    helm.package(samples.chart(1), folder := tmp_path_factory.mktemp("served"))
+    helm.run("repo", "index", folder)
+    with WebServer(partial(_CallsArchivesEncoded, directory=str(folder))) as server:
+        project.app("vendor: true", content=f"chart: {{url: '{server.url}', name: app, version: 1.0.0}}")
+        project.run("lock")
+    (pin,) = pins(project).values()
+    assert pin["digest"] == f"sha256:{hashlib.sha256((folder / 'app-1.0.0.tgz').read_bytes()).hexdigest()}"
+
+
+@pytest.mark.parametrize("url", ["URL", "${{ vars.charts }}"])
+def test_an_addon_that_differs_by_cluster_is_not_skipped_on_a_channel(project, charts, url):
+    charts.publish(samples.chart(1))
+    chart = f"chart: {{url: '{url.replace('URL', charts.url)}', name: app, version: 1.0.0}}"
+    project.app("manifests: ['../../secrets/${{ cluster.name }}.yaml']", content=chart)
+    project.write("secrets/dev.yaml", manifest())
+    project.cluster(f"stacks: {{base: {{channel: stable}}}}\nvars: {{charts: '{charts.url}'}}")
+    project.run("lock")
+    project.run("release", "base", "1.0.0")
+    project.run("promote", "base", "1.0.0", "--channel", "stable")
+    charts.publish(samples.chart(2))
+    assert [row["latest"] for row in project.json("outdated")["sources"]] == ["2.0.0"]
+    assert "warning" not in project.run("update", "--latest").stderr
+    project.run("release", "base", "2.0.0")
+    assert "version 2.0.0" in (project.root / "releases/base/2.0.0/stackgen.lock").read_text()
+
+
+def test_what_no_cluster_tells_is_named(project):
+    project.app(content="manifests: [a.yaml]")
+    project.stack("addons: {b: {chart: {url: '${{ vars.charts }}', name: b, version: 1.0.0}}}", "unused")
+    assert "no cluster tells what 'b' refers to" in project.run("lock").stderr

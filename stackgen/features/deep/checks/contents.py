@@ -72,6 +72,7 @@ class Contents:
     items: list[Item] = field(default_factory=list)
     charts: list[ChartUse] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
+    source_images: dict[str, dict[str, Object]] = field(default_factory=dict)  # as in the lock
     whole: bool = True  # false if some chart or source is missing from `items`
 
     @cached_property

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from stackgen.features.deep.checks.kustomization import FIELDS
 from stackgen.model.files import FileTree
+from stackgen.model.flux_versions import FluxVersion
 from stackgen.model.layout import RELEASE_FILE
 from stackgen.model.mirrors import Mirrors
 from stackgen.model.plan import ClusterPlan, Object
@@ -27,7 +28,7 @@ class AddonInput(NamedTuple):
     files: tuple[tuple[str, bytes], ...]  # its own and its chart's, by path in the cluster's folder
     spec: str  # the fields of its Kustomization that change content, as JSON
     kubernetes: str | None
-    flux: tuple[int, int]
+    flux: FluxVersion
     mirrors: Mirrors
     on_hub: bool = False  # it is a spoke's, and its Kustomization applies to the hub
 

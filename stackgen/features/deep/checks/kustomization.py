@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stackgen.base.errors import InputError, redact
-from stackgen.base.tree import dig
+from stackgen.base.tree import as_text, dig
 from stackgen.compiler.manifests.kustomize import NAMES
 from stackgen.features.deep.checks.chart import read_map
 from stackgen.features.deep.checks.contents import maps, texts
@@ -17,6 +17,7 @@ from stackgen.model.plan import Object
 FIELDS = ("targetNamespace", "namePrefix", "nameSuffix", "patches", "images", "components")
 """The fields of a Flux Kustomization that kustomize applies."""
 
+_VERSIONS = ("newTag", "digest")
 _REMOTE = re.compile(r"\w+://|git@|git::|(?:github|gitlab)\.com/|bitbucket\.org/")
 _LISTS = (
     *("resources", "bases", "components", "crds", "configurations"),
@@ -52,6 +53,32 @@ def as_flux_writes(files: Mapping[str, bytes], folder: str, spec: Object) -> tup
     config |= {key: value for key, value in lists.items() if value}
     _confine(files, folder, config, {folder})
     return path or _join(folder, NAMES[0]), config
+
+
+def own_tags(files: Mapping[str, bytes], folder: str) -> dict[str, Object]:
+    """Returns, by image, the `newTag` and `digest` that a folder's kustomization sets."""
+    return {
+        name: tags
+        for name, image in sorted(_own_images(files, folder).items())
+        if (tags := {key: as_text(image[key]) for key in _VERSIONS if image.get(key)})
+    }
+
+
+def with_merged_images(files: Mapping[str, bytes], folder: str, spec: Object) -> Object:
+    """Returns a Flux Kustomization's `spec` in which `images` take what they leave out from the folder's."""
+    own, merged = _own_images(files, folder), []
+    for image in maps(spec.get("images")):
+        replaced = _VERSIONS if any(map(image.get, _VERSIONS)) else ()
+        kept = {
+            key: value for key, value in own.get(str(image.get("name")), {}).items() if key not in replaced
+        }
+        merged.append({**kept, **image})
+    return {**spec, "images": merged}
+
+
+def _own_images(files: Mapping[str, bytes], folder: str) -> dict[str, Object]:
+    images = maps(read_map(files[path]).get("images")) if (path := _find(files, folder)) else []
+    return {str(image.get("name")): image for image in images}
 
 
 def _join(folder: str, path: str) -> str:

@@ -7,19 +7,18 @@ from collections import Counter
 from stackgen.base.errors import InputError
 from stackgen.base.tree import dig
 from stackgen.features.importers.flux.old import OldCluster
+from stackgen.model.flux_versions import NEWEST, OLDEST, dotted
 from stackgen.model.inputs.documents import API_VERSION
 from stackgen.model.plan import Object, identify
-
-_OLDEST, _ASSUMED = (2, 7), (2, 9)
 
 
 def new_config(clusters: list[OldCluster], repository: Object) -> Object:
     versions = [tuple(map(int, old.flux_version.split("."))) for old in clusters if old.flux_version]
-    version = min(versions, default=_ASSUMED)
-    if version < _OLDEST:
-        message = f"the repository installs Flux {_dotted(version)}, and stackgen needs {_dotted(_OLDEST)}"
+    version = min(versions, default=NEWEST)
+    if version < OLDEST:
+        message = f"the repository installs Flux {dotted(version)}, and stackgen needs {dotted(OLDEST)}"
         raise InputError(message, hint="upgrade Flux first")
-    flux = {"version": _dotted(min(version, _ASSUMED))}
+    flux = {"version": dotted(min(version, NEWEST))}
     if (namespace := identify(clusters[0].bootstrap).namespace) != "flux-system":
         flux["namespace"] = namespace
     units = (unit for old in clusters for unit in old.units.values() if unit.build)
@@ -27,7 +26,3 @@ def new_config(clusters: list[OldCluster], repository: Object) -> Object:
     if secret := next((name for name, _ in secrets.most_common() if name), None):
         flux["decryptionSecret"] = secret
     return {"apiVersion": API_VERSION, "repository": repository, "flux": flux}
-
-
-def _dotted(version: tuple[int, ...]) -> str:
-    return ".".join(map(str, version))

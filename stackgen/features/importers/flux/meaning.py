@@ -47,6 +47,8 @@ def means_the_same(data: Object, path: tuple[Step, ...], one: Any, other: Any) -
     Either may be ABSENT. A duration may be spelt in other units.
     """
     one, other = (default_of(data, path) if value is ABSENT else value for value in (one, other))
+    if data["kind"] == "GitRepository" and path == ("interval",) and dig(data, "spec", "ref", "commit"):
+        return True  # a commit never changes
     if len(path) == 1 and path[0] in _DURATIONS and isinstance(one, str) and isinstance(other, str):
         return (parse_duration(one) or one) == (parse_duration(other) or other)
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)

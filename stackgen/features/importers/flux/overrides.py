@@ -12,6 +12,7 @@ from stackgen.compiler.flux.schema import has_field
 from stackgen.compiler.resolve.merge import merge
 from stackgen.features.importers.flux.meaning import default_of, means_the_same
 from stackgen.features.importers.flux.text import Brief
+from stackgen.model.flux_versions import NEWEST, FluxVersion
 from stackgen.model.plan import Object
 
 VARIES = "varies"
@@ -42,7 +43,7 @@ def override(key: str, target: Target, defaults: Any) -> Object:
     """
     kind, shared = target.old["kind"], dig(defaults, key, "spec")
     if key == "source" and isinstance(shared, dict):
-        shared = {name: value for name, value in shared.items() if has_field(kind, name, (2, 99))}
+        shared = {name: value for name, value in shared.items() if has_field(kind, name, FluxVersion(NEWEST))}
     metadata = merge(target.metadata, dig(defaults, key, "metadata") or {})
     old = {name: value for name in _METADATA if (value := target.old["metadata"].get(name))}
     parts = {
