@@ -3,110 +3,16 @@
 from __future__ import annotations
 
 import math
-import re
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import Any
 
-from stackgen.base.durations import parse_duration
 from stackgen.base.tree import dig
 from stackgen.model.live import Key, parse_time
+from stackgen.model.pods import Cause, Pod, conditions_of
 
 OWNER_LABELS = {"HelmRelease": "helm.toolkit.fluxcd.io/", "Kustomization": "kustomize.toolkit.fluxcd.io/"}
 """Flux labels what it applies with one of these prefixes, and `name` or `namespace`."""
-
-_BACK_OFF = re.compile(r"back-off (\S+) restarting")
-_FIRST_REPORT = timedelta(seconds=2)  # the kubelet sets a start time and the first conditions together
-_SLOWEST_START = timedelta(minutes=5)
-
-
-class Cause(NamedTuple):
-    """This is what Kubernetes says is wrong, such as `ImagePullBackOff`, and of which object."""
-
-    subject: str
-    reason: str
-    message: str = ""
-    time: datetime | None = None
-
-
-@dataclass(kw_only=True, slots=True)
-class Pod:
-    name: str
-    ready: bool
-    since: datetime | None  # when it became ready, or stopped being so
-    recovered: bool  # it became ready long after it started, so it had been ready before
-    starting: bool  # it has not been ready yet, and none of its containers has crashed
-    leaving: bool
-    unscheduled: bool
-    node_silent: bool  # its node has not taken it up, or has stopped reporting
-    crashed: datetime | None
-    cause: Cause | None
-
-    @classmethod
-    def parse(cls, data: dict[str, Any]) -> Pod:
-        """Keep what a verdict needs of a pod as the API server gave it."""
-        metadata, status = data["metadata"], data.get("status") or {}
-        conditions = _conditions(status)
-        readiness = conditions.get("Ready") or conditions.get("PodScheduled") or {}
-        ready = dig(conditions, "Ready", "status") == "True"
-        since = parse_time(readiness.get("lastTransitionTime") or metadata.get("creationTimestamp"))
-        started = parse_time(status.get("startTime"))
-        first, main = status.get("initContainerStatuses") or [], status.get("containerStatuses") or []
-        leaving, unscheduled = "deletionTimestamp" in metadata, not data["spec"].get("nodeName")
-        # The node controller marks the pods of a lost node as not ready, and leaves their containers be.
-        lost = all(each.get("ready") for each in main) and not (main and data["spec"].get("readinessGates"))
-        crashes = [*_ends(main, leaving), *(end for end in _ends(first, leaving) if end.get("exitCode"))]
-        from_the_start = not since or not started or since - started < _FIRST_REPORT
-        return cls(
-            name=metadata["name"],
-            ready=ready,
-            since=since
-            if ready
-            else min(filter(None, [since, *map(_loop_start, first + main)]), default=None),
-            recovered=bool(ready and since and started and since - started > _SLOWEST_START),
-            starting=not ready and from_the_start and not crashes and not leaving,
-            leaving=leaving,
-            unscheduled=unscheduled,
-            node_silent=not ready and not unscheduled and lost,
-            crashed=max(filter(None, (parse_time(end.get("finishedAt")) for end in crashes)), default=None),
-            cause=None if ready else _pod_cause(f"pod {metadata['name']}", conditions, first + main),
-        )
-
-
-def _conditions(status: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    return {each["type"]: each for each in status.get("conditions") or ()}
-
-
-def _ends(containers: list[dict[str, Any]], leaving: bool) -> list[dict[str, Any]]:
-    """List how containers ended, other than because their pod was told to go."""
-    states = ("lastState",) if leaving else ("lastState", "state")
-    return [end for each in containers for state in states if (end := dig(each, state, "terminated"))]
-
-
-def _loop_start(container: dict[str, Any]) -> datetime | None:
-    """Estimate when a container began to crash, since its pod may be ready for a moment at each start.
-
-    The kubelet doubles its pause each time, so the earlier pauses add up to about the present one.
-    """
-    pause = _BACK_OFF.search(dig(container, "state", "waiting", "message") or "")
-    ended = parse_time(dig(container, "lastState", "terminated", "finishedAt"))
-    return ended - timedelta(seconds=parse_duration(pause[1]) or 0) if pause and ended else None
-
-
-def _pod_cause(subject: str, conditions: dict[str, Any], containers: list[dict[str, Any]]) -> Cause | None:
-    if (placed := conditions.get("PodScheduled", {})).get("status") == "False":
-        return Cause(subject, placed.get("reason", "Unschedulable"), placed.get("message", ""))
-    for container in containers:
-        waiting = dig(container, "state", "waiting") or {}
-        ended = dig(container, "state", "terminated") or dig(container, "lastState", "terminated") or {}
-        exited = f"container {container['name']} exited {ended.get('exitCode')} ({ended.get('reason')})"
-        if waiting.get("reason") == "CrashLoopBackOff" and ended:
-            return Cause(subject, "CrashLoopBackOff", exited)
-        if waiting.get("reason") not in (None, "ContainerCreating", "PodInitializing"):
-            return Cause(subject, waiting["reason"], waiting.get("message", ""))
-        if dig(container, "state", "terminated", "exitCode"):
-            return Cause(subject, "Crashed", exited)
-    return None
 
 
 def workload_of(pod: dict[str, Any]) -> Key | None:
@@ -131,7 +37,7 @@ class Workload:
     observed: bool
     updating: bool
     scales: bool  # something other than its manifest decides how many pods it has
-    spec_written: datetime | None
+    spec_written: datetime | None  # other than by scaling it
     status_since: datetime | None  # it has been up, or down, at least since then
     available_since: datetime | None  # only a Deployment records this
     refusal: Cause | None  # why its pods can't be created
@@ -149,7 +55,7 @@ class Workload:
         else:
             desired, total = spec.get("replicas", 1), status.get("replicas", 0)
             available, updated = status.get("availableReplicas", 0), status.get("updatedReplicas", 0)
-        conditions = _conditions(status)
+        conditions = conditions_of(status)
         availability, refusal = conditions.get("Available", {}), conditions.get("ReplicaFailure")
         changed = {availability.get("status"): parse_time(availability.get("lastTransitionTime"))}
         key = Key(kind, metadata["namespace"], metadata["name"])
@@ -167,7 +73,7 @@ class Workload:
             observed=status.get("observedGeneration", 0) >= metadata.get("generation", 0),
             updating=updated < total,
             scales=not any(map(_sets_replicas, managers)),
-            spec_written=_written(managers, "f:spec"),
+            spec_written=_written([x for x in managers if x.get("subresource") != "scale"], "f:spec"),
             status_since=changed.get("False") or _written(managers, "f:status"),
             available_since=changed.get("True"),
             refusal=Cause("", refusal.get("reason", ""), refusal.get("message", "")) if refusal else None,

@@ -11,7 +11,8 @@ from typing import Any
 from stackgen.adapters.kube.connection import Connection, ForbiddenError
 from stackgen.base.tree import dig
 from stackgen.model.live import WORKLOADS, Key, Live, parse_time
-from stackgen.model.workloads import OWNER_LABELS, Cause, Pod, Workload, Workloads, workload_of
+from stackgen.model.pods import Cause, Pod
+from stackgen.model.workloads import OWNER_LABELS, Workload, Workloads, workload_of
 
 _VALUES_PER_LIST = 100
 
@@ -21,7 +22,7 @@ def read_workloads(connection: Connection, owners: Sequence[Live] | None) -> Wor
     result, reading = Workloads(), "Deployments, StatefulSets and DaemonSets"
     try:
         found = _labelled(connection, owners)
-        result.deleted = _add_unlabelled(connection, owners or (), found)
+        result.deleted = _follow_inventories(connection, owners or (), found)
         for workload in found.values():
             for owner in workload.owners:
                 result.by_owner.setdefault(owner, []).append(workload)
@@ -52,19 +53,25 @@ def _labelled(connection: Connection, owners: Sequence[Live] | None) -> dict[Key
     return found
 
 
-def _add_unlabelled(connection: Connection, owners: Sequence[Live], found: dict[Key, Workload]) -> set[Key]:
-    """Ask by name for those that only an inventory knows of, and return the ones that are not there."""
-    deleted = set()
-    for owner, key in ((live.key, key) for live in owners for key in live.workloads):
+def _follow_inventories(
+    connection: Connection, owners: Sequence[Live], found: dict[Key, Workload]
+) -> set[Key]:
+    """Give each workload to the owners whose inventories list it, and return those that are not there.
+
+    An inventory goes before labels, which a manifest may have lost, or copied from another addon's.
+    """
+    listed: dict[Key, list[Key]] = {}
+    for live in owners:
+        for key in live.workloads:
+            listed.setdefault(key, []).append(live.key)
+    for key, its_owners in listed.items():
         if key not in found:
             path = f"/apis/apps/v1/namespaces/{key.namespace}/{key.kind.lower()}s"
             parse = partial(Workload.parse, key.kind)
             found |= {x.key: x for x in connection.collect(path, parse, fields=f"metadata.name={key.name}")}
-        if key not in found:
-            deleted.add(key)
-        elif owner not in found[key].owners:
-            found[key].owners.append(owner)
-    return deleted
+        if key in found:
+            found[key].owners = its_owners
+    return listed.keys() - found.keys()
 
 
 def _add_pods(connection: Connection, found: dict[Key, Workload]) -> None:

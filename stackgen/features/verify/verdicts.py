@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -9,6 +10,7 @@ from stackgen.base.errors import count, join_names
 from stackgen.model.report import NOT_READ, STATES, AddonReport, ClusterReport, Verdict
 
 SYMBOLS = {"ready": "✓", "paused": "‖", "progressing": "…", "failed": "✗", "missing": "∅", "unreachable": "?"}
+_POD = re.compile(r"(?<=: )pod \S+(?=: )")
 
 
 def worst_first(clusters: Iterable[ClusterReport]) -> list[ClusterReport]:
@@ -31,7 +33,7 @@ def causes(cluster: ClusterReport) -> Iterator[tuple[str, Verdict, list[str]]]:
         yield "cluster", problem, []
     if any(problem.reason in ("RootNotFound", "WrongCluster") for problem in cluster.problems):
         return
-    at_fault = [addon for addon in cluster.addons if not addon.good and addon.message]
+    at_fault = [addon for addon in cluster.addons if addon.message and (addon.down or not addon.good)]
     names = {addon.name for addon in at_fault}
     for addon in sorted(at_fault, key=lambda addon: STATES.index(addon.state)):
         if names.isdisjoint(addon.blocked_by):
@@ -65,15 +67,17 @@ def unchecked(clusters: Iterable[ClusterReport]) -> list[str]:
 
 def explanations(clusters: Iterable[ClusterReport]) -> list[str]:
     """Describe each cause once, with the clusters that share it."""
-    shared: dict[tuple[str, str, str, str, tuple[str, ...]], list[str]] = {}
+    shared: dict[tuple[str, str, str, str, tuple[str, ...]], dict[str, str]] = {}
     for cluster in worst_first(clusters):
         for subject, verdict, blocked in causes(cluster):
             state = f"{verdict.state} ({verdict.reason})" if verdict.reason else verdict.state
-            shared.setdefault((subject, state, details(verdict), verdict.hint, tuple(blocked)), []).append(
-                cluster.name
-            )
+            text = details(verdict)
+            key = subject, state, _POD.sub("a pod", text), verdict.hint, tuple(blocked)
+            shared.setdefault(key, {})[cluster.name] = text
     blocks = []
-    for (subject, state, message, hint, waiting), names in shared.items():
+    for (subject, state, general, hint, waiting), texts in shared.items():
+        names = list(texts)
+        message = general if len(names) > 1 else texts[names[0]]  # pods' names differ by cluster
         title = join_names(names, 5) if subject == "cluster" else f"{subject} on {join_names(names, 5)}"
         lines = [f"{title}: {state}", *message.splitlines()]
         lines += [f"blocks {join_names(list(waiting), 10)}"] if waiting else []

@@ -228,6 +228,27 @@ def test_a_deleted_workload_is_missing_and_other_peoples_are_not_read(web, verdi
     assert web.says("main was deleted").brief == "missing NotFound"
 
 
+def test_a_manifest_with_another_addons_labels_fails_only_its_own(web, stage, verdict):
+    web.plane.kubelet.break_image("app:1", "CrashLoopBackOff")
+    web.start(owner=(KS, "config"), up=False)
+    theirs = stage.get(HR, "web")["metadata"]
+    labels = {f"helm.toolkit.fluxcd.io/{key}": theirs[key] for key in ("name", "namespace")}
+    web.plane.patch("Deployment", "main", web.namespace, {"metadata": {"labels": labels}})
+    assert web.says("CrashLoopBackOff", "config")["down"] and verdict("web").brief == "ready"
+
+
+def test_a_paused_addon_stays_paused_and_names_what_is_down(project, web, stage, verdict, later):
+    project.edit("stacks/base/stack.yaml", "  web:\n", "  web:\n    paused: true\n")
+    project.run("render")
+    stage.deploy()
+    web.plane.kubelet.break_image("app:1", "CrashLoopBackOff")
+    web.start(up=False)
+    later(60)
+    found = web.says("CrashLoopBackOff")
+    assert (found.brief, found["disrupted"], len(found["down"])) == ("paused WorkloadDown", None, 1)
+    assert "web on dev: paused (WorkloadDown)\n  Deployment" in project.run("verify").stdout
+
+
 def test_with_the_released_rights_fluxs_verdict_stands_and_says_so(project, web, kubeconfig, verdict):
     web.start()
     web.plane.kubelet.break_image("app:1", "CrashLoopBackOff")

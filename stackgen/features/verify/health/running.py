@@ -63,7 +63,7 @@ def why_unchecked(expected: Expected, seen: Seen) -> str | None:
 def with_workloads(report: AddonReport, addon: ExpectedAddon, expected: Expected, seen: Seen) -> AddonReport:
     """Add what an addon's workloads show to Flux's verdict of it."""
     appliers = seen.snapshot.appliers(addon.key)
-    if not appliers or report.state == "paused":
+    if not appliers:
         return report
     top, on_spoke = appliers[0], [live for live in appliers if _is_on_spoke(live, expected, seen.snapshot)]
     places = {
@@ -72,6 +72,8 @@ def with_workloads(report: AddonReport, addon: ExpectedAddon, expected: Expected
         if (found := seen.spoke if live in on_spoke else None if live.remote else seen.local)
     }
     owned = {each: live for live, found in places.items() for each in found.by_owner.get(live.key, ())}
+    if report.state == "paused":
+        return _noted(report, list(owned), seen.time)
     deleted = [
         deletion(str(key), objects.flux_command("reconcile", live.key, _FORCE.get(live.key.kind, "")))
         for live, found in places.items()
@@ -97,6 +99,15 @@ def with_workloads(report: AddonReport, addon: ExpectedAddon, expected: Expected
         update["spoke_workloads"] = {owner: sorted(map(str, keys)) for owner, keys in released.items()}
         update["received"] = top.spec_written
     return report.model_copy(update=update)
+
+
+def _noted(paused: AddonReport, workloads: list[Workload], now: datetime) -> AddonReport:
+    """Name a paused addon's workloads that are down. It stays paused, since someone has taken it over."""
+    down = [each for each in workloads if each.down]
+    if not (verdicts := [verdict for each in down if (verdict := workload_verdict(each, now, None))]):
+        return paused
+    update = {"state": "paused", "down": tuple(sorted(str(each.key) for each in down))}
+    return worsened(paused, verdicts, []).model_copy(update=update)
 
 
 def deletion(workload: str, command: str) -> Verdict:

@@ -6,8 +6,9 @@ import re
 from datetime import datetime, timedelta
 
 from stackgen.base.errors import redact
+from stackgen.model.pods import Cause, Pod
 from stackgen.model.report import Verdict
-from stackgen.model.workloads import Cause, Pod, Workload
+from stackgen.model.workloads import Workload
 
 DOWN = "WorkloadDown"
 PATIENCE = timedelta(minutes=5)  # Helm's own, for a workload whose owner sets no timeout
@@ -17,15 +18,22 @@ _LONGEST_CAUSE = 400
 
 def workload_verdict(workload: Workload, now: datetime, patience: timedelta | None) -> Verdict | None:
     """Report a workload that is down. It has failed once that has outlasted `patience`, if there is one."""
-    if not workload.down:
+    doubted = [x.name for x in workload.pods if x.ready and x.doubted_until and now < x.doubted_until]
+    if workload.down:
+        since, cause = _at_fault_since(workload), present_cause(workload)
+    elif doubted and workload.available - len(doubted) < workload.needed:
+        since, cause = (
+            None,
+            Cause(f"pod {min(doubted)}", "CrashLoopBackOff", "it has only just started again"),
+        )
+    else:
         return None
-    since = _at_fault_since(workload)
     lasted = since is not None and patience is not None and now - since >= patience
     key = workload.key
     return Verdict(
         state="failed" if lasted else "progressing",
         reason=DOWN,
-        message=describe(workload, present_cause(workload)),
+        message=describe(workload, cause),
         hint=f"see `kubectl describe {key.kind.lower()} {key.name} -n {key.namespace}`, and its pods' logs",
     )
 
@@ -53,9 +61,11 @@ def present_cause(workload: Workload) -> Cause | None:
     subjects = [f"pod {pod.name}" for pod in unready]
     if cause := _newest([each for each in workload.warnings.values() if each.subject in subjects]):
         return cause
-    if unready and unready[0].node_silent:
-        return Cause(subjects[0], "NotReady", "its node does not report on it")
-    return Cause(subjects[0], "NotReady") if unready else None
+    if unready:
+        why = "its node does not report on it" if unready[0].node_silent else ""
+        return Cause(subjects[0], "NotReady", why)
+    leaving = [pod.name for pod in workload.pods if pod.leaving]
+    return Cause(f"pod {min(leaving)}", "Terminating") if leaving and workload.down else None
 
 
 def past_cause(workload: Workload, since: datetime | None) -> Cause | None:
@@ -84,6 +94,10 @@ def _is_excused(pod: Pod, workload: Workload) -> bool:
 
 def _at_fault_since(workload: Workload) -> datetime | None:
     """Return since when more pods than the strategy allows have been out with no excuse, if they have."""
+    leaving = [pod.leaving for pod in workload.pods if pod.leaving]
+    staying = len(workload.pods) - len(leaving)
+    if leaving and not staying and not _refusal(workload):  # nothing replaces them until they are gone
+        return max(leaving)
     out = [pod for pod in workload.pods if not pod.ready or pod.leaving]
     times = [pod.since for pod in out if pod.since and not _is_excused(pod, workload)]
     refusal, absent = _refusal(workload), max(0, workload.desired - len(workload.pods))
@@ -93,7 +107,7 @@ def _at_fault_since(workload: Workload) -> datetime | None:
     else:  # a StatefulSet makes no more pods while one is out, so the absent ones share that one's lot
         since = max(times, default=None) if out else workload.status_since
     times += [since] * absent if since else []
-    allowed = workload.desired - workload.needed
+    allowed = max(workload.desired, staying) - workload.needed  # an update may add pods before it takes any
     if len(times) <= allowed or not workload.observed:
         return None
     since = sorted(times)[allowed]
