@@ -15,7 +15,7 @@ from stackgen.features.verify.health.addon import OUTDATED
 from stackgen.features.verify.health.cluster import revised
 from stackgen.model import layout
 from stackgen.model.report import AddonReport, ClusterReport, LastGood
-from stackgen.output.diff.changes import FieldChange
+from stackgen.output.diff.changes import AddonChange, FieldChange
 from stackgen.output.diff.cluster import cluster_changes
 from stackgen.output.disk_folder import DiskFolder
 from stackgen.output.state.cluster_state import ClusterState, parse_cluster_state
@@ -90,9 +90,7 @@ class OutputHistory:
             edits = {path: pair for path, pair in sides.items() if pair[0] != pair[1]}
             lines = []
             for change in (x for x in cluster_changes(edits, old, new, None) if x.addon == subject):
-                versions = change.old_version, change.new_version
-                lines += ["version: {} → {}".format(*versions)] if len(set(versions)) > 1 else []
-                lines += map(_worded, change.fields)
+                lines += _described(change)
             more = [f"and {len(lines) - _MOST_CHANGES} more"] if len(lines) > _MOST_CHANGES else []
             changes = [*lines[:_MOST_CHANGES], *more] or ["its Namespace, or what it waits for"]
             found[name, subject] = LastGood(commit=commit, changes=changes)
@@ -140,6 +138,15 @@ def _digest(state: ClusterState | None, addon: AddonReport) -> str | None:
 def _paths(addon: str, state: ClusterState) -> set[str]:
     own = (f"addons/{addon}/", f"charts/{addon}-")
     return {layout.ADDONS_FILE, *(path for path in state["files"] if path.startswith(own))}
+
+
+def _described(change: AddonChange) -> list[str]:
+    """List what changed in an addon: its version first, and not again as a field."""
+    old, new = change.old_version, change.new_version
+    if old == new:
+        return [*map(_worded, change.fields)]
+    others = (x for x in change.fields if (x.old, x.new) != (f'"{old}"', f'"{new}"') or "values" in x.field)
+    return [f"version: {old} → {new}", *map(_worded, others)]
 
 
 def _worded(change: FieldChange) -> str:

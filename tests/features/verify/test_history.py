@@ -40,7 +40,7 @@ def test_the_last_good_commit_and_what_has_changed_since(project, stage, commit,
         fail(stage, *passed)
         found = verdict("web")["lastGood"]
         assert (found["commit"], found["changes"][0]) == (good, "version: 2.0.0 → 2.1.0")
-        assert "broken" in found["changes"][-1] and "1.5.0" not in str(found)
+        assert found["changes"][1:] == ['HelmRelease web/web spec.values.image.tag: nothing → "broken"']
     assert verdict("app")["lastGood"] is None
     text = project.run("verify", code=1).stdout
     assert f"last good on commit {good[:12]}, and since then:\n    version: 2.0.0 → 2.1.0" in text
