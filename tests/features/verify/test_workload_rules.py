@@ -106,6 +106,12 @@ def test_an_update_gets_its_time_anew_but_an_autoscalers_step_does_not():
     assert (state(written()), state(written(subresource="scale"))) == ("progressing", "failed")
 
 
+def test_new_pods_that_wait_out_min_ready_seconds_disrupt_nothing():
+    grown = workload("Deployment", 3, [pod(), pod(since=DAY - 5), pod(since=DAY - 5)])
+    grown.available = 1
+    assert (state(grown), last_disrupted(grown, NOW)) == ("progressing", NOW - timedelta(days=1))
+
+
 def test_a_pod_that_never_finishes_terminating():
     def alone(leaves):
         return workload("StatefulSet", 1, [pod(False, 900, containers_ready=True, leaves=leaves)])

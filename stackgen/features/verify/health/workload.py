@@ -127,7 +127,8 @@ def last_disrupted(workload: Workload, now: datetime) -> datetime | None:
 def _is_growing(workload: Workload) -> bool:
     """Tell whether a workload is short only of new pods that an autoscaler, or new nodes, asked for."""
     lacking = [pod.starting for pod in workload.pods if not pod.ready]
-    return workload.scales and workload.available > 0 and bool(lacking) and all(lacking)
+    accounted = bool(lacking) or len(workload.pods) >= workload.desired  # or they wait out minReadySeconds
+    return workload.scales and workload.available > 0 and accounted and all(lacking)
 
 
 def _up_since(workload: Workload) -> datetime | None:
