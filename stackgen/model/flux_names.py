@@ -30,6 +30,11 @@ def is_cluster(data: Object) -> bool:
     return data["kind"] == "Cluster" and str(data["apiVersion"]).startswith(f"{CLUSTER_API}/")
 
 
+def is_load_balancer(data: Object) -> bool:
+    """Tells whether the object is a Service that holds an outside address."""
+    return (data["apiVersion"], data["kind"], dig(data, "spec", "type")) == ("v1", "Service", "LoadBalancer")
+
+
 def namespace_patches(namespace: str | None) -> list[Object]:
     """Returns the patches that give a namespace to those objects of a remote source that name none.
 

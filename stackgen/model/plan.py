@@ -51,6 +51,7 @@ class Resource:
     patched: bool = False
     made: bool = False  # by stackgen
     generated: bool = False  # its name gets a hash of its content
+    entries: dict[str, str] = field(default_factory=dict)  # the literals and env lines that a generator gives
 
 
 @dataclass

@@ -193,11 +193,14 @@ class _Comparer:
                 return
             old, change.status = previous.state, "changed" if previous.owned else "added"
             change.delta = _with_state(folder.compare(files, previous.owned), previous, new.files[STATE_FILE])
+            kinds = self.compiler.fleet.guarded_kinds
             losses = (
-                find_losses(old, new.state, new.compiled.plan) if old else self._unknown(change, previous)
+                find_losses(old, new.state, new.compiled.plan, kinds)
+                if old
+                else self._unknown(change, previous)
             )
             change.losses = apply_consents(losses, old, new.state, self.compiler.fleet)
-            change.hazards = [*order_hazards(old, new.state)] if old else []
+            change.hazards = [*order_hazards(old, new.state, kinds)] if old else []
             change.subscribed = outside_rollouts(old, new.state)
         change.contract = contract_of(old, new.state)
         if self.review:

@@ -17,6 +17,7 @@ addons:
     after: [gateway-api, prometheus-crds]  # it looks for the Gateway API only at start
     protect: true
     chart: {url: "oci://quay.io/jetstack/charts/cert-manager", version: v1.21.1}
+    maxMinorStep: 1  # as its upgrade guide asks
     values:
       crds: {enabled: true, keep: true}
       replicaCount: ${{ vars.replicas }}

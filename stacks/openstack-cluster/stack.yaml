@@ -120,6 +120,7 @@ addons:
     protect: true
     workloads: {proxy: false, nodeSelector: false}
     chart: {url: "https://helm.cilium.io", name: cilium, version: 1.19.6}
+    maxMinorStep: 1  # Cilium tests upgrades and rollbacks only between consecutive minors
     values:
       ipam: {mode: kubernetes}
       rollOutCiliumPods: true

@@ -24,6 +24,7 @@ class Config:
     rollout: RolloutSettings
     consents: list[Consent]
     catalogs: dict[str, documents.Catalog]
+    guard: documents.GuardSettings
 
 
 def load_config(config: Map) -> Config:
@@ -33,7 +34,8 @@ def load_config(config: Map) -> Config:
         for index, entry in enumerate(config.get("allowRemoval") or ())
     ]
     catalogs = {name: validate(documents.Catalog, each) for name, each in config.get("catalogs", {}).items()}
-    return Config(repository, output, _rollouts(config), consents, catalogs)
+    guard = validate(documents.GuardSettings, config.get("guard") or {})
+    return Config(repository, output, _rollouts(config), consents, catalogs, guard)
 
 
 def _destination(config: Map) -> tuple[Repository, str]:

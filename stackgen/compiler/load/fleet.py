@@ -124,6 +124,7 @@ def _load(
         else [*_empty_waves(config, settings.rollout, inventory.clusters.values())],
         spoilt=fatal,
         unreadable_states=unreadable,
+        guarded_kinds=tuple(settings.guard.kinds),
     )
 
 

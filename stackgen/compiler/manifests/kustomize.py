@@ -13,7 +13,8 @@ from stackgen.base.errors import InputError, LimitError, Mark, redact
 from stackgen.base.tree import Map, as_text, dig, locate
 from stackgen.compiler.manifests.collect import SUFFIXES, Collector
 from stackgen.compiler.manifests.kinds import is_cluster_scoped
-from stackgen.compiler.manifests.patching import apply_patch, with_metadata
+from stackgen.compiler.manifests.patching import apply_patch, selects, with_metadata
+from stackgen.compiler.manifests.renaming import NEVER_PREFIXED, apply_replacement, apply_transformer
 from stackgen.compiler.manifests.secrets import is_encrypted_file, patches_in_plaintext
 from stackgen.compiler.manifests.sizes import check_data_size
 from stackgen.model.files import beside
@@ -23,7 +24,6 @@ from stackgen.yamlio.read import read_all
 
 NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _REMOTE = re.compile(r"\w+://|git@|git::|(?:github|gitlab)\.com/|bitbucket\.org/")
-_NEVER_PREFIXED = ("Namespace", "CustomResourceDefinition", "APIService")
 
 
 def find_kustomization(collector: Collector, folder: str) -> str | None:
@@ -87,16 +87,20 @@ class _Build:
                 )
         for entry, mark in self.entries(self.config, "resources", "bases"):
             resources += self.load(entry, mark, [])
-        resources += self.generate("configMapGenerator", "ConfigMap") + self.generate(
-            "secretGenerator", "Secret"
-        )
+        resources = self.generate(resources, "configMapGenerator", "ConfigMap")
+        resources = self.generate(resources, "secretGenerator", "Secret")
         for entry, mark in self.entries(self.config, "components"):
             resources = self.load(entry, mark, resources)
         resources = self.patch(resources, "patchesStrategicMerge", "patches")
         resources = self.patch(
             [transform(resource, self.config) for resource in resources], "patchesJson6902"
         )
-        self.collect_other_files()
+        resources = self.replace(resources, self.config, None)
+        plugins = [*self.plugins()]
+        self.collect_other_files(plugins)
+        for key, plugin, mark in plugins:
+            if key == "transformers" and dig(plugin, "apiVersion") == "builtin":
+                resources = self.run_transformer(resources, plugin, mark)
         return resources
 
     def entries(self, node: Any, *keys: str) -> Iterator[tuple[Any, Mark | None]]:
@@ -127,8 +131,8 @@ class _Build:
         except InputError as error:
             raise error.at(mark) from None
 
-    def generate(self, key: str, kind: str) -> list[Resource]:
-        made = []
+    def generate(self, resources: list[Resource], key: str, kind: str) -> list[Resource]:
+        made = list(resources)
         for entry, mark in self.entries(self.config, key):
             if not dig(entry, "name"):
                 raise InputError("a generator needs a name", mark, "add 'name:'")
@@ -139,7 +143,13 @@ class _Build:
             check_data_size(f"{kind} {entry['name']}", self.generated_size(entry, contents), mark)
             if kind == "Secret" and (entry.get("literals") or not all(map(is_encrypted_file, contents))):
                 self.collector.plaintext.append((f"'{entry['name']}'", mark))
-            if entry.get("behavior") not in ("merge", "replace"):
+            entries = self.generated_entries(entry, contents) if kind == "ConfigMap" else {}
+            if entry.get("behavior") in ("merge", "replace"):
+                same = {"kind": kind, "name": re.escape(as_text(entry["name"]))}
+                made = [
+                    replace(r, entries=r.entries | entries) if selects(same, r, mark) else r for r in made
+                ]
+            else:
                 options = [dig(self.config, "generatorOptions"), entry.get("options")]
                 labels = _joined(*(dig(option, "labels") for option in options))
                 metadata = {
@@ -149,19 +159,33 @@ class _Build:
                 }
                 hashed = not any(dig(option, "disableNameSuffixHash") for option in options)
                 made.append(
-                    Resource({"apiVersion": "v1", "kind": kind, "metadata": metadata}, mark, generated=hashed)
+                    Resource(
+                        {"apiVersion": "v1", "kind": kind, "metadata": metadata},
+                        mark,
+                        generated=hashed,
+                        entries=entries,
+                    )
                 )
         return made
 
-    def generated_size(self, entry: Any, contents: list[bytes]) -> int:
-        """Returns the size of a generator's values, in bytes; keys and encrypted values don't count.
+    def generated_pairs(self, entry: Any, contents: list[bytes]) -> list[tuple[bytes, bytes]]:
+        """Returns a generator's literals, and the lines of its env files, as keys and values.
 
         `contents` has the generator's `files`, then its env files.
         """
-        number = len(entry.get("files") or ())
-        pairs = [as_text(literal).encode(errors="replace") for literal, _ in self.entries(entry, "literals")]
-        pairs += [x for env in contents[number:] for x in env.splitlines() if not x.lstrip().startswith(b"#")]
-        values = [*contents[:number], *(pair.partition(b"=")[2] for pair in pairs)]
+        lines = [as_text(literal).encode(errors="replace") for literal, _ in self.entries(entry, "literals")]
+        envs = contents[len(entry.get("files") or ()) :]
+        lines += [x for env in envs for x in env.splitlines() if not x.lstrip().startswith(b"#")]
+        return [line.partition(b"=")[::2] for line in lines]
+
+    def generated_entries(self, entry: Any, contents: list[bytes]) -> dict[str, str]:
+        pairs = ((part.decode(errors="replace") for part in x) for x in self.generated_pairs(entry, contents))
+        return {key.strip(): value.strip("'\"") for key, value in pairs}
+
+    def generated_size(self, entry: Any, contents: list[bytes]) -> int:
+        """Returns the size of a generator's values, in bytes; keys and encrypted values don't count."""
+        values = contents[: len(entry.get("files") or ())]
+        values += [value for _, value in self.generated_pairs(entry, contents)]
         return sum(len(value) for value in values if b"ENC[AES256_GCM," not in value)
 
     def patch(self, resources: list[Resource], *keys: str) -> list[Resource]:
@@ -174,29 +198,55 @@ class _Build:
                 documents = read_inline(str(entry.get("patch") or ""), mark)
             if any(patches_in_plaintext(document, entry.get("target")) for document in documents):
                 self.collector.plaintext.append(("in this patch", mark))
-            resources, matched = apply_patch(resources, documents, entry.get("target"), mark)
+            resources, matched = apply_patch(
+                resources, documents, entry.get("target"), mark, entry.get("options")
+            )
             if not entry.get("target") and not all(matched) and self.collector.complete:
                 self.collector.warnings.warn(
                     "this patch seems to match nothing", mark, "kustomize fails on that"
                 )
         return resources
 
-    def collect_other_files(self) -> None:
+    def replace(self, resources: list[Resource], holder: Any, start: Mark | None) -> list[Resource]:
+        """Applies the `replacements` of a kustomization, or of a transformer that it names at `start`."""
+        for entry, mark in self.entries(holder, "replacements"):
+            found = [entry]
+            if path := dig(entry, "path"):
+                found = self.collector.documents(beside(start or mark, str(path)), mark)
+            for replacement in (x for each in found for x in (each if isinstance(each, list) else [each])):
+                resources = apply_replacement(resources, replacement, mark)
+        return resources
+
+    def run_transformer(self, resources: list[Resource], plugin: Object, mark: Mark | None) -> list[Resource]:
+        if plugin.get("kind") == "ReplacementTransformer":
+            return self.replace(resources, plugin, mark)
+        if not str(plugin.get("kind")).startswith("Patch"):
+            return [apply_transformer(resource, {"kind": "", **plugin}) for resource in resources]
+        texts = [plugin.get(key) for key in ("patch", "patches", "jsonOp", "path")]
+        for text in map(str, filter(None, [*texts, *(path for path, _ in self.entries(plugin, "paths"))])):
+            is_path = not re.search(r"[\n{\[]", text)
+            found = self.collector.documents(beside(mark, text), mark) if is_path else read_inline(text, mark)
+            resources, _ = apply_patch(resources, found, plugin.get("target"), mark, plugin.get("options"))
+        return resources
+
+    def plugins(self) -> Iterator[tuple[str, Any, Mark | None]]:
+        """Yields the settings of each plugin, with the key that lists it and its place there."""
+        for key in ("generators", "transformers", "validators"):
+            for entry, mark in self.entries(self.config, key):
+                inline = "\n" in str(entry)
+                found = read_inline(entry, mark) if inline else [r.data for r in self.load(entry, mark, [])]
+                yield from ((key, plugin, mark) for plugin in found)
+
+    def collect_other_files(self, plugins: list[tuple[str, Any, Mark | None]]) -> None:
         named = [*self.entries(self.config, "configurations", "crds")]
-        named += [(dig(entry, "path"), mark) for entry, mark in self.entries(self.config, "replacements")]
         named.append((dig(self.config, "openapi", "path"), locate(self.config, "openapi")))
-        for entry, mark in self.entries(self.config, "generators", "transformers", "validators"):
-            inline = "\n" in str(entry)
-            plugins = read_inline(entry, mark) if inline else [r.data for r in self.load(entry, mark, [])]
-            for plugin in plugins:
-                paths = [dig(plugin, "path"), dig(plugin, "targetFilePath")]
-                for key in ("paths", "files", "envs", "replacements"):
-                    paths += [
-                        dig(p, "path") if isinstance(p, dict) else p for p, _ in self.entries(plugin, key)
-                    ]
-                named += [(str(p).split("=", 1)[-1], mark) for p in paths if p and "\n" not in str(p)]
-                if dig(plugin, "kind") == "SecretGenerator":
-                    self.collector.plaintext.append(("from this generator", mark))
+        for _, plugin, mark in plugins:
+            paths = [dig(plugin, "path"), dig(plugin, "targetFilePath")]
+            for key in ("paths", "files", "envs", "replacements"):
+                paths += [dig(p, "path") if isinstance(p, dict) else p for p, _ in self.entries(plugin, key)]
+            named += [(str(p).split("=", 1)[-1], mark) for p in paths if p and "\n" not in str(p)]
+            if dig(plugin, "kind") == "SecretGenerator":
+                self.collector.plaintext.append(("from this generator", mark))
         for path, mark in named:
             if path:
                 self.collector.data_file(beside(mark, str(path)), mark)
@@ -211,7 +261,7 @@ def transform(resource: Resource, config: Object) -> Resource:
             name = as_text(namespace)
         elif not is_cluster_scoped(data):
             fields["namespace"] = as_text(namespace)
-    if data["kind"] not in _NEVER_PREFIXED:
+    if data["kind"] not in NEVER_PREFIXED:
         name = f"{config.get('namePrefix') or ''}{name}{config.get('nameSuffix') or ''}"
     listed = config.get("labels")
     labels = [

@@ -33,7 +33,11 @@ def with_metadata(resource: Resource, **fields: Any) -> Resource:
 
 
 def apply_patch(
-    resources: list[Resource], documents: list[Any], target: Object | None, mark: Mark | None
+    resources: list[Resource],
+    documents: list[Any],
+    target: Object | None,
+    mark: Mark | None,
+    options: Any = None,
 ) -> tuple[list[Resource], list[bool]]:
     """Returns the patched objects, and for each document of the patch whether it matched any."""
     if not isinstance(target or {}, dict):
@@ -49,7 +53,9 @@ def apply_patch(
             raise too_deep(mark)
         chosen = [selects(target, r, mark) if target else _names(patch, r) for r in resources]
         matched.append(any(chosen))
-        patched = (_patched(r, patch) if hit else r for r, hit in zip(resources, chosen, strict=True))
+        patched = (
+            _patched(r, patch, options) if hit else r for r, hit in zip(resources, chosen, strict=True)
+        )
         resources = [resource for resource in patched if resource]
     return resources, matched
 
@@ -99,7 +105,7 @@ def _names(patch: Any, resource: Resource) -> bool:
     )
 
 
-def _patched(resource: Resource, patch: Any) -> Resource | None:
+def _patched(resource: Resource, patch: Any, options: Any) -> Resource | None:
     data = resource.data
     if isinstance(patch, list):
         for step in patch:
@@ -110,7 +116,9 @@ def _patched(resource: Resource, patch: Any) -> Resource | None:
         return None
     else:
         metadata = {key: dig(patch, "metadata", key) for key in ("labels", "annotations")}
-        body = {key: value for key, value in patch.items() if key not in ("apiVersion", "kind")}
+        metadata["name"] = dig(options, "allowNameChange") and dig(patch, "metadata", "name")
+        fixed = ("apiVersion",) if dig(options, "allowKindChange") else ("apiVersion", "kind")
+        body = {key: value for key, value in patch.items() if key not in fixed}
         data = _merge_patch(
             data, {**body, "metadata": {key: value for key, value in metadata.items() if value}}
         )

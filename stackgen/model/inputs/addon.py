@@ -290,6 +290,9 @@ class Addon(Input):
     kubernetes: VersionRange | None = Field(
         None, description="The range of Kubernetes versions that it supports."
     )
+    max_minor_step: int | None = Field(
+        None, ge=1, description="The most minor versions that one change may move it, up or down."
+    )
     floating: Flag = Field(False, description="Ignore pins, and let Flux follow ranges and branches.")
     vendor: Flag = Field(
         False, description="Put the chart or source into the output, so that the cluster needs only git."

@@ -170,6 +170,18 @@ class Catalog(Input):
     stacks: list[Name] = Field([], description="The stacks to take; by default all.")
 
 
+def _check_kind(kind: str) -> None:
+    if not re.fullmatch(r"[A-Z][A-Za-z0-9]*(?:\.[a-z0-9][a-z0-9.-]*)?", kind):
+        hint = "write it like Secret or, for one API group, Cluster.postgresql.cnpg.io"
+        raise InputError(f"'{kind}' is not a kind", hint=hint)
+
+
+class GuardSettings(Input):
+    kinds: list[Annotated[Text, checked(_check_kind)]] = Field(
+        [], description="More kinds that need consent to leave an addon, each as `Kind` or `Kind.group`."
+    )
+
+
 class FleetDocument(LayerDocument, SourcingKeys):
     """`stackgen.yaml` holds the fleet's settings, and is a layer above every stack."""
 
@@ -189,6 +201,7 @@ class FleetDocument(LayerDocument, SourcingKeys):
         description="Partial Flux objects that are merged under every addon's `flux`. Each kind of source "
         "takes only those fields of `defaults.source` that it has.",
     )
+    guard: GuardSettings | None = Field(None, description="What else the guard protects.")
     allow_removal: list[AllowRemoval] | None = Field(
         None, description="Consent to destructive changes. Each entry applies once to each cluster."
     )

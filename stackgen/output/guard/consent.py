@@ -10,7 +10,7 @@ from stackgen.base.errors import Problem, RefusedError, count, join_names
 from stackgen.model.inputs.removals import check_target
 from stackgen.model.layout import STATE_FILE
 from stackgen.model.loss import Loss
-from stackgen.output.guard.wording import describe, remedy
+from stackgen.output.guard.wording import advice, describe, remedy
 
 _MOST_LINES = 200
 
@@ -46,8 +46,17 @@ def require_consent(losses: Iterable[Loss], patterns: Sequence[str]) -> None:
         lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more"]
     raise RefusedError(
         "\n  ".join([f"refusing {count(len(refused), 'destructive change')}; nothing was written", *lines]),
-        hint=_how_to_consent(refused),
+        hint="\n  ".join([*_advice(refused), _how_to_consent(refused)]),
     )
+
+
+def _advice(losses: list[Loss]) -> list[str]:
+    """Return the ways round the losses. If there are several, each names what it is for."""
+    subjects: dict[str, dict[str, None]] = {}
+    for loss in losses:
+        subjects.setdefault(advice(loss), {})[loss.cause.subject] = None
+    named = len(subjects) > 1
+    return [f"{join_names([*each])}: {text}" if named else text for text, each in subjects.items() if text]
 
 
 def _how_to_consent(losses: list[Loss]) -> str:

@@ -5,17 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from stackgen.model.loss import Also, Cause, Change, Consequence, Effect
-from stackgen.model.plan import Identity
+from stackgen.output.guard.objects import HOLD_DATA, identity_of
 from stackgen.output.state.cluster_state import AddonState
 
 Finding = tuple[Cause, Consequence]
 
-_HOLD_DATA = {
-    ("apiextensions.k8s.io", "CustomResourceDefinition"): Effect.INSTANCES_DELETED,
-    ("", "Namespace"): Effect.CONTENTS_DELETED,
-    ("cluster.x-k8s.io", "Cluster"): Effect.CLUSTER_DESTROYED,
-    ("", "PersistentVolumeClaim"): Effect.DATA_DELETED,
-}
 _RELEASE_NAMES = {
     "name": "release name",
     "targetNamespace": "target namespace",
@@ -51,16 +45,12 @@ def deletion_effect(addon: AddonState) -> Consequence:
         if addon.get("appliedBy") in addon.get("nested", {}):  # which stays, and the manifests with it
             return Consequence(effect)
         also = Also.MANIFESTS_DELETED if addon.get("objects") else also
-    doomed = (_identity(text) for text in addon.get("objects", ()) if text not in kept)
-    return Consequence(effect, also, tuple(str(each) for each in doomed if each[:2] in _HOLD_DATA))
-
-
-def _identity(text: str) -> Identity:
-    return Identity(*[*text.split("/", 3), "", "", ""][:4])
+    doomed = (identity_of(text) for text in addon.get("objects", ()) if text not in kept)
+    return Consequence(effect, also, tuple(str(each) for each in doomed if each[:2] in HOLD_DATA))
 
 
 def addon_changes(before: AddonState, after: AddonState) -> Iterator[Finding]:
-    """Yield what is lost within an addon that stays on its cluster."""
+    """Yield what is lost within an addon that stays on its cluster, but for single manifests."""
     kept, kustomization = set(before.get("unpruned", ())), f"Kustomization {before['kustomization']}"
     if before["kustomization"] != after["kustomization"]:
         yield Cause(Change.RENAMED, kustomization, new=after["kustomization"]), replacement_effect(before)
@@ -76,7 +66,6 @@ def addon_changes(before: AddonState, after: AddonState) -> Iterator[Finding]:
     yield from _nested_changes(before, after, kept)
     if (old := before.get("namespace")) and (new := after.get("namespace")):
         yield from _moves("the manifests", f"namespace {old}", f"namespace {new}")
-    yield from _dropped_objects(before, after, kept)
 
 
 def _aimed_elsewhere(subject: str, old: str | None, new: str | None) -> Iterator[Finding]:
@@ -126,18 +115,3 @@ def _nested_changes(before: AddonState, after: AddonState, kept: set[str]) -> It
             left = nested.get("kept") or f"{_KUSTOMIZATION}/{name}" in kept
             effect = Effect.LEFT_RUNNING if left else Effect.ALL_APPLIED_DELETED
             yield Cause(Change.REMOVED, f"Kustomization {name}"), Consequence(effect)
-
-
-def _dropped_objects(before: AddonState, after: AddonState, kept: set[str]) -> Iterator[Finding]:
-    staying = set(after.get("objects", ()))
-    for text in before.get("objects", ()):
-        if text in staying or text.startswith((_RELEASE, _KUSTOMIZATION)):
-            continue
-        identity = _identity(text)
-        if effect := _HOLD_DATA.get(identity[:2]):
-            change = Change.OBJECT_LEAVES
-        elif after.get("paused"):
-            change, effect = Change.OBJECT_LEAVES_PAUSED, Effect.HAND_EDITS_DELETED
-        else:
-            continue
-        yield Cause(change, str(identity)), Consequence(Effect.LEFT_RUNNING if text in kept else effect)

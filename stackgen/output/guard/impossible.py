@@ -27,6 +27,27 @@ def bad_upgrades(before: AddonState, after: AddonState) -> Iterator[Finding]:
             yield cause, Consequence(Effect.UPGRADES_ADD_UP)
 
 
+def is_too_far(old: str | None, new: str | None, step: int | None) -> bool:
+    """Tell whether two versions are more than `step` minors apart. The next major's `.0` is one step on."""
+    one, other = (parse_version(text) if text and "." in text else None for text in (old, new))
+    if step is None or not one or not other:
+        return False
+    (major, minor), (next_major, next_minor) = sorted((one.numbers[:2], other.numbers[:2]))
+    if major == next_major:
+        return next_minor - minor > step
+    return next_major - major > 1 or next_minor + 1 > step
+
+
+def skipped_minors(before: AddonState, after: AddonState, step: int | None) -> Iterator[Finding]:
+    """Yield a change of version that `maxMinorStep` forbids, at once or by adding up during a pause."""
+    old, new = before.get("version"), after.get("version")
+    cause = Cause(Change.ADDON_VERSION, str(step), old or "", new or "")
+    if is_too_far(old, new, step):
+        yield cause, Consequence(Effect.STEP_TOO_BIG)
+    elif step is not None and after.get("paused") and is_too_far(old, new, 0):
+        yield cause, Consequence(Effect.UPGRADES_ADD_UP)
+
+
 def changed_sides(before: AddonState, after: AddonState) -> Iterator[Finding]:
     """Yield a Kustomization that turns from a spoke to its hub, or back.
 

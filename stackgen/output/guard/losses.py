@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from stackgen.base.versions import parse_version
 from stackgen.model.loss import IMPOSSIBLE, Cause, Change, ConsentStatus, Consequence, Effect, Loss
 from stackgen.model.plan import ClusterPlan
 from stackgen.output.guard.effects import addon_changes, deletion_effect, replacement_effect
-from stackgen.output.guard.impossible import bad_upgrades, changed_sides
+from stackgen.output.guard.impossible import bad_upgrades, changed_sides, skipped_minors
+from stackgen.output.guard.objects import object_losses
 from stackgen.output.guard.renames import under_new_names
-from stackgen.output.state.cluster_state import AddonState, ClusterState
+from stackgen.output.state.cluster_state import AddonState, ClusterState, rendered_choice
 
 
-def find_losses(old: ClusterState, new: ClusterState, plan: ClusterPlan) -> list[Loss]:
-    """List what a cluster that keeps its folder loses between two states."""
+def find_losses(old: ClusterState, new: ClusterState, plan: ClusterPlan, kinds: Sequence[str]) -> list[Loss]:
+    """List what a cluster that keeps its folder loses between two states. `kinds` is `guard.kinds`."""
     cluster, old = plan.cluster.name, under_new_names(old, new)
     losses = _new_root(cluster, old, new) if old["root"] != new["root"] else []
     for name, before in old["addons"].items():
@@ -22,12 +24,13 @@ def find_losses(old: ClusterState, new: ClusterState, plan: ClusterPlan) -> list
             cause = Cause(Change.WAITS_FOR_FACT, fact)
             losses.append(Loss(cluster, name, cause, Consequence(Effect.REFUSED), consent=IMPOSSIBLE))
         elif after is None:
-            losses.append(_removal(name, before, plan))
+            losses.append(_removal(name, before, plan, _older_stacks(old, new)))
         elif after != before:
             losses += [Loss(cluster, name, *finding) for finding in addon_changes(before, after)]
             refused = [*bad_upgrades(before, after), *(changed_sides(before, after) if plan.spoke else ())]
+            refused += skipped_minors(before, after, plan.addons[name].spec.max_minor_step)
             losses += [Loss(cluster, name, *finding, consent=IMPOSSIBLE) for finding in refused]
-    return losses + list(_swaps(old, new, plan))
+    return [*losses, *object_losses(cluster, old, new, kinds), *_swaps(old, new, plan)]
 
 
 def _new_root(cluster: str, old: ClusterState, new: ClusterState) -> list[Loss]:
@@ -53,13 +56,22 @@ def _swaps(old: ClusterState, new: ClusterState, plan: ClusterPlan) -> Iterator[
                 yield Loss(plan.cluster.name, name, cause, Consequence(Effect.UNORDERED_SWAP))
 
 
-def _removal(name: str, before: AddonState, plan: ClusterPlan) -> Loss:
+def _older_stacks(old: ClusterState, new: ClusterState) -> list[str]:
+    """List the layers of the stacks of which the cluster now runs an older copy. A working copy is newest."""
+    titles = []
+    for stack, now in new.get("stacks", {}).items():
+        before, after = (parse_version(x.get("release", "")) for x in (rendered_choice(old, stack), now))
+        if after and (not before or after.order < before.order):
+            titles.append(f"stack {stack}")
+    return titles
+
+
+def _removal(name: str, before: AddonState, plan: ClusterPlan, older: list[str]) -> Loss:
     """Return the loss of a whole addon. A new `enabled: false` is consent to it, unless it is protected."""
     known = name if name in plan.switched_off else before.get("instanceOf", name)
     deciding = plan.switched_off.get(known, [])
-    asked = _newly_written(
-        deciding, before.get("disabledBy", []), plan.switches.get(known, []), plan.cluster.layer.title
-    )
+    written = [*before.get("disabledBy", []), *older]  # whatever an older release says was said long ago
+    asked = _newly_written(deciding, written, plan.switches.get(known, []), plan.cluster.layer.title)
     protected = before.get("protect") or name in plan.protected
     cluster, cause, effect = plan.cluster.name, Cause(Change.ADDON_GONE), deletion_effect(before)
     if asked and protected and not before.get("protect"):

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from stackgen.base.errors import join_names
+from stackgen.output.guard.objects import Hazard, move_hazards
 from stackgen.output.guard.renames import under_new_names
 from stackgen.output.state.cluster_state import ClusterState
 
 
-def order_hazards(old: ClusterState, new: ClusterState) -> Iterator[tuple[str, str, str]]:
-    """Yield each addon that goes out of order, with what may happen and what to do first."""
-    before, after = under_new_names(old, new)["addons"], new["addons"]
+def order_hazards(old: ClusterState, new: ClusterState, kinds: Sequence[str]) -> Iterator[Hazard]:
+    """Yield each addon or manifest that goes out of order, with what may happen and what to do first."""
+    old = under_new_names(old, new)
+    yield from move_hazards(old, new, kinds)
+    before, after = old["addons"], new["addons"]
     offered = {capability for addon in after.values() for capability in addon.get("provides", ())}
     going = [name for name, addon in before.items() if name not in after and not addon.get("orphan")]
     for name in going:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from stackgen.base.errors import join_names
 from stackgen.base.versions import parse_version
-from stackgen.model.layout import STATE_FILE
+from stackgen.model.layout import PRUNE, STATE_FILE
 from stackgen.model.loss import Also, Change, Effect, Loss
 
 _CHANGES = {
@@ -32,6 +32,15 @@ _CHANGES = {
     Change.RELEASE_FIELD: "the {subject} changes from {old} to {new}",
     Change.OBJECT_LEAVES: "{subject} leaves the addon",
     Change.OBJECT_LEAVES_PAUSED: "{subject} leaves the paused addon",
+    Change.OBJECT_LEAVES_CHART: "{subject} leaves the {old}",
+    Change.OBJECT_RENAMED: "{subject} becomes {new} in the {old}",
+    Change.OBJECT_MOVES: "{subject} moves from {old} to {new}",
+    Change.OBJECT_FORCED: "the immutable {new} of {subject} changes, and `force` is on",
+    Change.NAMESPACE_GONE: "its Namespace {subject} is deleted with the objects of {old}",
+    Change.BASE_UNBUILT: "what it held can't be built ({subject})",
+    Change.BASE_UNFETCHED: "what it held can't be fetched ({subject})",
+    Change.OUT_OF_SIGHT: "it held {subject}, and can't be looked into any more",
+    Change.ADDON_VERSION: "it goes from {old} to {new}, and its maxMinorStep is {subject}",
     Change.KUBERNETES_VERSION: "Cluster {subject} goes from Kubernetes {old} to {new}",
     Change.CLUSTER_GONE: "the cluster is gone from the inventory",
     Change.OTHER_HUB: "the cluster moves from {old} to {new}",
@@ -72,6 +81,14 @@ _EFFECTS = {
     Effect.CONTENTS_DELETED: (_DELETES, "Flux deletes it, and Kubernetes deletes everything in it"),
     Effect.CLUSTER_DESTROYED: (_DELETES, "Flux deletes it, and Cluster API destroys the cluster"),
     Effect.DATA_DELETED: (_DELETES, "Flux deletes it, and its data may go with it"),
+    Effect.VOLUMES_ABANDONED: (
+        _DELETES,
+        "Flux deletes it and its pods, and under another name it starts on empty volumes",
+    ),
+    Effect.ADDRESS_RELEASED: (_DELETES, "Flux deletes it, and its load balancer's address is given up"),
+    Effect.RESOURCE_DELETED: (_DELETES, "Flux deletes it, and its operator may delete what it stands for"),
+    Effect.DELETED: (_DELETES, "Flux deletes it"),
+    Effect.DELETED_WITH_NAMESPACE: (_DELETES, "Kubernetes deletes all that it has there, protected or not"),
     Effect.HAND_EDITS_DELETED: (_DELETES, "Flux deletes it, hand edits included"),
     Effect.PRUNED_ON_WRONG_CLUSTER: (_DELETES, "Flux would prune on the wrong cluster"),
     Effect.ROOT_AWAITED: (_REPLACES, "addons wait for the new root until sync.yaml is applied again"),
@@ -79,6 +96,8 @@ _EFFECTS = {
     Effect.MINOR_DOWNGRADE: (_REPLACES, "a control plane can't go back a minor version"),
     Effect.MINOR_SKIPPED: (_REPLACES, "an upgrade can't skip a minor version"),
     Effect.UPGRADES_ADD_UP: (_REPLACES, "while it is paused, upgrades would add up and skip a minor"),
+    Effect.STEP_TOO_BIG: (_REPLACES, "that is too many minor versions at once"),
+    Effect.CONTENTS_UNKNOWN: ("may delete objects of {addon} on {{where}}", "nothing says what this deletes"),
     Effect.NO_ADDONS: (_REPLACES, "no addon is on it"),
     Effect.REFUSED: (_REPLACES, "that is refused"),
     Effect.UNKNOWN: (_REPLACES, "nothing says what this would uninstall"),
@@ -92,6 +111,15 @@ _REMEDIES: dict[Change | Effect, str] = {
     Effect.MINOR_DOWNGRADE: "stay on {major}.{minor}",
     Effect.MINOR_SKIPPED: "move it to {major}.{next} first, and go on once it runs that",
     Effect.UPGRADES_ADD_UP: "resume the addon",
+    Effect.STEP_TOO_BIG: "take it through the minor versions between, and go on once it runs each",
+}
+
+_KEEP = "`helm.sh/resource-policy: keep`"
+_OBJECT_CHANGES = (Change.OBJECT_LEAVES, Change.OBJECT_LEAVES_CHART, Change.OBJECT_MOVES)
+_ADVICE = {
+    Change.OBJECT_RENAMED: "to keep it in use, keep its name with the chart's values or a patch",
+    Change.OBJECT_FORCED: "to keep it, leave that field as it is",
+    Change.NAMESPACE_GONE: "to keep it, keep the Namespace from being deleted with {old}",
 }
 
 
@@ -113,6 +141,10 @@ def effect_text(loss: Loss) -> str:
     """Say what the change does to the cluster."""
     effect, also, objects = loss.consequence
     text = _EFFECTS[effect][1]
+    if Also.BY_HELM in also:
+        text = text.replace("Flux", "Helm", 1)
+    if Also.IF_NEVER_UPGRADED in also:
+        text += ", if this is the release's first upgrade"
     if Also.MANIFESTS_DELETED in also:
         text += "; Flux deletes the manifests"
     if objects:
@@ -126,6 +158,21 @@ def effect_text(loss: Loss) -> str:
     if Also.APPLIED_AGAIN in also:
         text = f"as the old one is deleted, {text}; then the new one applies the addon again"
     return text
+
+
+def advice(loss: Loss) -> str:
+    """Say how to make the change without the loss, or nothing if there is no such way."""
+    change, also = loss.cause.change, loss.consequence.also
+    if change not in _OBJECT_CHANGES:
+        return _ADVICE.get(change, "").format_map(loss.cause._asdict())
+    if Also.BY_HELM not in also:
+        return f"to keep it, annotate it `{PRUNE}: disabled` in an earlier commit"
+    if change is Change.OBJECT_MOVES and Also.ON_UNINSTALL not in also:
+        return (
+            f"to keep it, annotate the new copy {_KEEP}, "
+            f"and put that in the manifests of {loss.addon} or in an addon that {loss.addon} depends on"
+        )
+    return f"to keep it, annotate it {_KEEP} in an earlier commit, with the chart's values or a patch"
 
 
 def remedy(loss: Loss) -> str:

@@ -60,6 +60,7 @@ class AddonState(TypedDict):
     releases: NotRequired[dict[str, Release]]
     nested: NotRequired[dict[str, Nested]]
     objects: NotRequired[list[str]]  # the manifests
+    balancers: NotRequired[list[str]]  # those that are Services of type LoadBalancer
     unpruned: NotRequired[list[str]]  # those that Flux leaves when they are removed
     disabledBy: NotRequired[list[str]]  # the layers that already say `enabled: false`; `*` if unknown
 

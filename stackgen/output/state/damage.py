@@ -61,4 +61,6 @@ def _both(other: AddonState, addon: AddonState) -> AddonState:
         merged["nested"] = nested
     if objects := {*other.get("objects", ()), *addon.get("objects", ())}:
         merged["objects"] = sorted(objects)
+    if balancers := {*other.get("balancers", ()), *addon.get("balancers", ())}:
+        merged["balancers"] = sorted(balancers)
     return merged

@@ -10,6 +10,7 @@ from stackgen.model.flux_names import (
     chart_name,
     is_cluster,
     is_kustomization,
+    is_load_balancer,
     is_release,
     kubeconfig_of,
     namespace_for,
@@ -100,6 +101,7 @@ def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> d
         "nested": {_name(data): _nested(data, paused) for data in objects if is_kustomization(data)},
         "objects": sorted("/".join(identify(data)) for data in manifests),
         "unpruned": sorted("/".join(identify(d)) for d in objects if not prunes or _is_exempt(d)),
+        "balancers": sorted("/".join(identify(data)) for data in manifests if is_load_balancer(data)),
         "disabledBy": ["*"],
     }
     if cluster:
