@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from stackgen.adapters.disk.files import DiskFiles
 from stackgen.compiler.pipeline import Compiler
 from stackgen.features.deep.inspector import read_contents
 from stackgen.model.selection import Selection
@@ -33,7 +34,7 @@ def project(project, monkeypatch, tmp_path, helm, kustomize):
 
 def pods(project):
     """The pod specs that Flux would apply to `dev`, by their workload's kind."""
-    found, _ = read_contents(Compiler(project.root, Selection()), ["dev"], Quiet())
+    found, _ = read_contents(Compiler.load(DiskFiles(project.root), Selection()), ["dev"], Quiet())
     objects = (item.data for item in found["dev"]["app"].items)
     return {data["kind"]: pod_spec(data) for data in objects if data["kind"] in ("Deployment", "CronJob")}
 
