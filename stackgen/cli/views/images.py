@@ -7,8 +7,8 @@ from urllib.parse import quote, urlencode
 
 from stackgen.base.errors import redact
 from stackgen.base.findings import Finding
-from stackgen.features.deep.checks.contents import ChartUse
-from stackgen.features.deep.checks.images import parse_reference
+from stackgen.deep.content.contents import ChartUse
+from stackgen.deep.content.images import parse_reference
 from stackgen.features.deep.checks.uses import Users, Uses
 
 

@@ -1,1 +1,1 @@
-"""What charts and sources hold, built with the real helm and kustomize."""
+"""The checks and views of what is inside addons: `validate --deep`, `plan --deep`, `build` and `images`."""

@@ -8,8 +8,8 @@ from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.errors import Problems
 from stackgen.compiler.pipeline import Compiler
+from stackgen.deep.inspector import read_contents
 from stackgen.features.deep.checks.uses import Uses, uses_of
-from stackgen.features.deep.inspector import read_contents
 from stackgen.model.selection import Selection
 
 

@@ -10,10 +10,10 @@ from stackgen.adapters.parallel import Reporter, map_batches
 from stackgen.base.errors import InputError
 from stackgen.base.tree import dig
 from stackgen.compiler.pipeline import Compiler
+from stackgen.deep.content.inputs import addon_inputs
+from stackgen.deep.inspector import Side, as_problems, inspecting, share, shortfalls, side_of
+from stackgen.deep.tools.documents import Documents
 from stackgen.features.deep.checks.compare import inner_changes, permission_changes
-from stackgen.features.deep.checks.inputs import addon_inputs
-from stackgen.features.deep.inspector import Side, as_problems, inspecting, share, shortfalls, side_of
-from stackgen.features.deep.tools.documents import Documents
 from stackgen.model import layout
 from stackgen.model.files import FileTree
 from stackgen.model.flux_names import is_kustomization

@@ -9,11 +9,11 @@ from pathlib import Path
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.errors import Problems, count, join_names
 from stackgen.compiler.pipeline import Compiler
-from stackgen.features.deep.checks.contents import Cluster, Remark
-from stackgen.features.deep.checks.images import parse_reference
+from stackgen.deep.content.contents import Cluster, Remark
+from stackgen.deep.content.images import parse_reference
+from stackgen.deep.inspector import Side, as_problems, inspecting, remarks_of, share
 from stackgen.features.deep.checks.neighbours import late_crds, shared_objects
 from stackgen.features.deep.checks.scans import Scan, objection, read_scans
-from stackgen.features.deep.inspector import Side, as_problems, inspecting, remarks_of, share
 from stackgen.model.mirrors import Mirrors
 from stackgen.yamlio.text import decode
 

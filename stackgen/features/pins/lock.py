@@ -227,7 +227,7 @@ def _with_images(
     found = {name: set(images) for name, images in old.images.items()} if selection.narrows else {}
     tags = dict(old.source_images) if selection.narrows else {}
     if clusters:
-        from stackgen.features.deep.inspector import images_by_addon
+        from stackgen.deep.inspector import images_by_addon
 
         compiler = Compiler.load(files, selection, lock=new)
         by_addon, by_source = images_by_addon(compiler, clusters, reporter, mirrored=False)

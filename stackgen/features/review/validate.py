@@ -20,8 +20,8 @@ from stackgen.yamlio.read import read_all
 from stackgen.yamlio.text import decode
 
 if TYPE_CHECKING:
+    from stackgen.deep.inspector import Side
     from stackgen.features.deep.checks.scans import Scan
-    from stackgen.features.deep.inspector import Side
 
 
 class Depth(NamedTuple):
@@ -77,7 +77,7 @@ class _Checker:
     def check(self, compiler: Compiler, names: list[str], scans: list[Scan]) -> tuple[Problems, Problems]:
         """Returns the problems of these clusters, and what the scans rule out on them."""
         if self.depth:
-            from stackgen.features.deep.inspector import side_of
+            from stackgen.deep.inspector import side_of
             from stackgen.features.deep.validate import check_inside
 
         def one(name: str) -> tuple[list[Problem], set[str], Side | None]:

@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from stackgen.base.errors import redact
-from stackgen.base.tree import ABSENT, Step, dig, dotted
+from stackgen.base.tree import ABSENT, Step, dotted
+from stackgen.model.masking import masked
 from stackgen.output.diff.changes import FieldChange
-
-MASK = "(masked)"
-_SECRET_KEY = re.compile(
-    r"(?:password|passwd|passphrase|token|secret|(?:api|access|private|secret)[_-]?key)$", re.I
-)
-_NAMES_A_SECRET = re.compile(r"existing|pull|ref$", re.I)
 
 
 def differences(
@@ -52,27 +46,3 @@ def _shown(document: Any, path: tuple[Step, ...], value: Any) -> str | None:
     for step in path:
         document = document if isinstance(document, str) else document[step]
     return redact(json.dumps(document, ensure_ascii=False, sort_keys=True))
-
-
-def masked(node: Any, key: str = "") -> Any:
-    """A Secret's data wherever it is nested, patches to Secrets, and values named like credentials."""
-    if isinstance(node, list):
-        return [masked(item, key) for item in node]
-    if not isinstance(node, dict):
-        named = _SECRET_KEY.search(key) and not _NAMES_A_SECRET.search(key) and not isinstance(node, bool)
-        embedded = isinstance(node, str) and (
-            node.startswith("ENC[") or re.search(r"kind\W+Secret\b|stringData", node)
-        )
-        return MASK if node and (named or embedded) else node
-    hidden: tuple[str, ...] = ()
-    if node.get("kind") == "Secret" or "stringData" in node:
-        hidden = ("data", "stringData")
-    elif dig(node, "target", "kind") == "Secret":
-        hidden = ("patch",)
-    elif isinstance(node.get("name"), str) and _SECRET_KEY.search(node["name"]):
-        hidden = ("value",)
-    return {k: _blank(v) if k in hidden or k == "secretGenerator" else masked(v, k) for k, v in node.items()}
-
-
-def _blank(node: Any) -> Any:
-    return dict.fromkeys(node, MASK) if isinstance(node, dict) else MASK

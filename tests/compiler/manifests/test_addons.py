@@ -7,7 +7,7 @@ import pytest
 
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.compiler.pipeline import Compiler
-from stackgen.features.deep.inspector import read_contents
+from stackgen.deep.inspector import read_contents
 from stackgen.model.selection import Selection
 from tests.compiler.manifests.pods import PROXY, SETTINGS, TOLERATION, environment, pod_spec, workload
 from tests.features.deep.charts import LOCAL, chart, keep, pod, thing

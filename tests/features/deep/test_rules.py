@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from stackgen.features.deep.checks.contents import Contents, Item
+from stackgen.deep.content.contents import Contents, Item
+from stackgen.deep.content.immutable import immutable_changes
 from stackgen.features.deep.checks.crds import unsafe_changes
-from stackgen.features.deep.checks.immutable import immutable_changes
 from stackgen.features.deep.checks.rbac import gained
 from tests.features.deep.charts import binding, crd, role, rule, thing
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from stackgen.base.tree import dig
-from stackgen.features.deep.checks.contents import Cluster, Contents, Item, cluster_scoped_kinds, is_crd
+from stackgen.deep.content.contents import Cluster, Contents, Item, cluster_scoped_kinds, is_crd
+from stackgen.deep.content.images import image_changes
+from stackgen.deep.content.immutable import immutable_changes
 from stackgen.features.deep.checks.crds import unsafe_changes
-from stackgen.features.deep.checks.images import image_changes
-from stackgen.features.deep.checks.immutable import immutable_changes
 from stackgen.features.deep.checks.rbac import gained
 from stackgen.model.plan import Identity
 from stackgen.output.diff.changes import Flag

@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import Any
 
 from stackgen.base.tree import dig
-from stackgen.features.deep.checks.contents import maps, texts
+from stackgen.deep.content.contents import maps, texts
 from stackgen.model.plan import Object
 
 _PROSE = ("description", "title", "example", "externalDocs")

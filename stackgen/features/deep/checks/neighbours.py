@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from stackgen.features.deep.checks.contents import (
+from stackgen.deep.content.contents import (
     Cluster,
     Item,
     Kind,

@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from stackgen.base.tree import dig
-from stackgen.features.deep.checks.contents import Cluster, maps, texts
+from stackgen.deep.content.contents import Cluster, maps, texts
 from stackgen.model.plan import Identity, Object
 
 _GROUP = "rbac.authorization.k8s.io"

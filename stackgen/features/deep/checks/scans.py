@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from stackgen.base.errors import InputError, Mark, count, join_names
 from stackgen.base.tree import dig
-from stackgen.features.deep.checks.contents import maps, texts
-from stackgen.features.deep.checks.images import Reference, parse_reference
+from stackgen.deep.content.contents import maps, texts
+from stackgen.deep.content.images import Reference, parse_reference
 
 LEVELS = ("unknown", "negligible", "low", "medium", "high", "critical")
 _HINT = "write one with `trivy image --format json` or `grype -o json`"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from stackgen.features.deep.checks.contents import ChartUse, Cluster
+from stackgen.deep.content.contents import ChartUse, Cluster
 
 
 @dataclass

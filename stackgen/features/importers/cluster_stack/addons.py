@@ -8,8 +8,8 @@ from typing import Any
 
 from stackgen.base.errors import InputError, Mark
 from stackgen.base.tree import as_text, dig
-from stackgen.features.deep.checks.chart import below
-from stackgen.features.deep.checks.contents import maps
+from stackgen.deep.content.chart import below
+from stackgen.deep.content.contents import maps
 from stackgen.features.importers.cluster_stack.origin import SHARED_VALUES, STAGES, Origin, parse
 from stackgen.features.importers.cluster_stack.values import Converted, convert_values, plain_values
 from stackgen.model.files import FileTree

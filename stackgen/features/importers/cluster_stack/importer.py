@@ -9,10 +9,10 @@ from typing import NamedTuple
 from stackgen.adapters.disk.cache import cache_folder
 from stackgen.adapters.remote.archives import unpack
 from stackgen.base.errors import InputError, Mark
-from stackgen.features.deep.checks.values import Values
-from stackgen.features.deep.tools import helm
-from stackgen.features.deep.tools.content import FolderFiles, content_of
-from stackgen.features.deep.tools.runner import ProgramError, Runner
+from stackgen.deep.content.values import Values
+from stackgen.deep.tools import helm
+from stackgen.deep.tools.content import FolderFiles, content_of
+from stackgen.deep.tools.runner import ProgramError, Runner
 from stackgen.features.importers.cluster_stack.convert import convert
 from stackgen.features.importers.cluster_stack.management import NAMESPACE
 from stackgen.features.importers.cluster_stack.origin import Omission, Origin, read_origin

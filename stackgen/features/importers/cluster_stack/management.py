@@ -12,7 +12,7 @@ from typing import Any
 
 from stackgen.base.errors import InputError, Mark
 from stackgen.base.tree import as_text, dig
-from stackgen.features.deep.checks.contents import maps
+from stackgen.deep.content.contents import maps
 from stackgen.features.importers.cluster_stack.origin import Origin, parse
 from stackgen.model.plan import Object
 from stackgen.yamlio.emit import emit_all

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from stackgen.base.errors import InputError, Mark
 from stackgen.base.tree import Map, as_text, dig, locate
 from stackgen.base.versions import parse_version
-from stackgen.features.deep.checks.chart import below
+from stackgen.deep.content.chart import below
 from stackgen.model.files import FileTree
 from stackgen.yamlio.read import Dialect, read_map
 from stackgen.yamlio.text import decode

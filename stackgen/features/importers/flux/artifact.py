@@ -11,7 +11,7 @@ from pathspec import GitIgnoreSpec
 
 from stackgen.base.errors import InputError
 from stackgen.base.tree import dig
-from stackgen.features.deep.checks.contents import maps
+from stackgen.deep.content.contents import maps
 from stackgen.model.files import inner_path
 from stackgen.model.plan import Object
 

@@ -14,9 +14,9 @@ from stackgen.base.tree import dig
 from stackgen.compiler.manifests import kustomize
 from stackgen.compiler.manifests.collect import Collector
 from stackgen.compiler.manifests.secrets import is_encrypted_file
-from stackgen.features.deep.checks.chart import read_map
-from stackgen.features.deep.checks.contents import texts
-from stackgen.features.deep.checks.kustomization import RemoteBaseError, as_flux_writes
+from stackgen.deep.content.chart import read_map
+from stackgen.deep.content.contents import texts
+from stackgen.deep.content.kustomization import RemoteBaseError, as_flux_writes
 from stackgen.model.files import FileTree, TreeFiles, inner_path
 from stackgen.model.plan import Object
 from stackgen.yamlio.emit import emit

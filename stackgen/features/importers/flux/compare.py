@@ -11,7 +11,7 @@ from stackgen.base.errors import InputError
 from stackgen.base.tree import dig
 from stackgen.compiler.manifests.kinds import is_cluster_scoped, is_namespaced
 from stackgen.compiler.manifests.substitution import with_names
-from stackgen.features.deep.checks.kustomization import RemoteBaseError
+from stackgen.deep.content.kustomization import RemoteBaseError
 from stackgen.features.importers.flux.build import Build, Kustomize, build
 from stackgen.features.importers.flux.choice import Choice
 from stackgen.features.importers.flux.old import Key, Unit, chart_reference, dependencies, source_of

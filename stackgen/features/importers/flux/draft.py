@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from stackgen.compiler.flux.namespaces import BUILT_IN
-from stackgen.features.deep.checks.kustomization import FIELDS
+from stackgen.deep.content.kustomization import FIELDS
 from stackgen.features.importers.flux.choice import Choice
 from stackgen.features.importers.flux.old import Key, Unit, chart_reference
 from stackgen.features.importers.flux.overrides import VARIES, Target

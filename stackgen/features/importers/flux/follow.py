@@ -12,8 +12,8 @@ from stackgen.base.errors import InputError, Mark, redact
 from stackgen.base.tree import dig, kind_of
 from stackgen.compiler.manifests.kustomize import NAMES
 from stackgen.compiler.manifests.substitution import UnknownVariableError, is_substituted, substitute
-from stackgen.features.deep.checks.contents import maps
-from stackgen.features.deep.checks.kustomization import FIELDS, RemoteBaseError
+from stackgen.deep.content.contents import maps
+from stackgen.deep.content.kustomization import FIELDS, RemoteBaseError
 from stackgen.features.importers.flux.artifact import Artifact, checkout, generated
 from stackgen.features.importers.flux.build import Build, Item, Kustomize, build, overlaid
 from stackgen.features.importers.flux.old import SOURCE_GROUP, Key, OldCluster, Skip, Unit, source_of

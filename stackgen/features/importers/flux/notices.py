@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from stackgen.base.tree import dig
-from stackgen.features.deep.checks.contents import maps
+from stackgen.deep.content.contents import maps
 from stackgen.features.importers.flux.choice import Choice
 from stackgen.features.importers.flux.compare import Comparison
 from stackgen.features.importers.flux.old import Skip, chart_reference, source_of

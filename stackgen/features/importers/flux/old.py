@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from stackgen.base.errors import Mark
 from stackgen.base.tree import dig, walk
-from stackgen.features.deep.checks.contents import maps
+from stackgen.deep.content.contents import maps
 from stackgen.features.importers.flux.build import Build, Item
 from stackgen.model import layout
 from stackgen.model.plan import Identity, Object, identify

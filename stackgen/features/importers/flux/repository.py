@@ -14,8 +14,8 @@ from stackgen.adapters.git.checkout import find_checkout
 from stackgen.adapters.tools.find import MissingProgramError
 from stackgen.base.errors import InputError, Problem, suggest
 from stackgen.compiler.manifests.kustomize import NAMES
-from stackgen.features.deep.tools.content import FolderFiles, content_of
-from stackgen.features.deep.tools.runner import INPUT, ProgramError, Runner
+from stackgen.deep.tools.content import FolderFiles, content_of
+from stackgen.deep.tools.runner import INPUT, ProgramError, Runner
 from stackgen.features.importers.flux.artifact import Artifact
 from stackgen.features.importers.flux.build import Kustomize
 from stackgen.features.importers.flux.choice import check_globs

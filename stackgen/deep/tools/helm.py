@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable
 
 from stackgen.base.tree import dig
-from stackgen.features.deep.checks.values import Values
-from stackgen.features.deep.tools.content import Content
-from stackgen.features.deep.tools.documents import Document
-from stackgen.features.deep.tools.runner import INPUT, Runner
+from stackgen.deep.content.values import Values
+from stackgen.deep.tools.content import Content
+from stackgen.deep.tools.documents import Document
+from stackgen.deep.tools.runner import INPUT, Runner
 from stackgen.model.flux_names import namespace_for, release_name
 from stackgen.model.plan import Object
 

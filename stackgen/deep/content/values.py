@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from stackgen.base.tree import dig
-from stackgen.features.deep.checks.contents import Remark, gap, maps
+from stackgen.deep.content.contents import Remark, gap, maps
 from stackgen.model.plan import Object, identify
 from stackgen.yamlio.emit import emit
 

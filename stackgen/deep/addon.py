@@ -11,25 +11,25 @@ from stackgen.adapters.tools.find import MissingProgramError
 from stackgen.base.errors import ExternalError, InputError
 from stackgen.base.tree import dig, dotted, walk
 from stackgen.compiler.manifests.workloads import is_workload, is_workload_patch
-from stackgen.features.deep.checks.chart import read_map
-from stackgen.features.deep.checks.contents import ChartUse, Contents, Item, Remark, gap, is_hook, maps, texts
-from stackgen.features.deep.checks.inputs import OUTPUT, AddonInput
-from stackgen.features.deep.checks.kustomization import FIELDS, RemoteBaseError, own_tags, with_merged_images
-from stackgen.features.deep.checks.quirks import as_flux_reads
-from stackgen.features.deep.checks.refusals import helm_refusal, scrubbed
-from stackgen.features.deep.checks.values import Values, gather_values
-from stackgen.features.deep.sources import OpaqueError, Sources, find_source
-from stackgen.features.deep.tools import helm, kustomize
-from stackgen.features.deep.tools.content import Content, content_of
-from stackgen.features.deep.tools.documents import Document
-from stackgen.features.deep.tools.runner import ProgramError, Runner
+from stackgen.deep.content.chart import read_map
+from stackgen.deep.content.contents import ChartUse, Contents, Item, Remark, gap, is_hook, maps, texts
+from stackgen.deep.content.inputs import OUTPUT, AddonInput
+from stackgen.deep.content.kustomization import FIELDS, RemoteBaseError, own_tags, with_merged_images
+from stackgen.deep.content.quirks import as_flux_reads
+from stackgen.deep.content.refusals import helm_refusal, scrubbed
+from stackgen.deep.content.values import Values, gather_values
+from stackgen.deep.sources import OpaqueError, Sources, find_source
+from stackgen.deep.tools import helm, kustomize
+from stackgen.deep.tools.content import Content, content_of
+from stackgen.deep.tools.documents import Document
+from stackgen.deep.tools.runner import ProgramError, Runner
 from stackgen.model.files import inner_path
 from stackgen.model.flux_names import is_kustomization, is_release, namespace_for, placement
 from stackgen.model.flux_versions import Quirk
 from stackgen.model.layout import RELEASE_FILE
 from stackgen.model.lock import source_key
+from stackgen.model.masking import masked
 from stackgen.model.plan import Identity, Object, identify
-from stackgen.output.diff.fields import differences, masked
 
 _DEEPEST = 4
 
@@ -271,7 +271,8 @@ def _defaults(content: Content, paths: list[str], *, optional: bool) -> list[str
 
 def _secrets(release: Object, values: Values) -> list[str]:
     inline = release["spec"].get("values")
-    hidden = [value for _, value, _ in differences(inline, masked(inline))]
+    shown = dict(walk(masked(inline)))
+    hidden = [x for path, x in walk(inline) if not isinstance(x, dict | list) and shown.get(path) != x]
     hidden += [read_map(text.encode()) or text for text in values.secrets]
     return [
         str(leaf) for _, leaf in walk(hidden) if isinstance(leaf, str | int) and not isinstance(leaf, bool)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from stackgen.base.tree import dig
-from stackgen.features.deep.checks.contents import maps
+from stackgen.deep.content.contents import maps
 from stackgen.model.plan import Object, identify
 
 _SELECTOR = {"spec.selector": None}

@@ -10,8 +10,8 @@ from typing import Any
 from stackgen.base.errors import InputError, redact
 from stackgen.base.tree import as_text, dig
 from stackgen.compiler.manifests.kustomize import NAMES
-from stackgen.features.deep.checks.chart import read_map
-from stackgen.features.deep.checks.contents import maps, texts
+from stackgen.deep.content.chart import read_map
+from stackgen.deep.content.contents import maps, texts
 from stackgen.model.plan import Object
 
 FIELDS = ("targetNamespace", "namePrefix", "nameSuffix", "patches", "images", "components")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from stackgen.base.tree import Step, dig
 from stackgen.compiler.manifests.kinds import is_cluster_scoped
-from stackgen.features.deep.checks.images import operand_images
+from stackgen.deep.content.images import operand_images
 from stackgen.model.mirrors import find_images
 from stackgen.model.plan import Identity, Object, identify
 

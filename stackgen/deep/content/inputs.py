@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from stackgen.features.deep.checks.kustomization import FIELDS
+from stackgen.deep.content.kustomization import FIELDS
 from stackgen.model.files import FileTree
 from stackgen.model.flux_versions import FluxVersion
 from stackgen.model.layout import RELEASE_FILE

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from stackgen.adapters.tools.find import find_program
 from stackgen.base.errors import ExternalError, InputError
-from stackgen.features.deep.tools.content import Content, content_of
-from stackgen.features.deep.tools.documents import Document, Documents, dump
-from stackgen.features.deep.tools.once import Once
+from stackgen.deep.tools.content import Content, content_of
+from stackgen.deep.tools.documents import Document, Documents, dump
+from stackgen.deep.tools.once import Once
 
 INPUT = "input"
 """The folder that holds the content, below the program's working folder."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from stackgen.base.tree import walk
-from stackgen.features.deep.checks.contents import Item, Remark, is_crd
+from stackgen.deep.content.contents import Item, Remark, is_crd
 from stackgen.model.flux_versions import FluxVersion, Quirk, upgrade_hint
 
 

@@ -6,7 +6,7 @@ import base64
 import re
 from collections.abc import Iterable
 
-from stackgen.features.deep.checks.contents import Remark
+from stackgen.deep.content.contents import Remark
 
 _MASK = "(masked)"
 _SHORTEST_SECRET = 4

@@ -6,11 +6,11 @@ import json
 import re
 from typing import NamedTuple
 
-from stackgen.features.deep.checks.contents import maps
-from stackgen.features.deep.checks.kustomization import as_flux_writes
-from stackgen.features.deep.tools.content import Content, content_of
-from stackgen.features.deep.tools.documents import Document
-from stackgen.features.deep.tools.runner import INPUT, Runner
+from stackgen.deep.content.contents import maps
+from stackgen.deep.content.kustomization import as_flux_writes
+from stackgen.deep.tools.content import Content, content_of
+from stackgen.deep.tools.documents import Document
+from stackgen.deep.tools.runner import INPUT, Runner
 from stackgen.model.plan import Object
 from stackgen.yamlio.emit import emit
 

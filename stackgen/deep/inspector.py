@@ -15,11 +15,11 @@ from stackgen.adapters.remote.client import Upstream
 from stackgen.base.errors import Mark, Problem, Problems
 from stackgen.base.tree import locate
 from stackgen.compiler.pipeline import Compiled, Compiler
-from stackgen.features.deep.addon import AddonBuild
-from stackgen.features.deep.checks.contents import Contents, Remark
-from stackgen.features.deep.checks.inputs import AddonInput, addon_inputs
-from stackgen.features.deep.sources import Sources
-from stackgen.features.deep.tools.runner import Runner
+from stackgen.deep.addon import AddonBuild
+from stackgen.deep.content.contents import Contents, Remark
+from stackgen.deep.content.inputs import AddonInput, addon_inputs
+from stackgen.deep.sources import Sources
+from stackgen.deep.tools.runner import Runner
 from stackgen.model.mirrors import find_images
 from stackgen.model.plan import AddonPlan, identify
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from stackgen.base.errors import suggest
 from stackgen.base.tree import dig
-from stackgen.features.deep.checks.contents import maps, texts
+from stackgen.deep.content.contents import maps, texts
 from stackgen.model.files import FileTree
 from stackgen.model.plan import Object
 from stackgen.yamlio.read import Dialect, read_documents

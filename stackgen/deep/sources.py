@@ -9,10 +9,10 @@ from typing import NamedTuple
 from stackgen.adapters.remote.client import Upstream
 from stackgen.base.errors import InputError
 from stackgen.base.tree import dig
-from stackgen.features.deep.checks.chart import Chart, below, read_map
-from stackgen.features.deep.checks.contents import maps
-from stackgen.features.deep.tools.content import Content, FolderFiles, content_of
-from stackgen.features.deep.tools.once import Once
+from stackgen.deep.content.chart import Chart, below, read_map
+from stackgen.deep.content.contents import maps
+from stackgen.deep.tools.content import Content, FolderFiles, content_of
+from stackgen.deep.tools.once import Once
 from stackgen.model.files import FileTree
 from stackgen.model.mirrors import Mirrors
 from stackgen.model.plan import Object, identify

@@ -1,0 +1,1 @@
+"""What charts and sources hold, built with the real helm and kustomize."""
