@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
+from pydantic_core import to_json
 
 State = Literal["unreachable", "failed", "missing", "progressing", "ready", "paused"]
 STATES: tuple[State, ...] = ("unreachable", "failed", "missing", "progressing", "ready", "paused")
@@ -50,8 +51,13 @@ class LastGood(_Part):
     changes: list[str] | None = None  # to the addon since then; null if the checkout lacks the commit
 
 
-class AddonReport(Verdict):
+class _Named(_Part):
+    """As the last base of a part, this puts the name first in its JSON."""
+
     name: str
+
+
+class AddonReport(Verdict, _Named):
     version: str | None = None
     digest: str | None = None  # of what the cluster has, which is the expected one if it is ready
     expected_digest: str | None = None
@@ -68,8 +74,7 @@ class AddonReport(Verdict):
     received: AwareDatetime | None = None  # when the hub got this content
 
 
-class ClusterReport(Verdict):
-    name: str
+class ClusterReport(Verdict, _Named):
     problems: list[Verdict] = []  # those that belong to no addon
     addons: list[AddonReport] = []
     # Why its workloads were not read. Only a report that says null has read them.
@@ -90,7 +95,8 @@ class Report(_Part):
         return bool(self.clusters) and all(cluster.good for cluster in self.clusters)
 
     def to_json(self) -> dict[str, Any]:
-        data = self.model_dump(mode="json", by_alias=True, exclude=None if self.rollouts else {"rollouts"})
-        for cluster in data["clusters"]:
-            cluster["addons"] = [{"name": addon["name"], **addon} for addon in cluster["addons"]]
-        return {**data, "clusters": [{"name": cluster["name"], **cluster} for cluster in data["clusters"]]}
+        return self.model_dump(mode="json", by_alias=True, exclude=None if self.rollouts else {"rollouts"})
+
+    def to_bytes(self, indent: int | None = None) -> bytes:
+        """Return `to_json` as text, without building it, which for a large fleet takes tens of megabytes."""
+        return to_json(self, indent=indent, by_alias=True, exclude=None if self.rollouts else {"rollouts"})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 
 from stackgen.adapters.git.reports import push_report
@@ -32,7 +31,7 @@ class Publisher:
         good = sum(cluster.good for cluster in report.clusters)
         message = f"Report {writer}: {good} of {count(len(report.clusters), 'cluster')} ready\n"
         try:
-            push_report(self._url, writer, json.dumps(report.to_json(), indent=1).encode() + b"\n", message)
+            push_report(self._url, writer, report.to_bytes(indent=1) + b"\n", message)
         except (StackgenError, OSError) as error:
             self._latest.push_failures += 1
             self._not_before = time.monotonic() + min(_RETRY, self._heartbeat)

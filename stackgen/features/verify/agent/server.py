@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import socket
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -32,7 +31,7 @@ def answer(path: str, latest: Latest) -> tuple[int, str, bytes]:
     if not report:
         return 503, _TEXT, b"the first check has not finished\n"
     if path == "/status":
-        return 200, "application/json", json.dumps(report.to_json()).encode()
+        return 200, "application/json", report.to_bytes()
     if path == "/":
         return 200, "text/html; charset=utf-8", fleet_page(report, live=True).encode()
     return 200, _TEXT, b"ok\n"

@@ -23,6 +23,7 @@ def log(event: str, **fields: Any) -> None:
 
 def without_knowledge(last: Report | None, reason: str, message: str) -> Report:
     """Report the clusters of the last report as unreachable."""
+    message = message.encode(errors="replace").decode()  # it may quote a file name that is not UTF-8
     verdict = Verdict(state="unreachable", reason=reason, message=message, hint="see the agent's log")
     clusters = [overruled(cluster, verdict) for cluster in (last.clusters if last else ())]
     return Report(time=now(), clusters=clusters)
