@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from stackgen.cli import shipping
-from stackgen.cli.options import Duration, connects, examples, fleet_root, formats, reads_reports
+from stackgen.cli.options import (
+    Duration,
+    connects,
+    examples,
+    fleet_root,
+    formats,
+    reads_reports,
+    reads_workloads,
+)
 from stackgen.cli.shipping import event_lines, rollouts, ships, show_result, status_lines
 
 if TYPE_CHECKING:
@@ -28,11 +36,14 @@ def _picks(function: Callable[..., Any]) -> Callable[..., Any]:
 def _stepper(
     stack: str | None, channel: str | None, flags: dict[str, Any]
 ) -> tuple[Rollouts, Callable[[], Result]]:
-    from stackgen.features.rollout.gates import FluxHealth
+    from stackgen.features.rollout.verdicts import Verdicts
 
-    sources = {key: flags.pop(key) for key in ("reports", "max_age", "kubeconfig", "request_timeout")}
+    sources = {key: flags.pop(key) for key in ("reports", "max_age")}
+    live = {
+        key: flags.pop(key) for key in ("kubeconfig", "request_timeout", "workload_health", "spoke_secrets")
+    }
     fleet = rollouts(flags)
-    return fleet, lambda: fleet.step(stack, channel, FluxHealth(**sources, clock=fleet.clock))
+    return fleet, lambda: fleet.step(stack, channel, Verdicts(**sources, live=live, clock=fleet.clock))
 
 
 @command.command(
@@ -41,15 +52,18 @@ def _stepper(
 @_picks
 @reads_reports
 @connects
+@reads_workloads
 @ships
 def step(stack: str | None, channel: str | None, form: str, **flags: Any) -> None:
     """Take verdicts, decide once, and render the clusters that move.
 
-    Safe to run again and again, as from cron. Exits 1 if a rollout has halted or rolled back.
+    Safe to run again and again, as from cron. Exits 1 if a rollout has halted or rolled back, and
+    2 or 3 if one can't move; the others still take their step.
     """
-    from stackgen.features.rollout.commands import has_stopped
+    from stackgen.features.rollout.commands import has_stopped, raise_errors
 
     show_result(result := _stepper(stack, channel, flags)[1](), form)
+    raise_errors(result)
     if has_stopped(result):
         raise SystemExit(1)
 
@@ -60,6 +74,7 @@ def step(stack: str | None, channel: str | None, form: str, **flags: Any) -> Non
 @click.option("--timeout", type=Duration(), help="Give up after this long, and exit 1.")
 @reads_reports
 @connects
+@reads_workloads
 @ships
 def run(
     stack: str | None, channel: str | None, interval: float, timeout: float | None, form: str, **flags: Any
@@ -70,7 +85,7 @@ def run(
     from rich.text import Text
 
     from stackgen.cli.console import printable
-    from stackgen.features.rollout.commands import has_stopped, is_active
+    from stackgen.features.rollout.commands import has_stopped, is_active, raise_errors
 
     fleet, step_once = _stepper(stack, channel, flags)
     console = Console(stderr=True, highlight=False, soft_wrap=True)
@@ -83,6 +98,7 @@ def run(
 
         result = fleet.run(step_once, interval, timeout, show)
     show_result(result, form)
+    raise_errors(result)
     if has_stopped(result) or is_active(result):
         raise SystemExit(1)
 
@@ -93,7 +109,7 @@ def run(
 def status(stack: str | None, channel: str | None, form: str) -> None:
     """Show waves, versions, what each rollout waits for, and its earliest finish."""
     from stackgen.cli.console import printable, show_json
-    from stackgen.features.rollout.subscribers import statuses
+    from stackgen.features.rollout.queries import statuses
 
     found = statuses(fleet_root(), shipping.now(), stack, channel)
     if form == "json":
@@ -134,7 +150,7 @@ def history(stack: str | None, channel: str | None, globs: tuple[str, ...], form
     """Show who or what moved which cluster, and on what evidence."""
     from stackgen.cli.console import show_json
     from stackgen.cli.tables import show_table
-    from stackgen.features.rollout.subscribers import past_events
+    from stackgen.features.rollout.queries import past_events
 
     events = past_events(fleet_root(), stack, channel, globs)
     if form == "json":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -84,6 +85,10 @@ def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
         ):
             notes.setdefault(f"{cluster['stage']}: {cluster['message']}", []).append(cluster["name"])
         yield from (f"  {join_names(names)} {note}" for note, names in list(notes.items())[:_MOST_EVENTS])
+        if unchecked := [
+            x["name"] for wave in status["waves"] for x in wave["clusters"] if x["workloadsUnchecked"]
+        ]:
+            yield f"  The workloads of {join_names(unchecked)} are unchecked: only Flux's verdict was read"
         for mask in status["masked"][:_MOST_EVENTS]:
             where = f"{mask['file']}:{mask['line']}"
             yield f"  {where} masks the release's change to {mask['path']} on {join_names(mask['clusters'])}"
@@ -92,7 +97,8 @@ def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
 def show_result(result: Result, form: str) -> None:
     from stackgen.cli.console import Console, printable, show_json, show_problems
 
-    show_problems(result.changes.warnings)
+    raised = {replace(x, warning=True) for error in result.edit.errors.values() for x in error.problems}
+    show_problems([problem for problem in result.changes.warnings if problem not in raised])
     for line in event_lines(result):
         Console().note(line)
     if form == "json":

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from stackgen.adapters.disk.files import find_fleet
 from stackgen.base.errors import InputError, Problems
+from stackgen.features.rollout.queries import statuses
 from stackgen.features.rollout.status import headline, wave_row
-from stackgen.features.rollout.subscribers import statuses
 from stackgen.features.verify.health.reported import reconsider, unless_old
 from stackgen.features.verify.reports import read_reports
 from stackgen.features.verify.verifier import Verifier, VerifyOptions

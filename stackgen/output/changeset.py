@@ -11,7 +11,7 @@ from stackgen.base.errors import InputError, Problem, Problems
 from stackgen.compiler.pipeline import Compiled, Compiler
 from stackgen.model.files import FileTree
 from stackgen.model.fleet import Fleet
-from stackgen.model.layout import STATE_FILE, cluster_in
+from stackgen.model.layout import STATE_FILE, SYNC_FILE, cluster_in
 from stackgen.model.loss import Cause, Change, Consequence, Effect, Loss
 from stackgen.output.baseline import Baseline
 from stackgen.output.cache import CacheEntry, Lessons, RenderCache
@@ -201,7 +201,7 @@ class _Comparer:
             )
             change.losses = apply_consents(losses, old, new.state, self.compiler.fleet)
             change.hazards = [*order_hazards(old, new.state, kinds)] if old else []
-            change.subscribed = outside_rollouts(old, new.state)
+            change.subscribed = outside_rollouts(old, new.state, resynced=SYNC_FILE in change.delta.writes)
         change.contract = contract_of(old, new.state)
         if self.review:
             change.review = self.review(change, Sides(folder, old, new))

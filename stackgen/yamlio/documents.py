@@ -11,10 +11,11 @@ from stackgen.base.errors import InputError
 from stackgen.base.tree import locate
 from stackgen.model.inputs.documents import API_VERSION
 from stackgen.model.inputs.formats import check_format, refuse_newer
+from stackgen.model.inputs.rollout import RolloutState
 from stackgen.model.inputs.validation import validate
 from stackgen.model.layout import HEADER
 from stackgen.model.lock import Lock
-from stackgen.yamlio.emit import emit
+from stackgen.yamlio.emit import emit, emit_line
 from stackgen.yamlio.read import Dialect, read_map
 from stackgen.yamlio.text import decode
 
@@ -55,3 +56,19 @@ def dump_lock(lock: Lock) -> bytes:
         blocks = [emit({section: {key: value}}).partition("\n")[2] for key, value in sorted(entries.items())]
         parts += [f"{section}:\n", *blocks] if blocks else []
     return "\n".join(parts).encode()
+
+
+def dump_rollouts(state: RolloutState) -> bytes:
+    """Returns the bytes of a stack's rollout state.
+
+    Each cluster is one line, so that no merge can join its progress to another release.
+    """
+    lines = [f"{HEADER}apiVersion: {API_VERSION}\nchannels:\n"]
+    for name, channel in sorted(state.model_dump(by_alias=True, exclude_defaults=True)["channels"].items()):
+        clusters = sorted(channel.pop("clusters", {}).items())
+        lines += [
+            emit({"channels": {name: channel}}).partition("\n")[2],
+            *["    clusters:\n"] * bool(clusters),
+        ]
+        lines += [f"      {emit_line(key)}: {emit_line(member)}\n" for key, member in clusters]
+    return "".join(lines).encode()

@@ -47,6 +47,16 @@ def emit_value(value: Any) -> str:
     return _sequence(value, "") if value and isinstance(value, list) else _value(value, "")[1:]
 
 
+def emit_line(value: Any) -> str:
+    """Writes a value in flow style, with no line break and with a map's keys in their own order."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{emit_line(key)}: {emit_line(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(emit_line, value))}]"
+    text = _string(value) if isinstance(value, str) else _value(value, "").strip()
+    return f'"{text}"' if ":" in text and text[0] != '"' else text
+
+
 def check_copyable(document: Any) -> None:
     """Raises if a manifest holds a key or text that kustomize would alter or fail on.
 

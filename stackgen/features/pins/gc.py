@@ -29,7 +29,9 @@ def collect_garbage(root: Path, keep: int, dry_run: bool, reporter: Reporter) ->
         compiler.problems.raise_errors()
         fleet = compiler.fleet
         needed = set(_needed(fleet, keep))
-        for each in Subscribers.find(compiler).select(None, None):
+        subscribers = Subscribers.find(compiler, root / fleet.output)
+        subscribers.errors.raise_errors()
+        for each in subscribers.select(None, None):
             needed |= {(each.stack, member.release) for member in each.channel.clusters.values()}
         releases = [stack for versions in fleet.releases.values() for stack in versions.values()]
         locks = [fleet.lock, *(stack.lock for stack in releases if (stack.name, stack.version) in needed)]
@@ -66,5 +68,7 @@ def _needed(fleet: Fleet, keep: int) -> Iterator[tuple[str, str | None]]:
                 )
             )
             yield from (
-                (name, version) for m in channel.clusters.values() for version in (m.release, m.previous)
+                (name, version)
+                for m in channel.clusters.values()
+                for version in (m.release, m.previous, m.last_good)
             )

@@ -1,1 +1,1 @@
-"""Rollouts: pure functions of state, verdicts and time."""
+"""Rollouts: pure decisions from state, verdicts and time, and the edits that carry them out."""

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from stackgen.base.errors import InputError, RefusedError, suggest
-from stackgen.features.rollout.decide import Event, needs_approval, roll_back
+from stackgen.features.rollout.decide import needs_approval
+from stackgen.features.rollout.events import Event
+from stackgen.features.rollout.progress import is_approved, restarted, roll_back
 from stackgen.features.rollout.waves import Cohort
 from stackgen.model.inputs.rollout import Channel, Member
 
@@ -14,7 +16,7 @@ Outcome = tuple[Channel, list[Event]]
 
 
 def promote(channel: Channel | None, version: str, *, again: bool) -> Outcome:
-    """No cluster moves. Whatever was under way starts again from the first wave."""
+    """Sets the target. No cluster moves, and whatever was under way starts again from the first wave."""
     if channel is None:
         return Channel(target=version, phase="finished", finished=[version]), [
             Event("promoted", "", f"{version}, the channel's first")
@@ -23,13 +25,12 @@ def promote(channel: Channel | None, version: str, *, again: bool) -> Outcome:
         raise RefusedError(
             f"{version} was rolled back, and is held", hint="release a fix, or pass --force to try it again"
         )
-    if version == channel.target and channel.phase != "rolled-back":
+    if version == channel.target and channel.phase != "rolled-back" and version not in channel.held:
         return channel, []
-    proven = version == channel.finished[-1]  # so the clusters that never left it have nothing to show
-    clusters = {
-        name: Member(release=m.release, done=proven and m.release == version)
-        for name, m in channel.clusters.items()
-    }
+    clusters = restarted(channel, list(channel.clusters))
+    for member in clusters.values():
+        member.wave = None
+        member.done = member.release == version == channel.finished[-1]  # it has nothing to show
     held = [other for other in channel.held if other != version]
     promoted = Channel(
         target=version, phase="running", finished=channel.finished, held=held, clusters=clusters
@@ -38,15 +39,15 @@ def promote(channel: Channel | None, version: str, *, again: bool) -> Outcome:
 
 
 def approve(channel: Channel, cohorts: Sequence[Cohort], wave: str | None) -> Outcome:
-    """By default the next wave that asks for it. An approval ends with its rollout."""
+    """Approves a wave for the present target; by default the next wave that asks for it."""
     _require(channel, "approve", "running", "paused", "halted")
     gates = [cohort.wave.name for cohort in cohorts if cohort.wave.approval]
     if wave and wave not in gates:
         raise InputError(f"there is no wave '{wave}' that needs approval", hint=suggest(wave, gates))
     wave = wave or next((c.wave.name for c in cohorts if c.clusters and needs_approval(channel, c)), None)
-    if not wave or wave in channel.approved:
+    if not wave or is_approved(channel, wave):
         return channel, []
-    return channel.model_copy(update={"approved": [*channel.approved, wave]}), [
+    return channel.model_copy(update={"approved": [*channel.approved, f"{wave}@{channel.target}"]}), [
         Event("approved", "", f"wave {wave} for {channel.target}")
     ]
 
@@ -58,17 +59,22 @@ def pause(channel: Channel) -> Outcome:
 
 
 def resume(channel: Channel, now: datetime) -> Outcome:
-    """Nobody was watching, so the clusters under way get a new deadline and a new soak."""
+    """Goes on. Nobody was watching, so the clusters under way get a new deadline and a new soak."""
     _require(channel, "resume", "running", "paused", "halted")
     if channel.phase == "running":
         return channel, []
     clusters = {
-        name: Member(release=m.release, previous=m.previous, moved=now) if m.moved and not m.done else m
-        for name, m in channel.clusters.items()
+        name: _afresh(m, now) if m.moved and not m.done else m for name, m in channel.clusters.items()
     }
     return channel.model_copy(update={"phase": "running", "reason": None, "clusters": clusters}), [
         Event("resumed", "", channel.target)
     ]
+
+
+def _afresh(member: Member, now: datetime) -> Member:
+    last_good = member.last_good or (member.previous if member.failure else None)
+    cleared = {"soaking": None, "failure": None, "unrelated": False}
+    return member.model_copy(update={**cleared, "moved": now, "last_good": last_good})
 
 
 def rollback(channel: Channel) -> Outcome:

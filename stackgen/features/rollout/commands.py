@@ -11,14 +11,16 @@ from stackgen.adapters.git.checkout import find_checkout
 from stackgen.adapters.git.push import fast_forward
 from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
-from stackgen.base.errors import Problem, RefusedError
-from stackgen.features.rollout.decide import Clock
-from stackgen.features.rollout.edits import Command, RolloutEdit, as_edit
+from stackgen.features.rollout.carried import Carried
+from stackgen.features.rollout.edits import Command, Editor, RolloutEdit
+from stackgen.features.rollout.events import Clock
 from stackgen.features.rollout.gates import FluxHealth
 from stackgen.features.rollout.record import require_one_repository
-from stackgen.features.rollout.stale_clusters import Renders
-from stackgen.features.rollout.stepping import Decide, acting, promoting, stepping
+from stackgen.features.rollout.stale_clusters import Renders, Written
+from stackgen.features.rollout.steering import Decide, acting, promoting
+from stackgen.features.rollout.stepping import step_all
 from stackgen.features.rollout.subscribers import Subscribers
+from stackgen.features.rollout.verdicts import Verdicts
 from stackgen.output.options import RenderOptions
 from stackgen.output.transaction import Outcome, transact
 from stackgen.output.workspace import Workspace
@@ -36,8 +38,20 @@ _ACTIONS = {
 
 
 def is_active(result: Result) -> bool:
-    """Tells whether some rollout has neither finished nor stopped."""
-    return any(status["phase"] in ("running", "paused") for status in result.edit.statuses)
+    """Tells whether some rollout has neither finished nor stopped, nor met an error."""
+    return any(
+        status["phase"] in ("running", "paused")
+        and f"{status['stack']}/{status['channel']}" not in result.edit.errors
+        for status in result.edit.statuses
+    )
+
+
+def raise_errors(result: Result) -> None:
+    """Raises what kept rollouts from moving, with the highest exit code."""
+    if errors := list(result.edit.errors.values()):
+        error = type(max(errors, key=lambda each: each.exit_code))("")
+        error.problems = list(dict.fromkeys(problem for each in errors for problem in each.problems))
+        raise error
 
 
 def has_stopped(result: Result) -> bool:
@@ -56,23 +70,19 @@ class Rollouts:
 
     def promote(self, stack: str, version: str, channel: str, *, force: bool = False) -> Result:
         """Makes a release a channel's target."""
-        return self._transact(_PROMOTE, promoting(stack, version, channel, again=force))
+        return self._steer(_PROMOTE, promoting(stack, version, channel, again=force))
 
     def act(self, verb: str, stack: str | None, channel: str | None, wave: str | None = None) -> Result:
         """Does an `approve`, `pause`, `resume` or `rollback`."""
-        return self._transact(_ACTIONS[verb], acting(verb, stack, channel, wave, self.clock))
+        return self._steer(_ACTIONS[verb], acting(verb, stack, channel, wave, self.clock))
 
-    def step(self, stack: str | None, channel: str | None, health: FluxHealth) -> Result:
-        """Takes evidence, decides once, and renders the clusters that move."""
-        try:
-            result = self._transact(_STEP, stepping(stack, channel, [health], self.clock))
-        except RefusedError as refusal:
-            # If it was a rollback that the guard refused, the failure must still halt the rollout.
-            self._transact(_STEP, stepping(stack, channel, [health], self.clock, may_undo=False))
-            hint = "use `rollout rollback --allow-removal`"
-            refusal.problems.append(Problem("the rollout has halted instead", hint=hint))
-            raise
-        result.changes.warnings.add(health.warnings)
+    def step(self, stack: str | None, channel: str | None, verdicts: Verdicts) -> Result:
+        """Takes evidence, decides once, and renders the clusters that move. The edit has the `errors`."""
+        health = FluxHealth(verdicts=verdicts)
+        result = self._transact(
+            _STEP, lambda editor: step_all(editor, stack, channel, health, [], self.clock)
+        )
+        result.changes.warnings.add(verdicts.warnings)
         return result
 
     def run(
@@ -98,10 +108,19 @@ class Rollouts:
             with write_lock(self.root, output, note=lambda _: None):
                 fast_forward(checkout, last.changes.fleet.repository.branch)
 
-    def _transact(self, command: Command, decide: Decide) -> Result:
+    def _steer(self, command: Command, decide: Decide) -> Result:
+        def edit(editor: Editor) -> RolloutEdit:
+            if not command.urgent:
+                editor.subscribers.errors.raise_errors()
+            decision = decide(editor.subscribers, editor.work)
+            return editor.edit(decision, editor.changes(decision), self.clock())
+
+        return self._transact(command, edit)
+
+    def _transact(self, command: Command, edit: Callable[[Editor], RolloutEdit]) -> Result:
         def editor(work: Workspace) -> RolloutEdit:
             require_one_repository(work)
-            subscribers = Subscribers.find(work.compiler, urgent=command.urgent)
-            return as_edit(work, subscribers, command, decide(subscribers, work), self.clock())
+            subscribers = Subscribers.find(work.compiler, work.output)
+            return edit(Editor(work, subscribers, command, Written.read(work), Carried(work)))
 
-        return transact(self.root, self.options, editor, self.reporter)
+        return transact(self.root, self.options, editor, self.reporter, lenient=True)

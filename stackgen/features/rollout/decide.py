@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from stackgen.base.errors import join_names
+from stackgen.features.rollout.events import Event
+from stackgen.features.rollout.progress import is_approved, reopened, roll_back, with_waves, without_held
 from stackgen.features.rollout.waves import Cohort
 from stackgen.model.inputs.rollout import Channel, Member, stamp
 
 _REMEMBERED = 10
-
-Clock = Callable[[], datetime]
-
-
-class Event(NamedTuple):
-    kind: str
-    cluster: str  # or nothing, for the rollout as a whole
-    detail: str
 
 
 @dataclass(frozen=True)
@@ -31,7 +25,9 @@ class Evidence:
     checked: datetime | None = None  # the oldest of Flux's last checks
     detail: str = ""
     source: str = ""
-    last_failed: datetime | None = None  # by an earlier report on the same content
+    disrupted: datetime | None = None  # when it last failed, or a workload went down or crashed
+    unrelated: bool = False  # what is wrong may be another change's doing
+    unchecked: bool = False  # its workloads were not read
 
 
 def step(
@@ -41,71 +37,102 @@ def step(
     now: datetime,
     *,
     undo: bool,
+    fallen: Mapping[str, str] = {},
+    moves: bool = True,
 ) -> tuple[Channel, list[Event]]:
-    """The next state, and what happened. With `undo`, too many failures roll back instead of halting."""
-    channel = reopened(channel, cohorts)
+    """Returns the next state, and what happened. With `undo`, too many failures roll back instead of halting.
+
+    `fallen` says how each cluster fell out of its wave. Without `moves`, it only observes and halts.
+    """
+    channel, events = reopened(channel, cohorts), list[Event]()
+    if moves and channel.phase in ("running", "rolled-back"):
+        channel, events = without_held(channel)
     if channel.phase != "running":
-        return channel, []
-    channel = channel.model_copy(
-        update={"clusters": {n: m.model_copy() for n, m in channel.clusters.items()}}
-    )
-    events: list[Event] = []
+        return channel, events
+    channel = with_waves(channel, cohorts)
     for cohort in cohorts:
         for name in cohort.clusters:
             member, found = channel.clusters[name], evidence.get(name)
             if member.moved:
-                events += _observe(
+                events += observe(
                     name, member, found if found and found.time >= member.moved else None, cohort, now
                 )
-    for cohort in cohorts:
-        failed = [name for name in cohort.clusters if channel.clusters[name].failure]
-        if len(failed) > cohort.tolerance:
-            channel.phase = "halted"
-            why = channel.clusters[failed[0]].failure
-            channel.reason = f"{join_names(failed)} failed in wave {cohort.wave.name}: {why}"
-            events.append(Event("halted", "", channel.reason))
-            if undo:
-                channel, returns = roll_back(channel, channel.reason)
-                events += returns
-            return channel, events
+    if halt := _reason_to_halt(channel, cohorts, fallen):
+        channel.phase, channel.reason = "halted", halt
+        for name in fallen:
+            channel.clusters[name].wave = None  # so that `resume` takes it as it then is
+        events.append(Event("halted", "", halt))
+        if undo and any(len(_failed(channel, x, unrelated=False)) > x.tolerance for x in cohorts):
+            channel, returns = roll_back(channel, halt)
+            events += returns
+        return channel, events
+    if not moves:
+        return channel, events
     if cohort_now := current(channel, cohorts):
         return channel, events + _move(channel, cohort_now, now)
     channel.phase = "finished"
     channel.finished = [*(v for v in channel.finished if v != channel.target), channel.target][-_REMEMBERED:]
+    for member in channel.clusters.values():
+        member.wave = member.watching = None
     return channel, [*events, Event("finished", "", channel.target)]
 
 
-def _observe(
-    name: str, member: Member, found: Evidence | None, cohort: Cohort, now: datetime
-) -> Iterator[Event]:
+def _failed(channel: Channel, cohort: Cohort, *, unrelated: bool) -> list[str]:
+    members = ((name, channel.clusters[name]) for name in cohort.clusters)
+    return [name for name, member in members if member.failure and (unrelated or not member.unrelated)]
+
+
+def _reason_to_halt(channel: Channel, cohorts: Sequence[Cohort], fallen: Mapping[str, str]) -> str | None:
+    for cohort in cohorts:
+        if len(failed := _failed(channel, cohort, unrelated=True)) > cohort.tolerance:
+            why = channel.clusters[failed[0]].failure
+            return f"{join_names(failed)} failed in wave {cohort.wave.name}: {why}"
+    if fallen:
+        how = next(iter(fallen.values()))
+        return f"{join_names([name for name in fallen if fallen[name] == how])} fell out: {how}"
+    if channel.target in channel.held:
+        return f"{channel.target} was rolled back, and is held; only `promote --force` tries it again"
+    return None
+
+
+def observe(name: str, member: Member, found: Evidence | None, cohort: Cohort, now: datetime) -> list[Event]:
+    """Takes a moved member through its soak, or to a failure, and returns what happened to it."""
     assert member.moved
     proof = f"{found.source} at {stamp(found.time)}" if found else ""
+
+    def fail(why: str, proof: str = "") -> list[Event]:
+        if member.failure:
+            return []
+        member.unrelated = bool(found and found.unrelated)
+        member.failure = why + ("; this may be another change's doing" if member.unrelated else "")
+        member.soaking, member.done = None, False
+        return [Event("failed", name, f"{member.failure} ({proof})" if proof else member.failure)]
+
     if found and found.state == "failed":
-        if not member.failure:
-            member.failure, member.soaking, member.done = found.detail or "failed", None, False
-            yield Event("failed", name, f"{member.failure} ({proof})")
-        return
+        return fail(found.detail or "failed", proof)
     if member.done:
-        return
+        return []
+    again = bool(member.soaking and found and found.disrupted and found.disrupted > member.soaking)
+    if again and now > member.moved + cohort.soak + cohort.deadline:
+        return fail("its soak keeps starting again, as workloads go down or crash", proof)
+    member.soaking = now if again else member.soaking
     if found and found.state == "ready":
-        if member.soaking and found.last_failed and found.last_failed > member.soaking:
-            member.soaking = None
-        started = member.soaking is None
-        member.failure, member.soaking = None, member.soaking or now
+        started = again or member.soaking is None
+        member.failure, member.unrelated, member.soaking = None, False, member.soaking or now
+        member.unchecked = found.unchecked
         checked_since = found.checked is not None and found.checked > member.soaking
         member.done = not cohort.soak or (checked_since and now >= member.soaking + cohort.soak)
-        if member.done or started:
-            yield Event("passed" if member.done else "soaking", name, f"ready on {member.release} ({proof})")
-        return
-    due = (member.soaking + cohort.soak if member.soaking else member.moved) + cohort.deadline
-    if now > due and not member.failure:
-        why = found.detail if found else "no current report"
-        member.failure, member.soaking = f"not ready within {cohort.wave.deadline}: {why}", None
-        yield Event("failed", name, member.failure)
+        detail = f"ready {'again ' if again else ''}on {member.release} ({proof})"
+        return [Event("passed" if member.done else "soaking", name, detail)] if member.done or started else []
+    if now > (member.soaking + cohort.soak if member.soaking else member.moved) + cohort.deadline:
+        return fail(
+            f"not ready within {cohort.wave.deadline}: {found.detail if found else 'no current report'}"
+        )
+    return []
 
 
 def current(channel: Channel, cohorts: Sequence[Cohort]) -> Cohort | None:
-    """The first wave that is not through. Tolerated failures count, but not if nothing has passed."""
+    """Returns the first wave that is not through. Tolerated failures count, if some cluster has passed."""
     for cohort in cohorts:
         members = [channel.clusters[name] for name in cohort.clusters]
         if members and not (all(m.done or m.failure for m in members) and any(m.done for m in members)):
@@ -114,7 +141,7 @@ def current(channel: Channel, cohorts: Sequence[Cohort]) -> Cohort | None:
 
 
 def under_way(channel: Channel, cohort: Cohort) -> list[str]:
-    """A soaking cluster still holds its slot."""
+    """Lists the clusters of a wave that are moving or soaking."""
     return [
         name
         for name in cohort.clusters
@@ -127,7 +154,7 @@ def waiting(channel: Channel, cohort: Cohort) -> list[str]:
 
 
 def needs_approval(channel: Channel, cohort: Cohort) -> bool:
-    return cohort.wave.approval and cohort.wave.name not in channel.approved
+    return cohort.wave.approval and not is_approved(channel, cohort.wave.name)
 
 
 def _move(channel: Channel, cohort: Cohort, now: datetime) -> list[Event]:
@@ -135,52 +162,22 @@ def _move(channel: Channel, cohort: Cohort, now: datetime) -> list[Event]:
         return []
     events = []
     for name in waiting(channel, cohort)[: max(0, cohort.concurrency - len(under_way(channel, cohort)))]:
-        previous = channel.clusters[name].release
-        channel.clusters[name] = Member(release=channel.target, previous=previous, moved=now)
+        member = channel.clusters[name]
+        previous = member.release
+        channel.clusters[name] = Member(
+            release=channel.target,
+            wave=member.wave,
+            previous=previous,
+            last_good=member.last_good,
+            moved=now,
+            watching=member.watching,
+        )
         events.append(Event("moved", name, f"{previous} -> {channel.target} in wave {cohort.wave.name}"))
     return events
 
 
-def roll_back(channel: Channel, reason: str) -> tuple[Channel, list[Event]]:
-    bad = channel.target
-    # On the way back to a release that has finished before, only this rollout's own moves are undone.
-    proven = channel.phase != "finished" and bad == channel.finished[-1]
-    finished = [version for version in channel.finished if proven or version != bad]
-    clusters, events = {}, [Event("rolled-back", "", f"{bad}: {reason}")]
-    for name, member in channel.clusters.items():
-        # One that joined later has no earlier release, and takes the channel's.
-        earlier = member.previous if member.previous and member.previous != bad else finished[-1]
-        clusters[name] = Member(release=member.release)
-        if member.release == bad != earlier:
-            clusters[name] = Member(release=earlier, returned=bad)
-            events.append(Event("returned", name, f"{bad} -> {earlier}"))
-    held = channel.held if proven else [*channel.held, bad]
-    return Channel(
-        target=finished[-1],
-        phase="rolled-back",
-        reason=reason,
-        finished=finished,
-        held=held,
-        clusters=clusters,
-    ), events
-
-
-def reopened(channel: Channel, cohorts: Sequence[Cohort]) -> Channel:
-    """A cluster that was skipped or retired, and no longer is, still gets the release in its wave."""
-    behind = any(
-        channel.clusters[name].release != channel.target for cohort in cohorts for name in cohort.clusters
-    )
-    if channel.phase != "finished" or not behind:
-        return channel
-    clusters = {
-        name: Member(release=m.release, done=m.release == channel.target)
-        for name, m in channel.clusters.items()
-    }
-    return channel.model_copy(update={"phase": "running", "clusters": clusters})
-
-
 def only_steps(before: Channel | None, after: Channel) -> bool:
-    """Whether another step would work all of the change out again: nobody acted, and nothing halted."""
+    """Tells whether another step would work the change out again: nobody acted, and nothing halted."""
     if not before or (before.target, before.approved, before.held) != (
         after.target,
         after.approved,
@@ -191,7 +188,7 @@ def only_steps(before: Channel | None, after: Channel) -> bool:
 
 
 def unrecorded(before: Channel | None, after: Channel, recorded: Sequence[Event]) -> Iterator[Event]:
-    """What an earlier run wrote to the state, and never committed."""
+    """Yields what an earlier run wrote to the state, and never committed."""
     known = {(event.kind, event.cluster) for event in recorded}
     if (
         (not before or before.target != after.target)
@@ -202,6 +199,6 @@ def unrecorded(before: Channel | None, after: Channel, recorded: Sequence[Event]
     for name, member in after.clusters.items():
         was = before.clusters.get(name) if before else None
         kind = "returned" if member.returned else "moved"
-        origin = member.returned or member.previous
+        origin = member.returned or (member.moved and member.previous)
         if origin and (not was or was.release != member.release) and (kind, name) not in known:
             yield Event(kind, name, f"{origin} -> {member.release}, by an earlier run")

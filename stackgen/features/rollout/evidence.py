@@ -1,26 +1,76 @@
-"""A cluster's verdict as evidence for one stack's rollout."""
+"""A cluster's verdict as evidence for one stack's rollout: which addons count, and whose a failure is."""
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Collection
 from datetime import datetime
 
 from stackgen.base.errors import redact
 from stackgen.features.rollout.decide import Evidence
-from stackgen.model.report import ClusterReport
+from stackgen.features.verify.health.cluster import summarise
+from stackgen.model.report import AddonReport, ClusterReport
+from stackgen.output.state.cluster_state import ClusterState
 
 
-def weigh(report: ClusterReport, addons: Collection[str], time: datetime, source: str) -> Evidence:
-    """`report` must be about the new digests. The whole cluster counts: a release can break others."""
-    detail = " ".join(redact(report.message or report.state).split())[:300]
-    if report.state == "failed":
-        return Evidence("failed", time, detail=detail, source=source)
-    if paused := [addon.name for addon in report.addons if addon.state == "paused" and addon.name in addons]:
+def fingerprint(addon: str, digest: str | None) -> str:
+    """Returns a short name for an addon with this content, by which a later step sees that it changed."""
+    return hashlib.sha256(f"{addon} {digest}".encode()).hexdigest()[:6]
+
+
+def with_dependants(addons: Collection[str], state: ClusterState) -> set[str]:
+    """Returns these addons, and all of a cluster's that wait for them."""
+    found = set(addons)
+    while more := {
+        name
+        for name, addon in state["addons"].items()
+        if name not in found and not found.isdisjoint((*addon.get("dependsOn", ()), *addon.get("after", ())))
+    }:
+        found |= more
+    return found
+
+
+def weigh(
+    report: ClusterReport, own: Collection[str], watched: Collection[str], time: datetime, source: str
+) -> Evidence:
+    """Judges a report that is about the new digests, by the stack's `own` addons and the `watched` ones.
+
+    A release can break others' addons, so those that were fine before it are watched. Only a failure of a
+    watched addon is surely the release's.
+    """
+    if report.state == "unreachable":
+        return Evidence("pending", time, detail=_detail(report), source=source)
+
+    def is_blamed(addon: AddonReport) -> bool:
+        return addon.name in watched and all(name in watched for name in addon.blocked_by)
+
+    counted = [addon for addon in report.addons if addon.name in own or is_blamed(addon)]
+    disrupted = max((addon.disrupted for addon in counted if addon.disrupted), default=None)
+    if not all(part.good for part in (*counted, *report.problems)):
+        judged = summarise(report.name, report.problems, counted)
+        failed = judged.state == "failed"
+        blamed = [*filter(is_blamed, counted), *(x for x in report.problems if x.reason != "Leftover")]
+        return Evidence(
+            "failed" if failed else "pending",
+            time,
+            detail=_detail(judged),
+            source=source,
+            disrupted=disrupted,
+            unrelated=not any(part.state == "failed" if failed else not part.good for part in blamed),
+        )
+    if paused := [addon.name for addon in counted if addon.state == "paused" and addon.name in own]:
         return Evidence("pending", time, detail=f"{paused[0]} is paused, so it proves nothing", source=source)
-    if not report.good:
-        return Evidence("pending", time, detail=detail, source=source)
     ready = [addon for addon in report.addons if addon.state == "ready"]
-    checks = [addon.checked for addon in ready if addon.name in addons] or [addon.checked for addon in ready]
+    checks = [addon.checked for addon in ready if addon.name in own] or [addon.checked for addon in ready]
     return Evidence(
-        "ready", time, min(filter(None, checks)) if checks and all(checks) else None, source=source
+        "ready",
+        time,
+        min(filter(None, checks)) if checks and all(checks) else None,
+        source=source,
+        disrupted=disrupted,
+        unchecked=report.workloads_unchecked is not None,
     )
+
+
+def _detail(report: ClusterReport) -> str:
+    return " ".join(redact(report.message or report.state).split())[:300]

@@ -22,19 +22,27 @@ def is_exempt(loss: Loss, decision: Decision, before: Mapping[str, RolloutState]
 
 
 def _previous(channel: Channel) -> set[str | None]:
-    return {member.previous for member in channel.clusters.values()}
+    return {version for m in channel.clusters.values() for version in (m.previous, m.last_good, m.release)}
 
 
 def _may_still_run(version: str, old: Channel, new: Channel) -> bool:
-    """Whether some subscriber was not seen to leave the release, even if the new state forgets that."""
+    """Tells whether some subscriber was not seen to leave the release, even if the new state forgets that."""
     passed = {name for name, member in new.clusters.items() if member.done and new.target == old.target}
     return any(version in member.unconfirmed for name, member in old.clusters.items() if name not in passed)
 
 
 def _added_by_bad_release(loss: Loss, subscription: Subscription, fleet: Fleet) -> bool:
-    member, releases = subscription.channel.clusters.get(loss.cluster), fleet.releases[subscription.stack]
+    member, releases = (
+        subscription.channel.clusters.get(loss.cluster),
+        fleet.releases.get(subscription.stack, {}),
+    )
     if not member or member.returned not in releases or member.release not in releases:
         return False
+    if member.added is not None:
+        return loss.addon in member.added
+    # An older stackgen made the move, and didn't write down what it added.
     addon = loss.family or loss.addon
+    if any(addon in other.layer.addons for other in fleet.all_stacks if other.name != subscription.stack):
+        return False
     bad, good = (releases[version].layer.addons.get(addon) for version in (member.returned, member.release))
     return bool(bad and (not good or (good.switches_off and not bad.switches_off)))

@@ -16,7 +16,7 @@ _Leaves = dict[tuple[str, ...], tuple[Any, Mark | None]]
 def masked_changes(
     old: Layer, new: Layer, layers: Iterable[Layer]
 ) -> Iterator[tuple[Layer, Mark | None, str]]:
-    """Each override's layer and place, and the path that it masks."""
+    """Yields each override's layer and place, and the path that it masks."""
     before, after = _leaves(old), _leaves(new)
     changed = [
         p

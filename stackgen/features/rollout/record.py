@@ -46,7 +46,7 @@ def recorded(edit: E, work: Workspace, command: str, decision: Decision) -> E:
     return replace(
         edit,
         committed=frozenset(
-            prefix + path for path in (*edit.files, *_release_paths(work.compiler, decision))
+            prefix + path for path in (*map(state_file, committed), *_release_paths(work.compiler, decision))
         ),
         subject=trailers.subject(command, events),
         trailers=trailers.lines(checkout, command, events),
@@ -88,7 +88,10 @@ def _only_steps(before: RolloutState, after: RolloutState) -> bool:
 def _release_paths(compiler: Compiler, decision: Decision) -> Iterable[str]:
     """Yields the files of the channels' targets, since a commit that names a release also holds it."""
     for subscription, _ in decision:
-        stack = compiler.fleet.releases[subscription.stack][subscription.channel.target]
+        if not (
+            stack := compiler.fleet.releases.get(subscription.stack, {}).get(subscription.channel.target)
+        ):
+            continue
         for folder in (
             f"releases/{stack.name}/{stack.version}",
             *filter(None, (pin.vendor for pin in stack.lock.pins.values())),

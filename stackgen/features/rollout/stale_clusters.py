@@ -10,7 +10,7 @@ from stackgen.adapters.git.queries import uncommitted
 from stackgen.base.errors import Problems
 from stackgen.compiler.pipeline import Compiler
 from stackgen.compiler.resolve.management import releases_in_use
-from stackgen.features.rollout.decide import Event
+from stackgen.features.rollout.events import Event
 from stackgen.features.rollout.subscribers import Subscription
 from stackgen.model.layout import STATE_FILE, split_path
 from stackgen.output.baseline import WorkingCopy
@@ -68,8 +68,10 @@ def _stale_subscribers(
 ) -> Iterator[str]:
     """Yields the subscribers whose output is on another release than the state, or is not committed."""
     clusters = compiler.fleet.clusters
-    for subscription, _ in decision:
-        for name, member in subscription.channel.clusters.items():
+    for subscription, events in decision:
+        yield from (event.cluster for event in events if event.kind == "moved")
+        for name in subscription.following:
+            member = subscription.channel.clusters[name]
             if (
                 name not in clusters
                 or (Renders.RETURNED if member.returned else Renders.OTHERS) not in renders

@@ -30,7 +30,13 @@ def describe(
     waves = []
     for cohort in cohorts:
         clusters = [
-            {"name": cluster, "release": m.release, "stage": _stage(m, channel), "message": m.failure}
+            {
+                "name": cluster,
+                "release": m.release,
+                "stage": _stage(m, channel),
+                "message": m.failure,
+                "workloadsUnchecked": m.unchecked,
+            }
             for cluster, m in ((cluster, channel.clusters[cluster]) for cluster in cohort.clusters)
         ]
         clusters += [
@@ -39,17 +45,18 @@ def describe(
                 "release": channel.clusters[cluster].release,
                 "stage": "skipped",
                 "message": why,
+                "workloadsUnchecked": False,
             }
             for cluster, why in cohort.skipped.items()
         ]
         waves.append({"name": cohort.wave.name, "clusters": clusters})
-    running = channel.phase == "running"
+    running = channel.phase == "running" and not channel.blocked
     return {
         "stack": stack,
         "channel": name,
         "target": channel.target,
         "phase": channel.phase,
-        "reason": channel.reason,
+        "reason": ". ".join(filter(None, (channel.reason, channel.blocked))) or None,
         "held": channel.held,
         "waitingFor": _awaited(channel, cohorts, now) if running else None,
         "earliestFinish": stamp(earliest_finish(channel, cohorts, now)) if running else None,

@@ -1,110 +1,146 @@
-"""The decisions behind `promote` and the `rollout` commands."""
+"""A step over several rollouts, in which one's trouble stops no other."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from itertools import combinations
 
-from stackgen.base.errors import InputError, Problems, RefusedError, suggest
-from stackgen.features.rollout import actions
-from stackgen.features.rollout.decide import Clock, step
-from stackgen.features.rollout.gates import Gate, worst
+from stackgen.base.errors import InputError, Problem, Problems, StackgenError, join_names, redact
+from stackgen.compiler.resolve.channels import at_targets
+from stackgen.features.rollout.decide import step
+from stackgen.features.rollout.edits import Editor, RolloutEdit, decided
+from stackgen.features.rollout.events import Clock, Event
+from stackgen.features.rollout.gates import FluxHealth, Gate, Observed, worst
 from stackgen.features.rollout.stale_clusters import Decision
-from stackgen.features.rollout.subscribers import Subscribers, Subscription
-from stackgen.model.inputs.fields import check_name
-from stackgen.model.inputs.rollout import state_file
-from stackgen.output.state.cluster_state import rendered_choice
-from stackgen.output.state.previous import read_cluster_state
-from stackgen.output.workspace import Workspace
+from stackgen.features.rollout.subscribers import Subscription
+from stackgen.model.fleet import Fleet
+from stackgen.output.changeset import ChangeSet
 
-Decide = Callable[[Subscribers, Workspace], Decision]
-
-_APPLIES_TO = {"resume": ("paused", "halted"), "pause": ("running", "paused")}
+_Outcome = tuple[Subscription, list[Event]]
+_INSTEAD = Problem(
+    "the rollout has halted instead", hint="mend that, or give consent, and run `stackgen rollout rollback`"
+)
 
 
-def stepping(
-    stack: str | None, channel: str | None, gates: Sequence[Gate], clock: Clock, *, may_undo: bool = True
-) -> Decide:
-    def decide(subscribers: Subscribers, work: Workspace) -> Decision:
-        chosen = subscribers.select(stack, channel)
-        running = [each for each in chosen if each.channel.phase == "running"]
-        observed, decision = worst(gate.observe(work, running) for gate in gates), []
-        for each in chosen:
-            evidence = {name: found for (rollout, name), found in observed.items() if rollout == str(each)}
-            undo = may_undo and subscribers.fleet.rollout.policy(each.stack).on_failure == "rollback"
-            after, events = step(each.channel, each.cohorts, evidence, clock(), undo=undo)
-            decision.append((replace(each, channel=after), events))
-        return decision
+@dataclass(frozen=True)
+class _Proposal:
+    """What a rollout would do, and what is left of that if it can't be rendered."""
 
-    return decide
+    wanted: _Outcome
+    observed: _Outcome  # with the failures and any halt, but no move
+
+    @property
+    def rolls_back(self) -> bool:
+        return any(event.kind == "rolled-back" for event in self.wanted[1])
 
 
-def promoting(stack: str, version: str, channel: str, *, again: bool) -> Decide:
-    def decide(subscribers: Subscribers, work: Workspace) -> Decision:
-        check_name(channel)
-        fleet = subscribers.fleet
-        releases = fleet.releases.get(stack, {})
-        if version not in releases:
-            known = stack in fleet.stacks or releases
-            hint = (
-                suggest(version, releases) or f"run `stackgen release {stack} {version}`"
-                if known
-                else suggest(stack, {*fleet.stacks, *fleet.releases})
-            )
-            raise InputError(
-                f"stack '{stack}' has no release {version}" if known else f"there is no stack '{stack}'",
-                hint=hint,
-            )
-        Problems(releases[version].layer.problems).raise_errors()
-        before = fleet.states[stack].channels.get(channel) if stack in fleet.states else None
-        unexplained = fleet.clusters.values() if not before and not again else ()
-        choices = (
-            rendered_choice(read_cluster_state(work.output, cluster.folder), stack) for cluster in unexplained
-        )
-        followed = {choice.get("release") for choice in choices if choice.get("channel") == channel}
-        if followed - {version}:
-            raise RefusedError(
-                f"clusters follow {stack}/{channel}, but its state is gone, so they would all move at once",
-                hint=f"restore {state_file(stack)} from git, or pass --force",
-            )
-        after, events = actions.promote(
-            before and subscribers.subscription(stack, channel, before).channel, version, again=again
-        )
-        return [(subscribers.subscription(stack, channel, after), events)]
+def step_all(
+    editor: Editor,
+    stack: str | None,
+    channel: str | None,
+    health: FluxHealth,
+    more: Sequence[Gate],
+    clock: Clock,
+) -> RolloutEdit:
+    """Returns the edit that takes each of the selected rollouts as far as it can go."""
+    work, subscribers = editor.work, editor.subscribers
+    chosen = subscribers.select(stack, channel)
+    running = [each for each in chosen if each.channel.phase == "running"]
+    observed, now = worst(gate.observe(work, running) for gate in (health, *more)), clock()
+    proposals = {str(each): _propose(subscribers.fleet, each, observed, now) for each in chosen}
 
-    return decide
+    def decision(held_back: Collection[str]) -> Decision:
+        return [x.observed if name in held_back else x.wanted for name, x in proposals.items()]
+
+    order = sorted(proposals, key=lambda name: not proposals[name].rolls_back)
+    changes, errors = _most_that_renders(
+        order, lambda held_back: editor.changes(decision(held_back), held_back)
+    )
+    final, reasons = (
+        decision(errors),
+        {name: _reason(error, proposals[name]) for name, error in errors.items()},
+    )
+    for each, _ in final:
+        name = str(each)
+        if name in errors and proposals[name].rolls_back:
+            errors[name].problems.append(_INSTEAD)
+        elif name in errors and (others := _awaited(editor, final, proposals[name].wanted, errors[name])):
+            reasons[name] = f"It waits for {join_names(others)}: {_summary(errors.pop(name))}"
+        elif name not in errors and each.trouble and each.channel.phase == "running":
+            reasons[name] = f"It can't move: {each.trouble[0].message}"
+            errors |= {name: InputError.of(each.trouble)} if each.trouble.failed else {}
+    if broken := Problems([*subscribers.errors, *subscribers.unreadable(stack)]):
+        errors[""] = InputError.of(broken)
+    was = {str(each): each.channel.blocked for each in chosen}
+    final = [_blocked(each, events, was[str(each)], reasons.get(str(each))) for each, events in final]
+    return replace(editor.edit(final, changes, now, health.troubled), errors=errors)
 
 
-def acting(verb: str, stack: str | None, channel: str | None, wave: str | None, clock: Clock) -> Decide:
-    """`pause` is for emergencies, and takes every running rollout. The others need to be told which one."""
-    seen: dict[str, str] = {}
+def _propose(fleet: Fleet, each: Subscription, observed: Observed, now: datetime) -> _Proposal:
+    evidence = {name: found for (rollout, name), found in observed.items() if rollout == str(each)}
+    decide = partial(step, each.channel, each.cohorts, evidence, now, fallen=each.fallen)
+    undo = fleet.rollout.policy(each.stack).on_failure == "rollback"
+    outcomes = decide(undo=undo, moves=not each.trouble), decide(undo=False, moves=False)
+    return _Proposal(*((replace(each, channel=after), events) for after, events in outcomes))
 
-    def decide(subscribers: Subscribers, _work: Workspace) -> Decision:
-        chosen = subscribers.select(stack, channel)
-        phases = _APPLIES_TO.get(verb, ("running", "paused", "halted"))
-        chosen = [each for each in chosen if each.channel.phase in phases] or chosen
-        if not chosen:
-            raise InputError("there are no channels", hint="start one with `stackgen promote`")
-        if len(chosen) > 1 and verb != "pause":
-            raise InputError(
-                f"which rollout? There are {', '.join(map(str, chosen))}",
-                hint="name the stack, and pass --channel",
-            )
-        targets = {str(each): each.channel.target for each in chosen}
-        if seen and seen != targets and verb != "pause":  # after a lost push race
-            raise RefusedError(
-                "someone else has changed the rollout meanwhile, so nothing was done",
-                hint="see `stackgen rollout status`",
-            )
-        seen.update(targets)
-        act: dict[str, Callable[[Subscription], actions.Outcome]] = {
-            "approve": lambda each: actions.approve(each.channel, each.cohorts, wave),
-            "pause": lambda each: actions.pause(each.channel),
-            "resume": lambda each: actions.resume(each.channel, clock()),
-            "rollback": lambda each: actions.rollback(each.channel),
-        }
-        return [
-            (replace(each, channel=after), events) for each in chosen for after, events in [act[verb](each)]
-        ]
 
-    return decide
+def _most_that_renders(
+    names: Sequence[str], render: Callable[[Collection[str]], ChangeSet]
+) -> tuple[ChangeSet, dict[str, StackgenError]]:
+    """Returns the changes of as many rollouts as go together, and why each of the others is held back.
+
+    `render` takes those that are held back. Of two that rule each other out, the first wins.
+    """
+    try:
+        return render(()), {}
+    except StackgenError as error:
+        errors = dict.fromkeys(names, error)
+    changes = render(names)
+    # An addon that moves from one stack to another needs both at once.
+    for size in (1, 2, 1) if len(names) > 1 else ():
+        for group in combinations(list(errors), size):
+            if errors.keys() >= set(group):
+                try:
+                    changes = render(errors.keys() - group)
+                except StackgenError as error:
+                    errors |= {group[0]: error} if size == 1 else {}
+                else:
+                    errors = {name: error for name, error in errors.items() if name not in group}
+    return changes, errors
+
+
+def _awaited(editor: Editor, final: Decision, wanted: _Outcome, error: StackgenError) -> list[str]:
+    """Lists the other rollouts, if their releases would let the clusters with errors render."""
+    clusters = {problem.cluster for problem in error.problems if not problem.warning}
+    fleet = decided(editor.work.compiler.fleet, [*final, wanted])
+    if not isinstance(error, InputError) or not clusters <= fleet.clusters.keys():
+        return []
+    others = {
+        (stack, name): [cluster for cluster in following if cluster.name in clusters]
+        for (stack, name), following in editor.subscribers.following.items()
+        if stack != wanted[0].stack
+    }
+    preview, rollouts = at_targets(fleet, others)
+    compiler = editor.work.compiler.using(preview.fleet)
+    return rollouts if rollouts and all(compiler.compile(name)[0] for name in clusters) else []
+
+
+def _reason(error: StackgenError, proposal: _Proposal) -> str:
+    return f"It can't {'roll back' if proposal.rolls_back else 'move'}: {_summary(error)}"
+
+
+def _summary(error: StackgenError) -> str:
+    first = next(problem for problem in error.problems if not problem.warning)
+    text = ": ".join(filter(None, (first.cluster, first.message.replace("; nothing was written", ":"))))
+    return " ".join(redact(text).split())[:300]
+
+
+def _blocked(each: Subscription, events: list[Event], was: str | None, reason: str | None) -> _Outcome:
+    """Notes why a rollout can't go on, for `status`. A halted one keeps what its last step said."""
+    if each.channel.phase == "halted" and not events:
+        return each, events
+    told = [Event("blocked", "", reason)] if reason and reason != was else []
+    return replace(each, channel=each.channel.model_copy(update={"blocked": reason})), [*events, *told]

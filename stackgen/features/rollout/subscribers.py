@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from stackgen.adapters.disk.files import DiskFiles
-from stackgen.adapters.git.checkout import find_checkout
-from stackgen.base.errors import InputError, Problems, suggest
+from stackgen.base.errors import InputError, Problems, join_names, suggest
 from stackgen.compiler.pipeline import Compiler
+from stackgen.compiler.resolve.channels import Following, empty_wave_problems, followers
 from stackgen.compiler.resolve.choice import out_of_range, subscribed_release
 from stackgen.compiler.resolve.layering import Layering
-from stackgen.features.rollout import trailers
 from stackgen.features.rollout.masking import masked_changes
+from stackgen.features.rollout.progress import for_target
 from stackgen.features.rollout.status import describe
 from stackgen.features.rollout.waves import Cohort
-from stackgen.model.fleet import Cluster, Fleet, Layer
-from stackgen.model.inputs.rollout import Channel, Member, state_file, wave_of
-from stackgen.model.selection import Selection
+from stackgen.model.fleet import Fleet, Layer
+from stackgen.model.inputs.rollout import Channel, Member, wave_of
+from stackgen.output.state.cluster_state import rendered_choice
+from stackgen.output.state.previous import read_cluster_state
 
 
 @dataclass
@@ -29,6 +29,9 @@ class Subscription:
     name: str
     channel: Channel  # with every subscriber in `clusters`
     cohorts: list[Cohort] = field(default_factory=list)
+    following: set[str] = field(default_factory=set)  # the members that the inventory has on the channel
+    fallen: dict[str, str] = field(default_factory=dict)  # how each fell out of its wave in mid-rollout
+    trouble: Problems = field(default_factory=Problems)  # why none may move forward; a warning is no error
 
     def __str__(self) -> str:
         return f"{self.stack}/{self.name}"
@@ -37,31 +40,33 @@ class Subscription:
 @dataclass(frozen=True)
 class Subscribers:
     fleet: Fleet
-    _layering: Layering
-    _following: dict[tuple[str, str], list[Cluster]]  # by stack and channel
-    _urgent: bool
+    errors: Problems  # in the inventory
+    following: Following
+    _unknown: set[str]  # the clusters whose labels or stacks those errors hide
+    _output: Path
 
     @classmethod
-    def find(cls, compiler: Compiler, *, urgent: bool = False) -> Subscribers:
-        """Finds who follows what. If it is `urgent`, a broken cluster is only a warning."""
-        if urgent:
-            compiler.problems[:] = [replace(problem, warning=True) for problem in compiler.problems]
+    def find(cls, compiler: Compiler, output: Path) -> Subscribers:
+        """Finds who follows what. A broken inventory raises nothing, so that a rollout can still halt."""
         fleet = compiler.fleet
-        Problems(problem for problem in compiler.problems if problem.cluster).raise_errors()
-        layering, following = Layering(fleet), dict[tuple[str, str], list[Cluster]]()
-        problems = Problems(problem for group in fleet.groups for problem in group.layer.problems)
-        for cluster in fleet.clusters.values():
-            try:
-                for stack, choice in layering.stacks(layering.tiers(cluster)).items():
-                    if choice.channel:
-                        following.setdefault((stack, choice.channel), []).append(cluster)
-            except InputError as error:
-                problems.add(replace(problem, cluster=cluster.name) for problem in error.problems)
-        problems.raise_errors()
-        return cls(fleet, layering, following, urgent)
+        errors = Problems([*fleet.spoilt, *(x for x in compiler.problems if x.cluster and not x.warning)])
+        following = followers(fleet, errors)
+        unknown = {problem.cluster for problem in errors} | (
+            fleet.cluster_names - {*fleet.clusters, *fleet.retired}
+        )
+        for group in fleet.groups:
+            errors.add(problem for problem in group.layer.problems if not problem.warning)
+            if Problems(group.layer.problems).spoils_all:
+                unknown |= {name for name, x in fleet.clusters.items() if group.selector.matches(x.labels)}
+        if fleet.spoilt:
+            channels = (channel for state in fleet.states.values() for channel in state.channels.values())
+            unknown |= {*fleet.clusters, *(name for channel in channels for name in channel.clusters)}
+        return cls(fleet, errors, following, unknown, output)
 
     def select(self, stack: str | None, channel: str | None) -> list[Subscription]:
         states = self.fleet.states
+        if stack in self.fleet.unreadable_states:
+            raise InputError.of(self.fleet.unreadable_states[stack])
         if stack and stack not in states:
             raise InputError(
                 f"stack '{stack}' has no channels",
@@ -69,59 +74,110 @@ class Subscribers:
             )
         found = [(s, c) for s, state in states.items() if stack in (None, s) for c in state.channels]
         if channel and not any(c == channel for _, c in found):
+            self.unreadable(stack).raise_errors()
             raise InputError(f"there is no channel '{channel}'", hint=suggest(channel, [c for _, c in found]))
         return [self.subscription(s, c, states[s].channels[c]) for s, c in found if channel in (None, c)]
 
+    def unreadable(self, stack: str | None) -> Problems:
+        """Returns the problems of a stack's state file, or of all."""
+        states = self.fleet.unreadable_states
+        return Problems(problem for name in states if stack in (None, name) for problem in states[name])
+
     def subscription(self, stack: str, name: str, channel: Channel) -> Subscription:
-        """Writes down the release of each new subscriber, so that it moves only in its wave."""
-        fleet, waves = self.fleet, self.fleet.rollout.policy(stack).waves
-        target = fleet.releases.get(stack, {}).get(channel.target)
-        if not target:
-            raise InputError(f"stack '{stack}' has no release {channel.target}", hint="restore it from git")
-        members = {
-            key: member for key, member in channel.clusters.items() if key in fleet.retired or self._urgent
-        }
-        cohorts = {wave.name: Cohort(wave) for wave in waves}
-        problems = Problems()
-        for cluster in self._following.get((stack, name), ()):
+        """Sorts a channel's subscribers into waves, and writes down the release of each new one."""
+        fleet, waves, channel = self.fleet, self.fleet.rollout.policy(stack).waves, for_target(channel)
+        trouble = Problems(fleet.spoilt)
+        if not (target := fleet.releases.get(stack, {}).get(channel.target)):
+            trouble.error(f"stack '{stack}' has no release {channel.target}", None, "restore it from git")
+        cohorts, members = {wave.name: Cohort(wave) for wave in waves}, dict[str, Member]()
+        clusters = [x for x in self.following.get((stack, name), ()) if x.name not in self._unknown]
+        for cluster in clusters:
             release = subscribed_release(fleet, cluster, stack, channel)
             settled = release == channel.target == channel.finished[-1]
             members[cluster.name] = channel.clusters.get(cluster.name) or Member(
                 release=release, done=settled
             )
             if not (wave := wave_of(waves, cluster.labels)):
-                report = problems.warn if self._urgent else problems.error
-                report(
-                    f"cluster {cluster.name} follows {stack}/{name}, and is in no wave",
-                    cluster.layer.mark,
-                    "label it, or add a wave with no selector",
-                )
-            elif why := out_of_range(cluster, target):
+                message = f"cluster {cluster.name} follows {stack}/{name}, and is in no wave"
+                trouble.error(message, cluster.layer.mark, "label it, or add a wave with no selector")
+            elif target and (why := out_of_range(cluster, target)):
                 cohorts[wave.name].skipped[cluster.name] = why
             else:
                 cohorts[wave.name].clusters.append(cluster.name)
-        problems.raise_errors()
-        return Subscription(
-            stack, name, channel.model_copy(update={"clusters": members}), list(cohorts.values())
+        for key, member in sorted(channel.clusters.items()):
+            if key in self._unknown and member.wave in cohorts:
+                cohorts[member.wave].clusters.append(key)
+            elif key in self._unknown and not fleet.spoilt:
+                trouble.add(problem for problem in self.errors if problem.cluster in (key, ""))
+        following = set(members)
+        fallen = dict(self._fallen(channel, following, [*cohorts.values()]))
+        members |= {
+            key: member
+            for key, member in channel.clusters.items()
+            if key not in members and (key in fallen or self._may_come_back(key, stack, name))
+        }
+        gone = (key for key in members.keys() - following - self._unknown if key in fleet.clusters)
+        if leaving := sorted(key for key in gone if self._may_come_back(key, stack, name)):
+            trouble.warn(
+                f"the inventory takes {join_names(leaving)} off the channel, and that is not rendered", None
+            )
+        trouble.add(problem for problem in empty_wave_problems(fleet, stack) if not problem.warning)
+        channel = channel.model_copy(update={"clusters": members})
+        return Subscription(stack, name, channel, list(cohorts.values()), following, fallen, trouble)
+
+    def _may_come_back(self, key: str, stack: str, channel: str) -> bool:
+        """Tells whether a cluster that is off a channel is retired, broken, or not rendered off it yet."""
+        if not (cluster := self.fleet.clusters.get(key)) or key in self._unknown:
+            return key in self.fleet.retired or key in self._unknown
+        return (
+            rendered_choice(read_cluster_state(self._output, cluster.folder), stack).get("channel") == channel
         )
+
+    def _fallen(
+        self, channel: Channel, following: set[str], cohorts: list[Cohort]
+    ) -> Iterator[tuple[str, str]]:
+        """Yields the members that are no longer where the rollout found them, and says how."""
+        placed = {key: x for x in cohorts for key in (*x.clusters, *x.skipped)}
+        filled = {x.wave.name for x in cohorts if x.clusters}
+        # An older stackgen wrote down no waves.
+        unrecorded = bool(filled) and not any(member.wave for member in channel.clusters.values())
+        for key, member in channel.clusters.items() if channel.phase == "running" else ():
+            under_way = bool(member.moved) and not member.done
+            if key in self._unknown or not (member.wave or (unrecorded and under_way)):
+                continue
+            if key not in self.fleet.clusters:
+                if under_way or not (member.done or member.wave in filled):
+                    yield key, "retired or removed before passing"
+            elif key not in following:
+                yield key, "no longer on the channel"
+            elif key not in placed:
+                yield key, "no longer in any wave"
+            elif member.wave not in (None, placed[key].wave.name):
+                yield key, f"now in wave {placed[key].wave.name}, not {member.wave}"
+            elif under_way and key in placed[key].skipped:
+                yield key, placed[key].skipped[key]
 
     def status(self, subscription: Subscription, now: datetime) -> dict[str, Any]:
         found = describe(
             subscription.stack, subscription.name, subscription.channel, subscription.cohorts, now
         )
+        if found["phase"] == "running" and not found["reason"] and subscription.trouble:
+            found["reason"] = f"It can't move: {subscription.trouble[0].message}"
         return {**found, "masked": list(self._masked(subscription))}
 
     def _masked(self, subscription: Subscription) -> Iterator[dict[str, Any]]:
-        channel, releases = subscription.channel, self.fleet.releases[subscription.stack]
+        channel, releases = subscription.channel, self.fleet.releases.get(subscription.stack, {})
+        layering = Layering(self.fleet)
         by_release: dict[str, dict[Layer, list[str]]] = {}
-        for cluster in self._following.get((subscription.stack, subscription.name), ()):
-            member = channel.clusters[cluster.name]
-            for layer in (layer for tier in self._layering.tiers(cluster) for layer in tier):
+        for cluster in self.following.get((subscription.stack, subscription.name), ()):
+            if not (member := channel.clusters.get(cluster.name)):
+                continue
+            for layer in (layer for tier in layering.tiers(cluster) for layer in tier):
                 by_release.setdefault(member.previous or member.release, {}).setdefault(layer, []).append(
                     cluster.name
                 )
         for earlier, layers in by_release.items():
-            if earlier != channel.target and earlier in releases:
+            if earlier != channel.target and releases.keys() >= {earlier, channel.target}:
                 for layer, mark, path in masked_changes(
                     releases[earlier].layer, releases[channel.target].layer, layers
                 ):
@@ -131,31 +187,3 @@ class Subscribers:
                         **(mark or layer.mark)._asdict(),
                         "clusters": layers[layer],
                     }
-
-
-def statuses(
-    root: Path, now: datetime, stack: str | None = None, channel: str | None = None
-) -> list[dict[str, Any]]:
-    subscribers = Subscribers.find(Compiler.load(DiskFiles(root), Selection()))
-    return [subscribers.status(each, now) for each in subscribers.select(stack, channel)]
-
-
-def past_events(
-    root: Path, stack: str | None, channel: str | None, globs: tuple[str, ...]
-) -> list[dict[str, Any]]:
-    checkout = find_checkout(root)
-    if not checkout:
-        raise InputError(
-            f"{root} is not in a git repository", hint="the history is in the commits of `--commit`"
-        )
-    if stack and not (root / state_file(stack)).is_file():
-        raise InputError(
-            f"stack '{stack}' has no channels",
-            hint=suggest(stack, [f.stem for f in root.glob("rollouts/*.yaml")]),
-        )
-    return [
-        event
-        for event in trailers.history(checkout, f"{checkout.relative(root)}rollouts")
-        if stack in (None, event["stack"]) and channel in (None, event["channel"])
-        if not globs or (event["cluster"] and Selection(globs).includes(event["cluster"], None))
-    ]

@@ -19,11 +19,11 @@ _ACTOR = "Stackgen-Actor"
 _ACTORS = ("STACKGEN_ACTOR", "GITHUB_ACTOR", "GITLAB_USER_LOGIN")
 
 Events = Sequence[tuple[str, tuple[str, str, str]]]
-"""By `stack/channel`: the kind of event, its cluster or nothing, and the details."""
+"""Each has a rollout as `stack/channel`, and then the kind, the cluster or nothing, and the details."""
 
 
 def _inert(text: str) -> str:
-    """A cluster's message must not become another trailer, a mention, a closed issue or a `[skip ci]`."""
+    """Returns a message so that it can't be another trailer, a mention, a closed issue or a `[skip ci]`."""
     return " ".join(
         re.sub(r"[\0-\x1f\x7f-\x9f]", " ", redact(text)).translate(str.maketrans("[]@#", "()  ")).split()
     )
@@ -49,7 +49,7 @@ def lines(checkout: Checkout, command: str, events: Events) -> list[str]:
 
 
 def history(checkout: Checkout, path: str) -> Iterator[dict[str, Any]]:
-    """The events in the commits that touch `path`, oldest first."""
+    """Yields the events in the commits that touch `path`, oldest first."""
     if not checkout.commit_id():
         return
     for commit, time, author, message in commits_saying(checkout, f"^{_EVENT}: ", path):

@@ -11,7 +11,7 @@ from stackgen.model.inputs.rollout import DAYS, Wave, Window
 
 
 def _amount(text: str, clusters: int) -> int:
-    """Percentages round up, in whole numbers: in floating point 7% of 100 would be 8."""
+    """Returns a number of clusters, rounded up in whole numbers: in floating point 7% of 100 would be 8."""
     return -(-int(text[:-1]) * clusters // 100) if text.endswith("%") else int(text)
 
 
@@ -40,7 +40,7 @@ class Cohort:
         return timedelta(seconds=parse_duration(self.wave.deadline) or 0)
 
     def opens(self, now: datetime) -> datetime:
-        """The first moment, from `now` on, at which a cluster may start to move."""
+        """Returns the first moment, from `now` on, at which a cluster may start to move."""
         return min((_opening(window, now) for window in self.wave.windows), default=now)
 
 

@@ -58,8 +58,11 @@ class Verifier:
         Problems(p for p in compiler.problems if p.cluster).raise_errors()
         if not compiler.fleet.clusters:
             raise InputError("the inventory has no clusters", hint="add one under inventory/")
-        fleet = compiler.fleet
-        output = options.output or root / fleet.output
+        return cls.of(compiler.fleet, options.output or root / compiler.fleet.output, options, reader)
+
+    @classmethod
+    def of(cls, fleet: Fleet, output: Path, options: VerifyOptions, reader: Reader | None = None) -> Verifier:
+        """Read what the output says that a loaded fleet's clusters should hold."""
         expectations = Expectations(output)
         return cls(
             contexts={name: _context(fleet, cluster) for name, cluster in fleet.clusters.items()},

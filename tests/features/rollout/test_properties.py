@@ -9,7 +9,7 @@ from stackgen.features.rollout.actions import promote
 from stackgen.features.rollout.decide import Evidence, step
 from stackgen.features.rollout.waves import Cohort
 from stackgen.model.inputs.rollout import Channel, Member, RolloutState, Wave
-from stackgen.yamlio.documents import dump_state, read_state
+from stackgen.yamlio.documents import dump_rollouts, read_state
 
 
 def random_cohorts(chance):
@@ -81,7 +81,7 @@ def simulate(seed, healthy):
             assert len(busy) <= limit(own.wave.max_concurrency, len(own.clusters))
         if events:
             after = read_state(
-                RolloutState, dump_state(RolloutState(channels={"c": after})), "", ""
+                RolloutState, dump_rollouts(RolloutState(channels={"c": after})), "", ""
             ).channels["c"]
         channel = after
     return channel

@@ -39,8 +39,7 @@ def test_the_plan_agrees_with_the_steps_on_consent(dropping, entry, code):
     said = dropping.run("plan", "--require-consent", code=code).stderr
     assert not code or ("`rollout step` would refuse" in said and "release: base/3.0.0" in said)
     dropping.run("render")
-    dropping.report()
-    dropping.run("rollout", "step", "--reports", dropping.reports, code=code)
+    dropping.step(code=code)
 
 
 def test_a_rolled_back_release_has_nothing_ahead(dropping):

@@ -90,10 +90,13 @@ def test_rollback_returns_holds_and_removes_what_the_release_added(fleet):
 def test_the_guard_applies_to_steps_and_rollbacks(fleet):
     fleet.ship("2.0.0", "    flux: {helmRelease: {spec: {releaseName: new}}}")
     fleet.report()
-    before = fleet.tree(".")
-    fleet.run("rollout", "step", "--reports", fleet.reports, code=3)
-    assert fleet.tree(".") == before
+    before = fleet.tree()
+    assert fleet.step(code=3) == ["blocked"]
+    assert fleet.tree() == before
+    assert "destructive change" in fleet.status()["reason"]
+    assert fleet.step(code=3) == []
     fleet.step("--allow-removal", "canary/app")
+    assert fleet.status()["reason"] is None
     fleet.run("rollout", "rollback", code=3)
     fleet.run("rollout", "rollback", "--allow-removal", "canary/app")
     assert fleet.on("2.0.0") == []
@@ -251,8 +254,8 @@ def test_a_failed_way_back_leaves_the_clusters_that_never_moved(fleet, finished)
     fleet.run("gc")
     fleet.run("promote", "base", finished[-1], "--channel", "stable")
     assert fleet.step() == ["canary moved"]
-    assert fleet.step(canary="failed", code=1)[-1] == "canary returned"
-    assert (fleet.on(finished[-1]), fleet.status()["held"]) == (["prod-1", "prod-2", "prod-3"], [])
+    assert fleet.step(canary="failed", code=1)[-1] == "rolled-back"  # and not to 2.0.0, which never passed
+    assert (fleet.on(finished[-1]), fleet.status()["held"]) == (["canary", "prod-1", "prod-2", "prod-3"], [])
     assert (fleet.root / "releases/base/1.0.0").is_dir()
 
 

@@ -1,0 +1,55 @@
+"""What a move writes down of a cluster's addons: those that it adds, and those that it answers for."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from stackgen.features.rollout.evidence import fingerprint
+from stackgen.model.fleet import Fleet
+from stackgen.model.inputs.rollout import Member
+from stackgen.output.changeset import Sides
+
+
+class MovedAddon(NamedTuple):
+    old: str | None  # digest
+    new: str
+    stack: str | None
+
+
+def moved_addons(fleet: Fleet, sides: Sides) -> dict[str, MovedAddon]:
+    """Returns a cluster's addons across a render, without tenants' own, for which no release answers."""
+    if not sides.new:
+        return {}
+    old, plans = sides.old["addons"] if sides.old else {}, sides.new.compiled.plan.addons
+    return {
+        name: MovedAddon(old[name]["digest"] if name in old else None, addon["digest"], plans[name].stack)
+        for name, addon in sides.new.state["addons"].items()
+        if plans[name].stack or not fleet.tenant_of(plans[name].mark.file)
+    }
+
+
+def after_move(
+    member: Member,
+    stack: str,
+    addons: Mapping[str, MovedAddon],
+    *,
+    troubled: Collection[str],
+    carried: Collection[str],
+    rolling: Collection[str],
+) -> Member:
+    """Returns a member that has just moved, with the addons that it watches and those that were added.
+
+    It doesn't watch what was `troubled` before, what is `carried` along, or the stacks of other rollouts
+    that are `rolling` there.
+    """
+    earlier = (member.watching or "").split()
+
+    def is_watched(name: str, addon: MovedAddon) -> bool:
+        if addon.stack != stack and (name in carried or addon.stack in rolling):
+            return False
+        return addon.old != addon.new or name not in troubled or fingerprint(name, addon.new) in earlier
+
+    watching = " ".join(fingerprint(name, x.new) for name, x in addons.items() if is_watched(name, x))
+    added = [name for name, x in addons.items() if x.stack == stack and not x.old and name not in carried]
+    return member.model_copy(update={"watching": watching, "added": added})
