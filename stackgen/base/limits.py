@@ -9,6 +9,7 @@ NESTING = 100
 PATH_LENGTH = 4096
 FOLDER_LINKS = 1000  # paths that lead to one folder
 CHART_BYTES = 100 * 1024 * 1024  # as much as Helm loads
+CHART_FILE_BYTES = 5 * 1024 * 1024  # and as much as Flux loads of one file
 PHRASE_LENGTH = 65_536  # a selector, a version range or a patch's target
 
 # Aliases may multiply a file by ALIAS_FACTOR, as in Go's parser, within these bounds.

@@ -86,6 +86,7 @@ class Map(dict[str, Any]):
     places: Mapping[str, tuple[Mark, Mark]] = {}  # key and value
     parents: tuple[Any, ...] = ()  # the winner first
     spellings: Mapping[str, str] = {}  # of booleans that are not `true` or `false`
+    bare_keys: tuple[str, ...] = ()  # those that are null because nothing was written after them
     emitted: dict[str, str] | None = None  # the emitter's cache: text by indent
     json_size = 0  # likewise, once it has been measured
 

@@ -47,11 +47,10 @@ class Resource:
 
     data: Object
     mark: Mark | None
-    former: tuple[Identity, ...] = ()  # before kustomize renamed or moved it
+    former: tuple[Identity, ...] = ()  # by which kustomize still finds it, the first one first
     patched: bool = False
     made: bool = False  # by stackgen
     generated: bool = False  # its name gets a hash of its content
-    entries: dict[str, str] = field(default_factory=dict)  # the literals and env lines that a generator gives
 
 
 @dataclass
@@ -65,7 +64,8 @@ class Bundle:
     encrypted: bool = False
     templated: bool = False
     needs_namespace: bool = False  # some object takes the addon's
-    complete: bool = True  # false if kustomize will fetch more
+    complete: bool = True  # false if kustomize may make other objects than these
+    subject_patches: list[Object] | None = None  # None if subjects that name no namespace take the addon's
 
 
 @dataclass(frozen=True)

@@ -229,7 +229,7 @@ class _Builder:
         result.mark = start
         result.places = places = dict[str, tuple[Mark, Mark]]()
         merged: list[Any] = []
-        spellings = {}
+        spellings, bare = {}, []
         while type(event := self.next()) is not events.MappingEndEvent:
             key_mark = self.mark(event)
             key = self.key(event, key_mark, depth)
@@ -249,6 +249,8 @@ class _Builder:
                     result.dynamic = True
                 elif type(value) is bool and getattr(event, "value", "true") not in ("true", "false"):
                     spellings[key] = event.value
+                elif value is None and getattr(event, "value", None) == "":
+                    bare.append(key)
         for source, mark in merged:
             if not isinstance(source, Map):
                 self.report("'<<' merges a map or a list of maps", mark, "write '<<: *anchor'")
@@ -258,6 +260,8 @@ class _Builder:
                 result[key] = source[key]
                 places[key] = source.places[key]
             result.dynamic |= source.dynamic
+        if bare:
+            result.bare_keys = tuple(bare)
         if spellings:
             result.spellings = spellings
         return result

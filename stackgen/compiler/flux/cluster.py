@@ -8,6 +8,7 @@ from functools import partial
 from stackgen.base.errors import InputError, Problems
 from stackgen.compiler.flux.cache import AddonCache
 from stackgen.compiler.flux.context import FluxContext, Name
+from stackgen.compiler.flux.cycles import check_waits
 from stackgen.compiler.flux.kinds import name_of
 from stackgen.compiler.flux.kustomization import name_on_hub
 from stackgen.compiler.flux.kustomize_files import listing, to_file
@@ -35,6 +36,7 @@ def render_cluster(cluster: ClusterPlan, cache: AddonCache, problems: Problems) 
     elif cluster.spoke_namespaces is not None:
         rendered.spokes = build_spokes(context, root)
     _add_addons(cluster, context, cache, rendered, problems)
+    check_waits(cluster, rendered, problems)
     listed = [
         *filter(None, (rendered.link, rendered.spokes)),
         *(x.kustomization for x in rendered.addons.values()),

@@ -55,14 +55,18 @@ def manifest_files(addon: AddonPlan, context: FluxContext, values: list[Resource
 
 
 def _manifest_list(bundle: Bundle, namespace: str | None) -> Object:
-    fields = {"resources": bundle.resources, "components": bundle.components}
+    fields: Object = {
+        "resources": bundle.resources,
+        "components": bundle.components,
+        "patches": bundle.subject_patches,
+    }
     if bundle.needs_namespace:
         # kustomize's `namespace` field would also move the objects that name their own.
         only_unset = {
             "apiVersion": "builtin",
             "kind": "NamespaceTransformer",
             "metadata": {"name": "default-namespace", "namespace": namespace},
-            "setRoleBindingSubjects": "allServiceAccounts",
+            "setRoleBindingSubjects": "allServiceAccounts" if bundle.subject_patches is None else "none",
             "unsetOnly": True,
         }
         fields["transformers"] = [emit(only_unset)]

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from stackgen.base.errors import Mark
 from stackgen.base.tree import dig
-from stackgen.compiler.manifests.kustomize import read_inline, transform
-from stackgen.compiler.manifests.patching import apply_patch, changed
+from stackgen.compiler.manifests.entries import read_inline
+from stackgen.compiler.manifests.kinds import is_cluster_scoped
+from stackgen.compiler.manifests.patching import apply_patch, with_metadata
 from stackgen.compiler.manifests.substitution import with_names
+from stackgen.compiler.manifests.transformers import transform
 from stackgen.compiler.manifests.workloads import is_workload_patch
 from stackgen.model.plan import Object, Resource
+
+_LOCAL = "config.kubernetes.io/local-config"  # kustomize leaves such an object out
 
 
 def as_applied(resources: list[Resource], spec: Object, mark: Mark | None) -> list[Resource]:
@@ -26,8 +32,14 @@ def as_applied(resources: list[Resource], spec: Object, mark: Mark | None) -> li
     if any(config.values()):
         resources = [transform(resource, config) for resource in resources]
     if post_build := spec.get("postBuild"):
-        resources = [changed(resource, with_names(resource.data, post_build)) for resource in resources]
-    return resources
+        resources = [replace(resource, data=with_names(resource.data, post_build)) for resource in resources]
+    return [
+        with_metadata(x, namespace=None)
+        if x.data["metadata"].get("namespace") and is_cluster_scoped(x.data)
+        else x
+        for x in resources
+        if dig(x.data, "metadata", "annotations", _LOCAL) in (None, "false")
+    ]
 
 
 def applied_objects(

@@ -26,10 +26,13 @@ class Collector:
         self.files = files
         self.tree: FileTree = {}
         self.plaintext: list[tuple[str, Mark | None]] = []
+        self.undecrypted: list[tuple[str, Mark | None]] = []  # SOPS files where Flux doesn't look for them
         self.warnings = Problems()
         self.encrypted = False
         self.templated = False
-        self.complete = True
+        self.complete = True  # false if kustomize may make other objects than those found
+        self.remote = False  # it will fetch something
+        self._exact: dict[str, bytes] = {}
         self._names = names or {}
         self._documents: dict[str, list[Any]] = {}  # bases may name one file many times
         self._resources: dict[str, list[Resource]] = {}
@@ -48,6 +51,12 @@ class Collector:
         if self._objects_read > limits.OBJECTS:
             message = f"these manifests hold more than {limits.OBJECTS:,} objects"
             raise LimitError(message, mark, "split them among several addons")
+
+    def give_up(self, unknown: str, mark: Mark | None) -> None:
+        """Notes that the objects can't be worked out, and warns that the guard may miss their loss."""
+        self.complete = False
+        message = f"stackgen can't know {unknown}, so the guard may miss objects that leave this addon"
+        self.warnings.warn(message, mark, "use a patch, or check changes with --deep")
 
     def exists(self, path: str) -> bool:
         """Tells whether there is such a file, or a template that makes it."""
@@ -69,7 +78,7 @@ class Collector:
             self.tree[path] = "---\n".join(map(emit_value, documents)).encode()
         else:
             documents = read_all(text, path)
-            self.tree[path] = text.encode()
+            self.tree[path] = self._exact.get(path) or text.encode()
         if any(map(is_encrypted, documents)):
             if source != path:
                 raise InputError(
@@ -87,8 +96,11 @@ class Collector:
         self.count_objects(len(self._resources[path]), mark)
         return list(self._resources[path])
 
-    def data_file(self, path: str, mark: Mark | None) -> bytes:
-        """Returns the bytes of a file that may hold anything, such as a generator's, and keeps them."""
+    def data_file(self, path: str, mark: Mark | None, *, exact: bool = False) -> bytes:
+        """Returns the bytes of a file that may hold anything, such as a generator's, and keeps them.
+
+        Text becomes UTF-8 with LF, unless the bytes are data and so must be `exact`.
+        """
         source, content = self._read(path, mark)
         if source != path and path.endswith(SUFFIXES):
             self.documents(path, mark)
@@ -99,6 +111,8 @@ class Collector:
             content = render_text(decode(content, source), source, self._names).encode()
         elif is_encrypted_file(content):
             self.encrypted = True
+        elif exact or path in self._exact:
+            self._exact[path] = content
         elif b"\0" not in content or content.startswith((b"\xff\xfe", b"\xfe\xff")):
             with suppress(InputError):
                 content = decode(content, path).encode()

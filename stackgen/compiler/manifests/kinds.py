@@ -53,3 +53,8 @@ def is_namespaced(data: Object) -> bool:
     """
     group = group_of(data)
     return (group in _BUILT_IN or group.endswith(".toolkit.fluxcd.io")) and not is_cluster_scoped(data)
+
+
+def is_binding(data: Object) -> bool:
+    """Tells whether the object is a RoleBinding or ClusterRoleBinding that has subjects."""
+    return data["kind"] in ("RoleBinding", "ClusterRoleBinding") and isinstance(data.get("subjects"), list)

@@ -47,7 +47,7 @@ def _read_by_build(tree: FileTree, path: str) -> FileTree:
             kustomize.build(collector, unit, None, [])
         else:
             collector.objects(unit, None)
-    if not collector.complete:
+    if collector.remote:
         raise InputError(
             "it has a remote base, which the cluster would have to fetch",
             hint="vendor that base as an entry of its own",

@@ -10,6 +10,7 @@ from typing import Any
 from stackgen.base.errors import InputError, Problems, past_limit
 from stackgen.base.tree import locate
 from stackgen.compiler.resolve.addon import AddonResolver, check_kubernetes
+from stackgen.compiler.resolve.bare_keys import BareKeys
 from stackgen.compiler.resolve.layering import MergedAddon
 from stackgen.compiler.resolve.management import check_target, for_release, is_management, stand_in
 from stackgen.compiler.resolve.operators import check_certificates
@@ -51,6 +52,7 @@ class Resolver:
         self.scopes = Scopes(fleet)
         self._addons = AddonResolver(fleet, share=share)
         self.requests = Requests(fleet, self._addons)
+        self._bare_keys = BareKeys()
         self._orders: dict[tuple[Any, ...], Order] = {}
         self._served: dict[tuple[str, Stack], _Served] = {}
 
@@ -61,6 +63,8 @@ class Resolver:
         self._check_stacks(scope, stacks, problems)
         if past_limit(problems):
             problems.raise_errors()
+        layers = [stack.layer for stack in scope.stacks.values()]
+        self._bare_keys.check(layers + [layer for tier in scope.tiers for layer in tier], problems)
         own = self.scopes.settings(scope)
         wanted = list(_own_addons(scope, problems))
         waiting = held_back(scope, wanted, problems)

@@ -7,7 +7,7 @@ from typing import Any
 from stackgen.base.errors import InputError, Mark, Problems
 from stackgen.base.versions import parse_range, parse_version
 from stackgen.compiler.manifests.collect import Collector
-from stackgen.compiler.manifests.kustomize import read_inline
+from stackgen.compiler.manifests.entries import read_inline
 from stackgen.compiler.manifests.patching import apply_patch, selects
 from stackgen.compiler.manifests.secrets import holds_plaintext, patches_in_plaintext
 from stackgen.model.files import beside

@@ -126,7 +126,7 @@ def _outside(files: Files, stack: Stack, tree: FileTree) -> Iterator[str]:
 
 
 def _referred_to(path: str, content: bytes) -> Iterator[str]:
-    if posixpath.basename(path).removesuffix(".j2") not in NAMES:
+    if posixpath.basename(path).removesuffix(".j2") not in (*NAMES, "Chart.yaml", "requirements.yaml"):
         return
     with suppress(InputError):
         for _, node in walk(read_all(decode(content, path), path)):
@@ -134,6 +134,8 @@ def _referred_to(path: str, content: bytes) -> Iterator[str]:
                 isinstance(node, str)
                 and "\n" not in node
                 and "${{" not in node
-                and (target := node.split("=")[-1]).startswith("..")
+                and (target := node.split("=")[-1].removeprefix("file://").removeprefix("./")).startswith(
+                    ".."
+                )
             ):
                 yield posixpath.normpath(posixpath.join(posixpath.dirname(path), target))

@@ -56,6 +56,8 @@ def addon_changes(before: AddonState, after: AddonState) -> Iterator[Finding]:
         yield Cause(Change.RENAMED, kustomization, new=after["kustomization"]), replacement_effect(before)
     else:
         yield from _aimed_elsewhere(kustomization, before.get("remote"), after.get("remote"))
+    if before["digest"] == after["digest"]:  # an older stackgen may have read the same files otherwise
+        return
     if before.get("origin") != after.get("origin"):
         yield (
             Cause(Change.OTHER_SOURCE, new=after.get("origin", "its own folder")),

@@ -10,8 +10,7 @@ from stackgen.base.tree import as_text, dig
 from stackgen.compiler.manifests import kustomize
 from stackgen.compiler.manifests.applied import applied_objects
 from stackgen.compiler.manifests.collect import Collector
-from stackgen.compiler.manifests.kinds import is_cluster_scoped
-from stackgen.compiler.manifests.patching import with_metadata
+from stackgen.compiler.manifests.entries import read_inline
 from stackgen.model import layout
 from stackgen.model.files import Files, files_below
 from stackgen.model.flux_names import is_kustomization
@@ -67,12 +66,7 @@ def read_addon(collector: Collector, name: str, kustomization: Object) -> tuple[
         kustomize.build(collector, folder, None, [])
         resources = kustomize.build(collector, manifests, None, [])
         if transformers := kustomize.read_kustomization(collector, manifests, None).get("transformers"):
-            namespace = dig(kustomize.read_inline(transformers[0], None)[0], "metadata", "namespace")
-    for index, resource in enumerate(resources):
-        own = resource.data["metadata"].get("namespace") or namespace
-        resources[index] = with_metadata(
-            resource, namespace=None if is_cluster_scoped(resource.data) else own
-        )
+            namespace = dig(read_inline(transformers[0], None)[0], "metadata", "namespace")
     applied = applied_objects([replace(r, made=True) for r in made], resources, kustomization, applier, None)
     return RenderedAddon(kustomization, [r.data for r in made], applied, applier), namespace
 

@@ -310,6 +310,18 @@ def test_the_provider_includes_no_tenants_file(fleet, fields):
     assert "is a tenant's file" in fleet.refused("--cluster", "red-1")
 
 
+def test_a_charts_dependency_stays_in_its_folder(fleet):
+    fleet.edit("stackgen.yaml", "blue-*: [manifests,", "blue-*: [chart.path, manifests,")
+    for folder in ("stacks/base/lib", f"{BLUE}/.lib"):
+        fleet.write(f"{folder}/Chart.yaml", "{apiVersion: v2, name: lib, version: 1.0.0}")
+    needs = "dependencies: [{name: lib, repository: 'file://../.lib'}]"
+    fleet.write(f"{BLUE}/chart/Chart.yaml", f"{{apiVersion: v2, name: a, version: 1.0.0, {needs}}}")
+    tenant(fleet, "addons: {blue-web: {chart: {path: chart}, namespace: blue-web}}")
+    fleet.run("render")
+    fleet.edit(f"{BLUE}/chart/Chart.yaml", "../.lib", "../" * (BLUE.count("/") + 2) + "stacks/base/lib")
+    assert "stacks/base/lib/Chart.yaml" in fleet.refused()
+
+
 def test_a_var_that_the_provider_puts_in_a_path(fleet):
     fleet.write("stacks/base/big.yaml", "replicas: 9")
     fleet.write("stacks/base/small.yaml", "replicas: 1")

@@ -170,3 +170,21 @@ def test_clusters_that_share_an_addon_keep_their_own_settings(project):
     whole = project.tree()
     project.run("render", "--check", "--cluster", "other")
     assert whole == project.tree()
+
+
+@pytest.mark.parametrize(
+    ("above", "line"),
+    [
+        ("addons:\n  app:\n    values:\n      env:\n        # b: 2", "inventory/dev.yaml:6:7"),
+        ("addons: {app: {valuesFiles: [../more.yaml]}}", "more.yaml:1:1"),
+        ("vars:\n  env:", "inventory/dev.yaml:4:3"),
+        ("addons: {app: {values: {env: null}}}", None),
+        ("addons:\n  app:\n    values:\n      other:", None),
+    ],
+)
+def test_a_key_with_nothing_under_it_warns_of_what_it_erases(project, above, line):
+    project.write("more.yaml", "env:")
+    project.app("values: {env: {a: 1}}", top="vars: {env: [a]}")
+    project.cluster(above)
+    said = project.run("validate").stderr
+    assert f"{line}: warning: env has nothing under it" in said if line else "nothing under it" not in said

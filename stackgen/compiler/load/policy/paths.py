@@ -13,6 +13,7 @@ from stackgen.base.patterns import fits
 from stackgen.base.tree import Append, Map, Template, as_text, dig, locate
 from stackgen.compiler.load.policy.rules import Policies, Rules
 from stackgen.compiler.manifests import kustomize
+from stackgen.compiler.manifests.charts import read_chart
 from stackgen.compiler.manifests.collect import Collector
 from stackgen.compiler.templating.delimiters import Expression, split
 from stackgen.model.files import Files, beside, files_below
@@ -116,6 +117,8 @@ class FileAccess:
         if named.key == "chart":
             for inner in files_below(self._files, path, hidden=True) if self._files.is_folder(path) else ():
                 allow(inner)
+            if self._files.is_file(f"{path}/Chart.yaml"):
+                read_chart(collector.files, path)  # and the dependencies beside it
         else:
             folder, _, name = path.rpartition("/")
             for unit in kustomize.units(collector, folder if name in kustomize.NAMES else path):

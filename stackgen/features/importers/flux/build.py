@@ -88,7 +88,7 @@ def build(files: Mapping[str, bytes], spec: Object, run: Kustomize) -> Build:
     files = overlaid(files, {path: emit(config).encode()})
     collector = _NoTemplates(TreeFiles(files))
     kustomize.build(collector, folder, None, [])
-    if not collector.complete:
+    if collector.remote:
         raise RemoteBaseError("a plugin's configuration")
     used = {name: files[name] for name in collector.tree}
     asked = texts(config.get("buildMetadata"))

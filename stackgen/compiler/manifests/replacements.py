@@ -1,0 +1,117 @@
+"""What a kustomization's `replacements` do to objects' maps. Lists are not followed."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from stackgen.base import limits
+from stackgen.base.errors import Mark
+from stackgen.base.tree import as_text, dig
+from stackgen.compiler.manifests.collect import Collector
+from stackgen.compiler.manifests.entries import entries
+from stackgen.compiler.manifests.patching import has_labels, identities, selects_identity
+from stackgen.model.plan import Object, Resource
+
+_NAME = "metadata.name"
+_STEP = re.compile(r"\[([^\]]*)\]|((?:\\\.|[^.])+)")
+_IDENTITY = ("apiVersion", "kind", "metadata", "subjects")
+_ID_FIELDS = ("group", "version", "kind", "name", "namespace")
+
+
+def apply_replacement(
+    collector: Collector, resources: list[Resource], replacement: Any, mark: Mark | None
+) -> list[Resource]:
+    """Returns the objects after one replacement, and tells `collector` if that may miss a change of name."""
+    value = _value(resources, replacement)
+    for target, _ in entries(replacement, "targets"):
+        paths = [_steps(path) for path, _ in entries(target, "fieldPaths")] or [_steps(_NAME)]
+        resources = list(resources)
+        for index in (index for index, each in enumerate(resources) if _is_target(target, each, mark)):
+            for path in paths:
+                old = resources[index]
+                new = _combined(dig(old.data, *path), value, target.get("options"))
+                if path[0] in _IDENTITY and (new is None or len(path) == 1 or _in_list(old.data, path)):
+                    collector.give_up(f"what this replacement puts into {'.'.join(path)}", mark)
+                elif not _in_list(old.data, path):  # an unknown value takes the old one away
+                    resources[index] = replace(old, data=_with(old.data, path, new), patched=True)
+    return resources
+
+
+def _steps(path: Any) -> list[str]:
+    found = _STEP.findall(as_text(path)[: limits.PHRASE_LENGTH].removeprefix("."))[: limits.NESTING]
+    return [bracketed or plain.replace("\\.", ".") for bracketed, plain in found] or [""]
+
+
+def _value(resources: list[Resource], replacement: Any) -> Any:
+    """Returns the scalar that is copied, or None if it is not known."""
+    if not isinstance(source := dig(replacement, "source"), dict):
+        given = dig(replacement, "sourceValue")
+        return None if given is None else as_text(given)
+    wanted = {key: re.escape(as_text(source[key])) for key in _ID_FIELDS if source.get(key)}
+    found = [resource for resource in resources if _has_identity(wanted, resource, None)]
+    value = dig(found[0].data, *_steps(source.get("fieldPath") or _NAME)) if len(found) == 1 else None
+    if value is None or isinstance(value, dict | list):
+        return None
+    if delimiter := dig(source, "options", "delimiter"):
+        return dict(enumerate(as_text(value).split(as_text(delimiter)))).get(_index(source["options"]))
+    return value
+
+
+def _index(options: Object) -> int:
+    return index if isinstance(index := options.get("index"), int) else 0
+
+
+def _combined(old: Any, value: Any, options: Any) -> Any:
+    if value is None or not (delimiter := dig(options, "delimiter")):
+        return as_text(value) if value is not None and isinstance(old, str) else value
+    parts, index = as_text(old or "").split(as_text(delimiter)), _index(options)
+    parts[max(index, 0) : max(index + 1, 0)] = [as_text(value)]
+    return as_text(delimiter).join(parts)
+
+
+def _has_identity(selector: Object, resource: Resource, mark: Mark | None) -> bool:
+    return any(selects_identity(selector, resource.data, [each], mark) for each in identities(resource))
+
+
+def _is_target(target: Any, resource: Resource, mark: Mark | None) -> bool:
+    def rejects(selector: Any) -> bool:
+        if not isinstance(selector, dict):
+            return False
+        by_labels = selector.get("labelSelector") or selector.get("annotationSelector")
+        return bool(by_labels and has_labels(selector, resource.data, mark)) or (
+            any(map(selector.get, _ID_FIELDS)) and _has_identity(selector, resource, mark)
+        )
+
+    select = dig(target, "select")
+    return (
+        isinstance(select, dict)
+        and has_labels(select, resource.data, mark)
+        and _has_identity(select, resource, mark)
+        and not any(rejects(selector) for selector, _ in entries(target, "reject"))
+    )
+
+
+def _in_list(data: Any, path: list[str]) -> bool:
+    """Tells whether a path leads through anything but maps, be they there or still to be made."""
+    for step in path:
+        if (
+            not isinstance(data, dict | None)
+            or step == "*"
+            or (data is None and ("=" in step or step.isdigit()))
+        ):
+            return True
+        data = dig(data, step)
+    return False
+
+
+def _with(data: Any, path: list[str], value: Any) -> Any:
+    if not path:
+        return value
+    inner = _with(dig(data, path[0]), path[1:], value)
+    return {
+        key: item
+        for key, item in {**(data or {}), path[0]: inner}.items()
+        if item is not None or key != path[0]
+    }
