@@ -12,7 +12,7 @@ from stackgen.base.tree import as_text, dig
 from stackgen.compiler.manifests.collect import Collector
 from stackgen.compiler.manifests.entries import entries
 from stackgen.compiler.manifests.patching import has_labels, identities, selects_identity
-from stackgen.model.plan import Object, Resource
+from stackgen.model.plan import Object, Resource, identify
 
 _NAME = "metadata.name"
 _STEP = re.compile(r"\[([^\]]*)\]|((?:\\\.|[^.])+)")
@@ -50,13 +50,17 @@ def _value(resources: list[Resource], replacement: Any) -> Any:
         given = dig(replacement, "sourceValue")
         return None if given is None else as_text(given)
     wanted = {key: re.escape(as_text(source[key])) for key in _ID_FIELDS if source.get(key)}
-    found = [resource for resource in resources if _has_identity(wanted, resource, None)]
+    found = [resource for resource in resources if _is_source(wanted, resource)]
     value = dig(found[0].data, *_steps(source.get("fieldPath") or _NAME)) if len(found) == 1 else None
     if value is None or isinstance(value, dict | list):
         return None
     if delimiter := dig(source, "options", "delimiter"):
         return dict(enumerate(as_text(value).split(as_text(delimiter)))).get(_index(source["options"]))
     return value
+
+
+def _is_source(wanted: Object, resource: Resource) -> bool:
+    return any(selects_identity(wanted, resource.data, [each], None) for each in identities(resource))
 
 
 def _index(options: Object) -> int:
@@ -71,8 +75,11 @@ def _combined(old: Any, value: Any, options: Any) -> Any:
     return as_text(delimiter).join(parts)
 
 
-def _has_identity(selector: Object, resource: Resource, mark: Mark | None) -> bool:
-    return any(selects_identity(selector, resource.data, [each], mark) for each in identities(resource))
+def _is_selected(selector: Object, resource: Resource, mark: Mark | None) -> bool:
+    """Matches a target's selector, to which an object that has no namespace yet is not in `default`."""
+    present = identify(resource.data)
+    names = identities(resource) if present.namespace or not selector.get("namespace") else resource.former
+    return any(selects_identity(selector, resource.data, [each], mark) for each in names)
 
 
 def _is_target(target: Any, resource: Resource, mark: Mark | None) -> bool:
@@ -81,14 +88,14 @@ def _is_target(target: Any, resource: Resource, mark: Mark | None) -> bool:
             return False
         by_labels = selector.get("labelSelector") or selector.get("annotationSelector")
         return bool(by_labels and has_labels(selector, resource.data, mark)) or (
-            any(map(selector.get, _ID_FIELDS)) and _has_identity(selector, resource, mark)
+            any(map(selector.get, _ID_FIELDS)) and _is_selected(selector, resource, mark)
         )
 
     select = dig(target, "select")
     return (
         isinstance(select, dict)
         and has_labels(select, resource.data, mark)
-        and _has_identity(select, resource, mark)
+        and _is_selected(select, resource, mark)
         and not any(rejects(selector) for selector, _ in entries(target, "reject"))
     )
 

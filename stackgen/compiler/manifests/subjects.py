@@ -52,7 +52,9 @@ def subject_patches(objects: list[Resource], home: str, *, complete: bool) -> li
         x.namespace == home and not (_is_renamed(x) and (shadowed or not x.followed)) for x in subjects
     ):
         return None
-    return [_patch(subject, objects) for subject in subjects if not subject.followed]
+    left = (subject for subject in subjects if not subject.followed)
+    # To a RoleBinding no namespace means its own, which is safer than a guess.
+    return [_patch(x, objects) for x in left if complete or x.binding.data["kind"] != "RoleBinding"]
 
 
 def _is_renamed(subject: _Subject) -> bool:

@@ -15,7 +15,7 @@ KNOWN_TO_HAVE_NO_NAMESPACE = ("ClusterRoleBinding", "ClusterIssuer")
 
 
 def expected(before):
-    """Returns the objects with a namespace for each that had none, and None for each subject's to come."""
+    """Returns the objects with a namespace for each that had none."""
     for data in before:
         if data["kind"] != "ClusterRoleBinding":
             data["metadata"].setdefault("namespace", HOME)
@@ -61,6 +61,9 @@ def test_random_kustomizations(project, kustomize, seed):
             if "namespace" not in was and "namespace" in now:
                 assert now["namespace"] == HOME or (now["name"], now["namespace"]) in accounts
                 was["namespace"] = now["namespace"]
+                if old["kind"] == "RoleBinding" and now["namespace"] == HOME != old["metadata"]["namespace"]:
+                    # Only with that namespace can the binding see its account, whose new name then follows.
+                    was["name"] = now["name"] if (now["name"], HOME) in accounts else was["name"]
             assert "namespace" in now or not knows or new["kind"] == "RoleBinding"
     assert after == before
     if knows:
