@@ -26,7 +26,7 @@ from stackgen.deep.tools.runner import ProgramError, Runner
 from stackgen.model.files import inner_path
 from stackgen.model.flux_names import is_kustomization, is_release, namespace_for, placement
 from stackgen.model.flux_versions import Quirk
-from stackgen.model.layout import RELEASE_FILE
+from stackgen.model.layout import CLUSTER_LABEL, RELEASE_FILE, ROOT_FOLDER
 from stackgen.model.lock import source_key
 from stackgen.model.masking import masked
 from stackgen.model.plan import Identity, Object, identify
@@ -138,6 +138,8 @@ class AddonBuild:
             ]
         spec = self._with_images(nested["spec"])
         source = find_source(spec.get("sourceRef"), nested, neighbours)
+        if _reads_own_output(source, spec):
+            return []
         content = self._sources.fetch(source, None, self._given.mirrors)
         if source["spec"].get("ignore") or source["spec"].get("include") or ".sourceignore" in content.files:
             self._add_remark(gap("the source's ignore and include rules are not applied", at=("source",)))
@@ -247,6 +249,12 @@ class AddonBuild:
 
 def _objects(documents: list[Document]) -> list[Object]:
     return [data for document in documents for data in document.objects]
+
+
+def _reads_own_output(source: Object, spec: Object) -> bool:
+    """Tells whether a Kustomization is another cluster's root. That cluster is checked from its inputs."""
+    cluster = dig(source, "metadata", "labels", CLUSTER_LABEL)
+    return bool(cluster) and str(spec.get("path")).endswith(f"/{cluster}/{ROOT_FOLDER}")
 
 
 def _placed(item: Item) -> Object:

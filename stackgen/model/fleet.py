@@ -18,6 +18,8 @@ from stackgen.model.inputs.rollout import RolloutSettings, RolloutState
 from stackgen.model.layout import folder_of
 from stackgen.model.lock import Lock
 
+WORKING_COPY = "working-copy"  # in `prepare`, in the place of a release
+
 
 class ValuesFile(Dynamic):
     """A values file that differs by cluster: its path holds an expression, or it is a template."""

@@ -6,7 +6,7 @@ import hashlib
 import posixpath
 from collections.abc import Iterable
 
-from stackgen.base.tree import dig
+from stackgen.base.tree import as_text, dig
 from stackgen.model.plan import Object
 
 CLUSTER_API = "cluster.x-k8s.io"
@@ -33,6 +33,23 @@ def is_cluster(data: Object) -> bool:
 def is_load_balancer(data: Object) -> bool:
     """Tells whether the object is a Service that holds an outside address."""
     return (data["apiVersion"], data["kind"], dig(data, "spec", "type")) == ("v1", "Service", "LoadBalancer")
+
+
+def topology_version(data: Object) -> str | None:
+    """Returns the Kubernetes version of a Cluster API Cluster that is made from a class, or else None."""
+    version = dig(data, "spec", "topology", "version") if is_cluster(data) else None
+    return as_text(version) if version else None
+
+
+def worker_pools(cluster: Object) -> list[str]:
+    """Names the worker pools in a Cluster's topology, each after its kind."""
+    found = []
+    for kind, key in (("MachineDeployment", "machineDeployments"), ("MachinePool", "machinePools")):
+        pools = dig(cluster, "spec", "topology", "workers", key)
+        found += [
+            f"{kind} {as_text(dig(pool, 'name'))}" for pool in (pools if isinstance(pools, list) else ())
+        ]
+    return sorted(found)
 
 
 def namespace_patches(namespace: str | None) -> list[Object]:

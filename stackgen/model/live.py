@@ -140,6 +140,14 @@ class Live:
         return self.spec.get("kubeConfig")
 
     @property
+    def waits_for_cluster(self) -> bool:
+        """Tell whether this is a Kustomization that checks a Cluster API Cluster, and is not ready."""
+        return self.condition("Ready").status != "True" and any(
+            check.get("kind") == "Cluster" and check["apiVersion"].startswith("cluster.x-k8s.io/")
+            for check in self.spec.get("healthCheckExprs", ())
+        )
+
+    @property
     def digest(self) -> str | None:
         return dig(self.spec, "commonMetadata", "annotations", layout.DIGEST)  # type: ignore[no-any-return]
 

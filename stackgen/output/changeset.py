@@ -19,6 +19,7 @@ from stackgen.output.folder import Delta, Folder
 from stackgen.output.guard.allow_removal import apply_consents, mark_consents_used
 from stackgen.output.guard.hubs import HubContract, check_contracts, contract_of, folder_losses, stranded
 from stackgen.output.guard.losses import find_losses
+from stackgen.output.guard.machines import unkept_releases
 from stackgen.output.guard.order import order_hazards
 from stackgen.output.guard.reach import outside_rollouts
 from stackgen.output.known import KnownOutput, find_known_output
@@ -199,6 +200,7 @@ class _Comparer:
                 if old
                 else self._unknown(change, previous)
             )
+            losses += unkept_releases(change.folder, old, new.state, self.compiler.fleet, ()) if old else ()
             change.losses = apply_consents(losses, old, new.state, self.compiler.fleet)
             change.hazards = [*order_hazards(old, new.state, kinds)] if old else []
             change.subscribed = outside_rollouts(old, new.state, resynced=SYNC_FILE in change.delta.writes)
@@ -222,6 +224,7 @@ class _Comparer:
                 if old
                 else self._unknown(change, previous)
             )
+            losses += unkept_releases(path, old, None, fleet, self.known.removed) if old else ()
             change.losses = apply_consents(losses, old, None, fleet)
         if self.review:
             change.review = self.review(change, Sides(folder, old, None))

@@ -85,6 +85,10 @@ addons:
             - apiVersion: cluster.x-k8s.io/v1beta2
               kind: Cluster
               current: status.conditions.exists(c, c.type == 'ControlPlaneInitialized' && c.status == 'True')
+              failed: >-
+                status.conditions.exists(c, c.type == 'TopologyReconciled' && c.status == 'False'
+                && c.reason == 'ReconcileFailed'
+                && (!has(c.observedGeneration) || c.observedGeneration == metadata.generation))
 
   # Ready once every machine runs this release. Rollouts wait for it, and no addon does.
   cluster-ready:
@@ -111,6 +115,9 @@ addons:
                 && !status.conditions.exists(c, c.type == 'RollingOut' && c.status == 'True')
               failed: >-
                 status.conditions.exists(c, c.type == 'RemoteConnectionProbe' && c.status == 'False')
+                || status.conditions.exists(c, c.type == 'TopologyReconciled' && c.status == 'False'
+                && c.reason == 'ReconcileFailed'
+                && (!has(c.observedGeneration) || c.observedGeneration == metadata.generation))
 
   # Nodes are tainted until both of the next two run, so neither waits for the other.
   cilium:

@@ -73,6 +73,10 @@ addons:
             - apiVersion: << management.api_version | yaml >>
               kind: Cluster
               current: status.conditions.exists(c, c.type == 'ControlPlaneInitialized' && c.status == 'True')
+              failed: >-
+                status.conditions.exists(c, c.type == 'TopologyReconciled' && c.status == 'False'
+                && c.reason == 'ReconcileFailed'
+                && (!has(c.observedGeneration) || c.observedGeneration == metadata.generation))
 
   # Ready once every machine runs this release. Rollouts wait for it, and no addon does.
   cluster-ready:
@@ -99,6 +103,9 @@ addons:
                 && !status.conditions.exists(c, c.type == 'RollingOut' && c.status == 'True')
               failed: >-
                 status.conditions.exists(c, c.type == 'RemoteConnectionProbe' && c.status == 'False')
+                || status.conditions.exists(c, c.type == 'TopologyReconciled' && c.status == 'False'
+                && c.reason == 'ReconcileFailed'
+                && (!has(c.observedGeneration) || c.observedGeneration == metadata.generation))
 <% for name, settings in addons.items() %>
 
   << name | yaml >>:

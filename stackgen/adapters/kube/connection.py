@@ -13,14 +13,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import urllib3
-from kubernetes.client import ApiClient, Configuration
+from kubernetes.client import Configuration
 from kubernetes.client.exceptions import ApiException
 from kubernetes.config.kube_config import KubeConfigLoader
 from pydantic_core import from_json
 
 from stackgen.adapters.kube.failure import ReadError, scrub
 from stackgen.adapters.kube.kubeconfig import Context
+from stackgen.adapters.kube.oidc import id_token
 from stackgen.adapters.kube.plugin import Credential, run_plugin
+from stackgen.adapters.kube.transport import open_client
 from stackgen.base.tree import as_text, dig
 from stackgen.model.report import now
 
@@ -28,6 +30,7 @@ T = TypeVar("T")
 
 PAGE = 200
 _RESTARTS = 2
+_RETRIES = 10  # as many as kubectl makes
 _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _INLINE = ("certificate-authority", "client-certificate", "client-key")
 
@@ -77,7 +80,7 @@ class Connection:
 
     def __enter__(self) -> Connection:
         try:
-            self._client = ApiClient(self._configuration())
+            self._client = self._open()
         except ReadError:
             raise
         except Exception as error:  # its message may quote the kubeconfig
@@ -127,6 +130,9 @@ class Connection:
         """Return the `groups` of `/apis`, or the `resources` of one group's version."""
         return self._get(path, [], key)[key] or []
 
+    def _open(self) -> Any:
+        return open_client(self._configuration(), self._context.cluster.get("proxy-url"))
+
     def _configuration(self) -> Any:
         cluster, user = dict(self._context.cluster), dict(self._context.user)
         if user.pop("exec", None) and not user.get("token"):
@@ -136,6 +142,9 @@ class Connection:
                 user = {key: value for key, value in user.items() if not key.startswith("client-")}
                 user["client-certificate"] = self._file(credential.certificate.encode())
                 user["client-key"] = self._file(credential.key.encode())
+        if dig(user, "auth-provider", "name") == "oidc":
+            user = {key: value for key, value in user.items() if key != "auth-provider"}
+            user["token"] = id_token(self._context, self._seconds_left())
         for part in (cluster, user):
             for key in _INLINE:
                 if data := part.pop(f"{key}-data", None):
@@ -182,6 +191,34 @@ class Connection:
         return ReadError("Timeout", f"{self._server} did not answer in time", hint)
 
     def _get(self, path: str, query: list[tuple[str, Any]], key: str = "items") -> Any:
+        status, body = self._ask_patiently(path, query)
+        if status == 401 and "exec" in self._context.user:  # its last answer may have been revoked
+            self._credentials.forget(self._context)
+            self._client.rest_client.close()
+            self._client = self._open()
+            status, body = self._ask_patiently(path, query)
+        try:
+            data = from_json(body)  # twice as fast as json.loads, and the keys are shared
+        except ValueError:
+            data = None
+        if status != 200 or not isinstance(data, dict) or key not in data:
+            raise self._refusal(status, path, scrub(str(dig(data, "message") or ""), self._secrets))
+        return data
+
+    def _ask_patiently(self, path: str, query: list[tuple[str, Any]]) -> tuple[int, bytes]:
+        """Return a status and a body, asking again while a busy server names a wait that is short enough."""
+        for _ in range(_RETRIES):
+            status, wait, body = self._ask(path, query)
+            if (
+                not (status == 429 or status >= 500)
+                or not wait.isdecimal()
+                or int(wait) >= self._seconds_left()
+            ):
+                break
+            time.sleep(int(wait))
+        return status, body
+
+    def _ask(self, path: str, query: list[tuple[str, Any]]) -> tuple[int, str, bytes]:
         left = self._seconds_left()
         headers = {"Accept": "application/json"}
         if acting_as := self._context.user.get("as"):
@@ -191,16 +228,9 @@ class Connection:
                 "GET", path, None, query, headers, auth_settings=["BearerToken"]
             )
             response = self._client.call_api(*request, _request_timeout=(left, left))
-            body = response.read()
+            return response.status, response.headers.get("Retry-After", ""), response.read()
         except (urllib3.exceptions.HTTPError, ApiException, OSError, ValueError) as error:
             raise self._network_failure(error) from None
-        try:
-            data = from_json(body)  # twice as fast as json.loads, and the keys are shared
-        except ValueError:
-            data = None
-        if response.status != 200 or not isinstance(data, dict) or key not in data:
-            raise self._refusal(response.status, path, scrub(str(dig(data, "message") or ""), self._secrets))
-        return data
 
     def _network_failure(self, error: Exception) -> ReadError:
         said = scrub(str(error).rpartition(">: ")[2].rpartition("): ")[2], self._secrets)

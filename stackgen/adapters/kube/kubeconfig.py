@@ -25,6 +25,7 @@ class Context:
     name: str
     cluster: dict[str, Any]
     user: dict[str, Any]
+    origin: tuple[Path, str] | None = None  # the file that holds the user, and its name there
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Kubeconfig:
         current = ""
         entries: dict[str, dict[str, list[_Entry]]] = {"cluster": {}, "user": {}, "context": {}}
         for path in paths:
-            document = _read(path)
+            document = _read(path.read_bytes(), path)
             current = current or as_text(document.get("current-context") or "")
             for kind, known in entries.items():
                 listed = document.get(f"{kind}s")
@@ -83,8 +84,12 @@ class Kubeconfig:
             hint = suggest(name, contexts, "add it to the kubeconfig, or set `context` on the cluster")
             raise ReadError("UnknownContext", f"the kubeconfig has no context '{name}'", hint, stalled=True)
         entry = contexts[name][0]
-        user = self._named("user", name, entry) if entry.body.get("user") else {}
-        return Context(name, self._named("cluster", name, entry), user)
+        if not entry.body.get("user"):
+            return Context(name, self._named("cluster", name, entry), {})
+        user, called = self._named("user", name, entry), as_text(entry.body["user"])
+        return Context(
+            name, self._named("cluster", name, entry), user, (self._entries["user"][called][0].file, called)
+        )
 
     def _named(self, kind: str, context: str, referrer: _Entry) -> dict[str, Any]:
         name = as_text(referrer.body.get(kind))
@@ -104,10 +109,16 @@ class Kubeconfig:
         return own.body
 
 
-def _read(path: Path) -> Any:
+def user_in(content: bytes, path: Path, name: str) -> Any:
+    """Return a user as one file has it, with the places of its fields."""
+    users = _read(content, path).get("users") or ()
+    return next((dig(entry, "user") for entry in users if as_text(dig(entry, "name")) == name), None)
+
+
+def _read(content: bytes, path: Path) -> Any:
     name = str(path.absolute())
     try:
-        return read_map(decode(path.read_bytes(), name), name, Dialect.MANIFEST)
+        return read_map(decode(content, name), name, Dialect.MANIFEST)
     except InputError as error:  # its message may quote a token
         raise InputError("this kubeconfig is not valid YAML", error.problems[0].mark, "correct it") from None
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 
-from stackgen.adapters.kube.connection import Connection, NotServedError
+from stackgen.adapters.kube.connection import Connection, ForbiddenError, NotServedError
 from stackgen.model.live import Live, Snapshot
 
 _SOURCES = "/apis/source.toolkit.fluxcd.io/v1"
@@ -17,6 +18,7 @@ PATHS = {
     "Bucket": f"{_SOURCES}/buckets",
     "HelmChart": f"{_SOURCES}/helmcharts",
 }
+_CLUSTERS = "/apis/cluster.x-k8s.io/v1beta2/clusters"
 # These are always read, and never from a cache. The other sources only explain what these show.
 _DECISIVE = ("Kustomization", "HelmRelease", "GitRepository")
 
@@ -32,6 +34,11 @@ def take_snapshot(connection: Connection) -> Snapshot:
             if "chart" in live.spec:
                 wanted.add("HelmChart")
         snapshot.kinds |= {kind} & wanted
+    if any(live.waits_for_cluster for live in snapshot.objects.values()):
+        with suppress(ForbiddenError, NotServedError):  # they only explain what Flux shows
+            for live in connection.collect(_CLUSTERS, partial(Live.parse, "Cluster"), cached=True):
+                snapshot.add(live)
+            snapshot.kinds.add("Cluster")
     return snapshot
 
 

@@ -13,6 +13,7 @@ from httpx_retries import Retry, RetryTransport
 
 from stackgen import __version__
 from stackgen.adapters.remote.credentials import private_authorities
+from stackgen.adapters.trust import trust_as_go_does
 from stackgen.base import limits
 from stackgen.base.errors import ExternalError
 
@@ -161,7 +162,7 @@ class Web:
         host = url.netloc.decode()
         with self._lock:
             if host not in self._clients:
-                trust = httpx.create_ssl_context()
+                trust = trust_as_go_does(httpx.create_ssl_context())
                 trust.load_default_certs()
                 for file in private_authorities(host):
                     trust.load_verify_locations(file)

@@ -20,7 +20,7 @@ from stackgen.compiler.resolve.requests import Requests
 from stackgen.compiler.resolve.schema import check_vars
 from stackgen.compiler.resolve.scope import Scope
 from stackgen.compiler.resolve.scopes import Scopes
-from stackgen.compiler.resolve.spokes import spoke_of
+from stackgen.compiler.resolve.spokes import made_version, spoke_of
 from stackgen.compiler.resolve.waiting import held_back
 from stackgen.model.fleet import Cluster, Fleet, Stack, StackRef
 from stackgen.model.flux_versions import NEWEST, dotted, parse_flux_version
@@ -73,6 +73,12 @@ class Resolver:
         releases = self.scopes.releases_for(scope, problems)
         on_hub = self._add_management(cluster, releases, planned, problems)
         addons = self._in_order(cluster, planned, on_hub, problems)
+        if scope.spoke and (made := made_version(cluster.name, addons.values())) not in (
+            None,
+            cluster.kubernetes,
+        ):
+            cluster = replace(cluster, kubernetes=made)
+            _check_ranges(cluster, scope.stacks.values(), addons.values(), problems)
         check_certificates(addons, cluster, problems)
 
         driver = self.scopes.hub(cluster.hub)[1] if cluster.hub else own
@@ -225,6 +231,18 @@ class Resolver:
                     tuple(other for other in names if other not in on_hub) for names in edges
                 )
         return {name: addons[name] for name in order if name not in on_hub}
+
+
+def _check_ranges(
+    cluster: Cluster, stacks: Iterable[Stack], addons: Iterable[AddonPlan], problems: Problems
+) -> None:
+    """Check the `kubernetes` ranges again, once a stack has said which version it makes."""
+    for stack in stacks:
+        with problems.catching():
+            check_kubernetes(cluster, stack.kubernetes, f"stack '{stack.name}'", stack.document)
+    for addon in addons:
+        with problems.catching(addon.name):
+            check_kubernetes(cluster, addon.spec.kubernetes, f"'{addon.name}'", addon.settings)
 
 
 def _own_addons(scope: Scope, problems: Problems) -> Iterator[MergedAddon]:

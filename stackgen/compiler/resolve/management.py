@@ -11,7 +11,7 @@ from stackgen.base.tree import as_text, is_dynamic, locate
 from stackgen.compiler.resolve.choice import choose, out_of_range
 from stackgen.compiler.resolve.layering import Layering, MergedAddon
 from stackgen.compiler.resolve.scope import Scope
-from stackgen.model.fleet import Cluster, Fleet, Hub, Stack, StackRef
+from stackgen.model.fleet import WORKING_COPY, Cluster, Fleet, Hub, Stack, StackRef
 from stackgen.model.inputs.fields import check_addon_name
 from stackgen.model.inputs.rollout import Member
 from stackgen.model.plan import AddonPlan
@@ -89,7 +89,12 @@ def _prepared(fleet: Fleet, hub: Cluster, problems: Problems) -> Iterator[Stack]
         for index, version in enumerate(versions if isinstance(versions, list) else ()):
             mark = locate(hub.document, "prepare", name, index)
             with problems.catching():
-                yield choose(fleet, hub, name, StackRef(as_text(version), mark=mark))
+                unreleased = (
+                    version == WORKING_COPY
+                    and name in fleet.stacks
+                    and version not in fleet.releases.get(name, ())
+                )
+                yield choose(fleet, hub, name, StackRef(None if unreleased else as_text(version), mark=mark))
 
 
 def for_release(addons: dict[str, AddonPlan], stack: Stack) -> dict[str, AddonPlan]:

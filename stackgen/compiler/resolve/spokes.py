@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from stackgen.base.errors import InputError
 from stackgen.base.tree import as_text, locate
+from stackgen.base.versions import parse_version
 from stackgen.model.fleet import Cluster
-from stackgen.model.flux_names import CLUSTER_API, is_cluster
+from stackgen.model.flux_names import CLUSTER_API, is_cluster, topology_version
 from stackgen.model.inputs.documents import FluxSettings, KubeconfigSecret
 from stackgen.model.inputs.fields import check_namespace
 from stackgen.model.inputs.validation import validate
@@ -52,3 +53,18 @@ def protect_clusters(addon: AddonPlan) -> None:
         metadata = {"name": "any", "annotations": {PRUNE: "disabled"}}
         patch = emit({"apiVersion": "v1", "kind": "Any", "metadata": metadata})
         addon.patches.append({"patch": patch, "target": {"group": CLUSTER_API, "kind": "Cluster"}})
+
+
+def made_version(spoke: str, addons: Iterable[AddonPlan]) -> str | None:
+    """Returns the Kubernetes version that a spoke's addons ask of Cluster API, if they make the spoke.
+
+    Its Cluster is the one of its name, or else the only one.
+    """
+    versions = {
+        resource.data["metadata"]["name"]: version.removeprefix("v")
+        for addon in addons
+        if addon.bundle and addon.spec.target == "hub"
+        for resource in addon.bundle.objects
+        if (version := topology_version(resource.data)) and parse_version(version)
+    }
+    return next(iter(versions.values())) if len(versions) == 1 else versions.get(spoke)

@@ -259,8 +259,8 @@ class ClusterDocument(InventoryDocument):
     )
     prepare: dict[str, list[Text]] = Field(
         {},
-        description="On a hub: by stack, the releases whose management addons it installs before a spoke "
-        "uses them.",
+        description="On a hub: by stack, the releases whose management addons it holds though no spoke "
+        "uses them, or not yet. `working-copy` stands for the stack itself.",
     )
     facts: dict[str, Any] = Field(
         {}, description="What is known about the cluster. Expressions read it as `cluster.facts`."

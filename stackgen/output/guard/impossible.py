@@ -11,15 +11,17 @@ from stackgen.output.state.cluster_state import AddonState
 
 
 def bad_upgrades(before: AddonState, after: AddonState) -> Iterator[Finding]:
-    """Yield the Cluster API Clusters that would go back or skip a Kubernetes minor version."""
+    """Yield the Cluster API Clusters that would get a lower Kubernetes version, or skip a minor one."""
     for name, was in before.get("topologies", {}).items():
         now = after.get("topologies", {}).get(name, was)
         old, new = parse_version(was), parse_version(now)
-        if not old or not new or old.numbers[:2] == new.numbers[:2]:
+        if not old or not new or (old.numbers[:2] == new.numbers[:2] and old.numbers <= new.numbers):
             continue
         major, minor = old.numbers[:2]
         cause = Cause(Change.KUBERNETES_VERSION, name, was, now)
-        if new.numbers < old.numbers:
+        if old.numbers[:2] == new.numbers[:2]:
+            yield cause, Consequence(Effect.PATCH_DOWNGRADE)
+        elif new.numbers < old.numbers:
             yield cause, Consequence(Effect.MINOR_DOWNGRADE)
         elif new.numbers[:2] != (major, minor + 1):
             yield cause, Consequence(Effect.MINOR_SKIPPED)

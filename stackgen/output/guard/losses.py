@@ -9,6 +9,7 @@ from stackgen.model.loss import IMPOSSIBLE, Cause, Change, ConsentStatus, Conseq
 from stackgen.model.plan import ClusterPlan
 from stackgen.output.guard.effects import addon_changes, deletion_effect, replacement_effect
 from stackgen.output.guard.impossible import bad_upgrades, changed_sides, skipped_minors
+from stackgen.output.guard.machines import dropped_pools
 from stackgen.output.guard.objects import object_losses
 from stackgen.output.guard.renames import under_new_names
 from stackgen.output.state.cluster_state import AddonState, ClusterState, rendered_choice
@@ -26,7 +27,10 @@ def find_losses(old: ClusterState, new: ClusterState, plan: ClusterPlan, kinds: 
         elif after is None:
             losses.append(_removal(name, before, plan, _older_stacks(old, new)))
         elif after != before:
-            losses += [Loss(cluster, name, *finding) for finding in addon_changes(before, after)]
+            losses += [
+                Loss(cluster, name, *finding)
+                for finding in (*addon_changes(before, after), *dropped_pools(before, after))
+            ]
             refused = [*bad_upgrades(before, after), *(changed_sides(before, after) if plan.spoke else ())]
             refused += skipped_minors(before, after, plan.addons[name].spec.max_minor_step)
             losses += [Loss(cluster, name, *finding, consent=IMPOSSIBLE) for finding in refused]

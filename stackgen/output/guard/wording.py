@@ -43,6 +43,8 @@ _CHANGES = {
     Change.ADDON_VERSION: "it goes from {old} to {new}, and its maxMinorStep is {subject}",
     Change.KUBERNETES_VERSION: "Cluster {subject} goes from Kubernetes {old} to {new}",
     Change.CLUSTER_GONE: "the cluster is gone from the inventory",
+    Change.CLUSTER_LEFT: "its Cluster API Cluster leaves the output of hub {subject}",
+    Change.PAUSED_ON_RELEASE: "the cluster leaves its release while its Cluster is paused",
     Change.OTHER_HUB: "the cluster moves from {old} to {new}",
     Change.HUB_WITHOUT_SPOKES: "the hub's output would come back without that of {subject}",
     Change.HUB_WITHDRAWS: "the hub drops what the output of {subject} still needs",
@@ -94,6 +96,15 @@ _EFFECTS = {
     Effect.ROOT_AWAITED: (_REPLACES, "addons wait for the new root until sync.yaml is applied again"),
     Effect.UNORDERED_SWAP: (_REPLACES, "nothing orders the swap, so both or neither may run for a time"),
     Effect.MINOR_DOWNGRADE: (_REPLACES, "a control plane can't go back a minor version"),
+    Effect.PATCH_DOWNGRADE: (_REPLACES, "Cluster API refuses any lower version"),
+    Effect.MACHINES_DELETED: (
+        "deletes machines of {addon} on {{where}}",
+        "Cluster API deletes its machines at once",
+    ),
+    Effect.LOSES_RELEASE: (
+        _LEAVES,
+        "it is left running, and could never replace a machine once the hub drops its templates and images",
+    ),
     Effect.MINOR_SKIPPED: (_REPLACES, "an upgrade can't skip a minor version"),
     Effect.UPGRADES_ADD_UP: (_REPLACES, "while it is paused, upgrades would add up and skip a minor"),
     Effect.STEP_TOO_BIG: (_REPLACES, "that is too many minor versions at once"),
@@ -109,6 +120,10 @@ _REMEDIES: dict[Change | Effect, str] = {
     Change.HUB_WITHOUT_SPOKES: "render the hub and those spokes together, or restore their folders from git",
     Change.HUB_WITHDRAWS: "render the hub and those spokes together",
     Effect.MINOR_DOWNGRADE: "stay on {major}.{minor}",
+    Effect.PATCH_DOWNGRADE: "stay on {old}; to go back, release the older content with that version",
+    Effect.LOSES_RELEASE: (
+        "give hub {subject} `prepare: {{{old}: [{new}]}}` while the Cluster exists, and render both"
+    ),
     Effect.MINOR_SKIPPED: "move it to {major}.{next} first, and go on once it runs that",
     Effect.UPGRADES_ADD_UP: "resume the addon",
     Effect.STEP_TOO_BIG: "take it through the minor versions between, and go on once it runs each",
@@ -178,10 +193,8 @@ def advice(loss: Loss) -> str:
 def remedy(loss: Loss) -> str:
     """Say what to do in place of a change that no consent can cover."""
     text = _REMEDIES.get(loss.cause.change) or _REMEDIES[loss.consequence.effect]
-    if loss.cause.change is Change.KUBERNETES_VERSION and (version := parse_version(loss.cause.old)):
-        major, minor = version.numbers[:2]
-        return text.format(major=major, minor=minor, next=minor + 1)
-    return text
+    major, minor, _ = version.numbers if (version := parse_version(loss.cause.old)) else (0, 0, 0)
+    return text.format(major=major, minor=minor, next=minor + 1, **loss.cause._asdict())
 
 
 def describe(losses: Iterable[Loss]) -> list[str]:

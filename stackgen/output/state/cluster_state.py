@@ -54,6 +54,7 @@ class AddonState(TypedDict):
     remote: NotRequired[str]  # the kubeconfig that the Kustomization applies through
     appliedBy: NotRequired[str]  # on a spoke: the Kustomization that applies the manifests there
     topologies: NotRequired[dict[str, str]]  # the Kubernetes versions of its Cluster API Clusters
+    pools: NotRequired[dict[str, list[str]]]  # and their worker pools, as in `MachineDeployment default`
     origin: NotRequired[str]  # where the Kustomization reads, if not in the addon's folder
     placement: NotRequired[str]  # its targetNamespace, namePrefix and nameSuffix
     namespace: NotRequired[str]  # of the manifests that name none

@@ -55,6 +55,11 @@ def piece_together(states: Iterable[ClusterState]) -> ClusterState:
 
 def _both(other: AddonState, addon: AddonState) -> AddonState:
     merged = addon.copy()
+    if other["digest"] != addon["digest"]:  # it stands for neither content alone
+        merged["digest"] = ""
+    for cluster, pools in other.get("pools", {}).items():
+        known = merged.get("pools", {})
+        merged["pools"] = known | {cluster: sorted({*pools, *known.get(cluster, ())})}
     if releases := other.get("releases", {}) | addon.get("releases", {}):
         merged["releases"] = releases
     if nested := other.get("nested", {}) | addon.get("nested", {}):

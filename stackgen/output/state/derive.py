@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any, cast
 
-from stackgen.base.tree import as_text, dig
+from stackgen.base.tree import dig
 from stackgen.model import layout
 from stackgen.model.flux_names import (
     chart_name,
-    is_cluster,
     is_kustomization,
     is_load_balancer,
     is_release,
@@ -16,6 +15,8 @@ from stackgen.model.flux_names import (
     namespace_for,
     placement,
     release_name,
+    topology_version,
+    worker_pools,
 )
 from stackgen.model.inputs.documents import API_VERSION
 from stackgen.model.output import RenderedAddon, RenderedCluster
@@ -90,11 +91,8 @@ def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> d
         "serves": annotations.get(layout.SERVES),
         "remote": kubeconfig_of(kustomization),
         "appliedBy": _name(applier) if manifests and kubeconfig_of(applier) else None,
-        "topologies": {
-            _name(data): as_text(version)
-            for data in manifests
-            if is_cluster(data) and (version := dig(data, "spec", "topology", "version"))
-        },
+        "topologies": {_name(data): version for data in manifests if (version := topology_version(data))},
+        "pools": {_name(data): worker_pools(data) for data in manifests if topology_version(data)},
         "origin": None if origin.endswith(f"/addons/{name}") else origin,
         "placement": placement(kustomization),
         "releases": {_name(data): _release(data, objects, paused) for data in objects if is_release(data)},

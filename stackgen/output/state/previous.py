@@ -32,7 +32,7 @@ def read_previous(
     versions before, and is called only if they are needed.
     """
     if state := _stored(folder, file):
-        return PreviousState(state, set(state["files"]))
+        return PreviousState(_with_pools(state, folder), set(state["files"]))
     in_git = _first_whole([committed] if committed else [], file)
     if not in_git and (committed is not None or folder.has_state()):
         in_git = _first_whole(earlier(), file)
@@ -63,6 +63,17 @@ def _stored(folder: Folder, file: str) -> ClusterState | None:
         return None
     recovered = _recovered(folder) if may_lack_more(state, folder.read(ADDONS_FILE) or b"") else None
     return None if recovered and lacks_from(state, recovered) else state
+
+
+def _with_pools(state: ClusterState, folder: Folder) -> ClusterState:
+    """Adds the worker pools from the output to a state that an older stackgen wrote without them."""
+    lacking = [
+        name for name, addon in state["addons"].items() if "topologies" in addon and "pools" not in addon
+    ]
+    if lacking and (recovered := _recovered(folder)):
+        for name in recovered["addons"].keys() & lacking:
+            state["addons"][name]["pools"] = recovered["addons"][name].get("pools", {})
+    return state
 
 
 def _first_whole(versions: Iterable[bytes], file: str) -> ClusterState | None:

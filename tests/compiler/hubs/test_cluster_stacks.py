@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.project import block, manifest
+from tests.project import CHART, block, manifest
 
 EDGE = "mgmt/spokes/edge"
 STACK = """
-vars: {kubernetes: v1.32.1}
+vars: {kubernetes: v1.32.1, workers: {machineDeployments: [{name: a}], machinePools: [{name: b}]}}
 addons:
   images: {target: management, namespace: classes, manifests: [image.yaml.j2]}
   class: {target: management, namespace: classes, manifests: [class.yaml.j2], dependsOn: [images, capi]}
@@ -17,7 +17,13 @@ addons:
   cni: {namespace: cni, manifests: [cni.yaml], dependsOn: [cluster]}
 """
 CAPI = "cluster.x-k8s.io/v1beta2"
-TOPOLOGY = "spec: {topology: {classRef: {name: '${{ stack.id }}'}, version: '${{ vars.kubernetes }}'}}"
+TOPOLOGY = """\
+spec:
+  topology:
+    classRef: {name: '${{ stack.id }}'}
+    version: '${{ vars.kubernetes }}'
+    workers: ${{ vars.workers }}
+"""
 HUB = "stacks: {base: !unset }\nprovides: [capi]\n"
 
 
@@ -68,9 +74,102 @@ def test_the_cluster_is_never_deleted(project):
     assert spec["deletionPolicy"] == "Orphan"
     assert "prune: disabled" in spec["patches"][0]["patch"]
     (project.root / "inventory/edge.yaml").unlink()
+    project.cluster(HUB + "prepare: {base: [1.0.0]}", "mgmt")
     assert "edge/cluster: the cluster is gone from the inventory; it is left running" in project.refused(
         code=3
     )
+
+
+def test_a_release_stays_while_a_cluster_made_from_it_does(project):
+    (project.root / "inventory/edge.yaml").unlink()
+    said = project.refused("--allow-removal", "*/*", code=3)
+    assert "give hub mgmt `prepare: {base: [1.0.0]}` while the Cluster exists" in said
+    project.cluster(HUB + "prepare: {base: [1.0.0]}", "mgmt")
+    follow(project, "other", "version: 2.0.0")
+    project.run("render", "--allow-removal", "*/*")
+    assert classes(project) == BOTH
+
+
+def test_so_does_the_working_copy(project):
+    project.stack(STACK)
+    follow(project, "edge", "")
+    project.run("render")
+    held = classes(project)
+    (project.root / "inventory/edge.yaml").unlink()
+    assert "`prepare: {base: [working-copy]}`" in project.refused("--allow-removal", "*/*", code=3)
+    project.cluster(HUB + "prepare: {base: [working-copy]}", "mgmt")
+    project.run("render", "--allow-removal", "edge/*")
+    assert classes(project) == held and len(held) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "hub: mgmt\nstacks: {base: !unset }",
+        "hub: second\nstacks: {base: {version: 1.0.0}}",
+        "hub: mgmt\nstacks: {base: {version: 1.0.1}}\naddons: {cluster: {paused: true}}",
+    ],
+)
+def test_every_way_to_leave_a_cluster_behind_keeps_its_release(project, text):
+    project.stack(STACK)
+    project.run("release", "base", "1.0.1")
+    project.cluster(HUB, "second")
+    project.cluster(f"kubeconfig: {{namespace: fleet}}\n{text}", "edge")
+    assert "`prepare: {base: [1.0.0]}`" in project.refused("--allow-removal", "*/*", code=3)
+    project.cluster(HUB + "prepare: {base: [1.0.0]}", "mgmt")
+    project.run("render", "--allow-removal", "*/*")
+
+
+def test_a_retired_spoke_keeps_its_release(project):
+    project.edit("inventory/edge.yaml", "hub:", "retired: true\nhub:")
+    follow(project, "other", "version: 2.0.0")
+    project.run("render", "--allow-removal", "*/*", code=None)
+    assert "base-1-0-0-class" in classes(project)
+
+
+def test_a_hub_that_goes_with_its_spokes_prunes_nothing(project):
+    for name in ("mgmt", "edge", "other"):
+        (project.root / f"inventory/{name}.yaml").unlink()
+    project.cluster("stacks: {base: !unset }")
+    project.run("render", "--allow-removal", "*/*")
+
+
+@pytest.mark.parametrize("recorded", [True, False], ids=["state", "older-state"])
+@pytest.mark.parametrize(
+    ("key", "pool"), [("machineDeployments", "MachineDeployment a"), ("machinePools", "MachinePool b")]
+)
+def test_a_worker_pool_that_goes_needs_consent(project, key, pool, recorded):
+    def pools(*names):
+        follow(project, "edge", "version: 1.0.0")
+        listed = json.dumps({key: [{"name": name} for name in names]})
+        project.edit("inventory/edge.yaml", "hub:", f"vars: {{workers: {listed}}}\nhub:")
+
+    pools(pool[-1], "new")
+    project.run("render")
+    if not recorded:
+        state = json.loads((file := project.root / "rendered" / EDGE / ".stackgen.json").read_text())
+        del state["addons"]["cluster"]["pools"]
+        file.write_text(json.dumps(state))
+    pools("new")
+    said = project.refused(code=3)
+    assert f"{pool} of Cluster fleet/edge" in said and "deletes its machines" in said
+    project.run("render", "--allow-removal", "edge/cluster")
+
+
+@pytest.mark.parametrize("text", ["kubernetes: '<1.34'\n", "addons: {more: {kubernetes: '<1.34', %s}}"])
+def test_ranges_hold_for_the_version_that_a_stack_makes(project, text):
+    project.stack(text % CHART if "%" in text else text, "extra")
+    project.cluster("hub: mgmt\nstacks: {base: {version: 2.0.0}, extra: {}}", "new")
+    project.run("validate")
+    project.edit("inventory/new.yaml", "2.0.0", "3.0.0")
+    assert "1.34.0" in project.refused()
+
+
+def test_a_patch_version_cannot_go_back(project):
+    project.stack(STACK.replace("v1.32.1", "v1.32.0"))
+    project.run("release", "base", "1.0.1")
+    follow(project, "edge", "version: 1.0.1")
+    assert "stay on v1.32.1" in project.refused("--allow-removal", "*/*", code=3)
 
 
 def test_releases_live_side_by_side_until_the_last_spoke_has_moved(project):

@@ -43,6 +43,7 @@ def test_the_agent_works_under_exactly_its_shipped_rbac(build, stage, apiserver,
     assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list", "watch"}
     flux = {f"{p.split('/')[2]}/{p.split('/')[4]}" for p in PATHS.values()}
     others = {"apps/daemonsets", "apps/deployments", "apps/statefulsets", "/pods", "/events"}
+    others.add("cluster.x-k8s.io/clusters")
     assert flux | others == {
         f"{rule['apiGroups'][0]}/{resource}"
         for rule in rules

@@ -14,6 +14,7 @@ from stackgen.compiler.load.formats import kinds
 from stackgen.compiler.load.formats.credentials import screened
 from stackgen.compiler.load.formats.placed import items_at
 from stackgen.model.inputs.fields import check_name
+from stackgen.model.layout import DIGEST
 
 Object = dict[str, Any]
 
@@ -42,6 +43,9 @@ _FIELDS = {
     "ocm": ("status.version.kubernetes",),
     "clusterprofile": ("status.version.kubernetes", "spec.displayName", "spec.clusterManager.name"),
 }
+_CONTROLLERS_LABEL = re.compile(
+    r"(?:kustomize\.toolkit\.fluxcd\.io|topology\.cluster\.x-k8s\.io)/|cluster\.x-k8s\.io/cluster-name$"
+)
 _SECRET_LABEL = re.compile("(?:token|password|api-?key)$", re.I)
 
 
@@ -53,6 +57,7 @@ class Record:
     related: dict[kinds.Identity, Object] = field(default_factory=dict)
     withheld: list[str] = field(default_factory=list)  # what may be a credential
     unasked: list[str] = field(default_factory=list)  # topology variables
+    rendered: bool = False  # the live object came from stackgen's output
 
     @property
     def name(self) -> str:
@@ -86,7 +91,7 @@ def from_object(
     """Reduces a live Cluster API, OCM or ClusterProfile object to the fields that may be committed."""
     source = kinds.source_of(live)
     assert source
-    record = Record(_head(live))
+    record = Record(_head(live), rendered=bool(dig(live, "metadata", "annotations", DIGEST)))
     _copy_labels(live, record)
     for path in (
         *(path.split(".") for path in _FIELDS[source]),
@@ -114,6 +119,21 @@ def from_object(
             _pairs(items_at(live, "status", "properties"), "properties", record), "status", "properties"
         )
     return record
+
+
+def drop_echoed_labels(record: Record, before: Record | None, written: Mapping[str, str] | None) -> None:
+    """Takes from a rendered object's record the labels that would go round in a circle.
+
+    Those are Flux's and Cluster API's own, and all that the inventory may have put there. `written` are the
+    labels of the cluster's own document, if it has one; then only labels that were imported `before` stay.
+    """
+    labels = record.labels
+    if written is not None:
+        labels = {
+            key: value for key, value in (before.labels if before else {}).items() if key not in written
+        }
+    record.data["metadata"].pop("labels", None)
+    record.put({k: v for k, v in labels.items() if not _CONTROLLERS_LABEL.match(k)}, "metadata", "labels")
 
 
 def from_argo_secret(secret: Object) -> Record:

@@ -14,6 +14,7 @@ from stackgen.adapters.kube.connection import Connection, Credentials, own_conte
 from stackgen.adapters.kube.failure import ReadError
 from stackgen.adapters.kube.kubeconfig import Context, Kubeconfig, kubeconfig_paths
 from stackgen.base.errors import ExternalError, InputError, Problems, RefusedError, count, join_names
+from stackgen.base.selector import labels_of
 from stackgen.base.tree import Map
 from stackgen.compiler.load.formats import kinds, records
 from stackgen.compiler.load.formats.placed import items_at
@@ -83,6 +84,8 @@ def import_clusters(root: Path, selection: Selection, options: ImportOptions, no
             hint = "nothing was written; check --context, --from and what narrows the import"
             raise RefusedError(f"found no clusters in {', '.join(asked)}", hint=hint)
         inventory = _inventory(files)
+        for record in (record for record in listed if record.rendered):
+            records.drop_echoed_labels(record, old.get(record.name), _written_labels(inventory, record.name))
         result = update(
             old, _not_elsewhere(listed, inventory, path, note), in_scope, options.hub, options.prune
         )
@@ -173,6 +176,12 @@ def _inventory(files: DiskFiles) -> Inventory:
     stacks = load_stacks(WithReleases(files)).values()
     layers = [read_document(files, "", "stackgen") or Map(), *(stack.document for stack in stacks)]
     return read_inventory(files, Problems(), layers)
+
+
+def _written_labels(inventory: Inventory, name: str) -> dict[str, str] | None:
+    """Returns the labels in a cluster's own document, or None if it is only imported."""
+    entry = inventory.clusters.get(name)
+    return labels_of(entry.parts[-1]) if entry and entry.parts and entry.mark != entry.imported else None
 
 
 def _not_elsewhere(listed: list[Record], inventory: Inventory, path: str, note: Note) -> list[Record]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from stackgen.features.verify.health import objects
 from stackgen.features.verify.health.objects import progressing
+from stackgen.features.verify.health.topology import topology_failures
 from stackgen.model import layout
 from stackgen.model.live import APPLIERS, ExpectedAddon, Key, Live, Snapshot, parse_time
 from stackgen.model.report import STATES, AddonReport, Verdict
@@ -48,7 +49,11 @@ def _verdict(expected: ExpectedAddon, live: Live, snapshot: Snapshot, root: Key)
             else Verdict(state="paused")
         )
     # What it applies comes first, since that is where the cause is.
-    verdicts = [*_below(live, live.digest, snapshot, {live.key}), _own(live, snapshot, root)]
+    verdicts = [
+        *topology_failures(live, snapshot),
+        *_below(live, live.digest, snapshot, {live.key}),
+        _own(live, snapshot, root),
+    ]
     return min(verdicts, key=lambda verdict: STATES.index(verdict.state))
 
 
@@ -80,7 +85,7 @@ def _below(owner: Live, digest: str, snapshot: Snapshot, seen: set[Key]) -> Iter
             if live.observed:
                 yield from _below(live, digest, snapshot, seen)
             yield _own(live, snapshot, None)
-        else:
+        elif live.key.kind != "Cluster":
             yield objects.held_back(live) or objects.source_failure(live.key, snapshot) or _READY
     for key in owner.applied if owner.observed else ():
         if snapshot.lacks(key):

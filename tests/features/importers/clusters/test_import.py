@@ -298,3 +298,20 @@ def test_what_is_kept():
         "taints": [{"key": "gpu", "effect": "NoSchedule"}],
     }
     assert screened(spec, ("spec",), []) == spec
+
+
+@pytest.mark.parametrize("written", [True, False], ids=["written", "only-imported"])
+def test_labels_of_a_rendered_cluster_do_not_go_round(project, hub, run, written):
+    def labels():
+        return project.json("list", "clusters", "--cluster", "edge")["clusters"][0]["labels"]
+
+    theirs = {"kustomize.toolkit.fluxcd.io/name": "a", "topology.cluster.x-k8s.io/owned": ""}
+    hub.put("Cluster", "edge", labels={"team": "a", **theirs}, annotations={"stackgen/digest": "a"})
+    if written:
+        project.cluster("labels: {team: a}", "edge")
+    run()
+    assert labels() == {"team": "a"}
+    if written:
+        project.cluster("labels: {site: b}", "edge")
+        run()
+        assert labels() == {"site": "b"}
