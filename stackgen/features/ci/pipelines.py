@@ -20,7 +20,14 @@ from stackgen.model.inputs.addon import holds_credentials
 from stackgen.model.layout import STATE_FILE
 
 _GITLAB_FILE = ".gitlab-ci.yml"
-_GITHUB_WORKFLOWS = ("plan", "comment", "render", "update")
+# Each with its template. A scheduled step may replace a waiting render, so it renders too.
+_GITHUB_WORKFLOWS = {
+    "plan": "plan",
+    "comment": "comment",
+    "render": "render",
+    "rollout": "render",
+    "update": "update",
+}
 _FROM_VARIABLE = {"github": "${{ vars.STACKGEN_INSTALL }}", "gitlab": ""}
 _REQUIREMENT = re.compile(r"(?:(?:git\+)?https?://|git\+ssh://|\./)[\w.~/:@+%=#&-]*|\.")
 
@@ -87,9 +94,15 @@ def pipelines(options: CiOptions, destination: Destination) -> tuple[dict[Path, 
 def _github(values: dict[str, Any], checkout: Checkout | None) -> tuple[dict[str, str], list[str]]:
     prefix = f".github/workflows/{values['name']}"
     files = {
-        f"{prefix}-{job}.yaml": render_shipped(f"ci/github/{job}.yaml", **values) for job in _GITHUB_WORKFLOWS
+        f"{prefix}-{job}.yaml": render_shipped(
+            f"ci/github/{source}.yaml", scheduled=job == "rollout", **values
+        )
+        for job, source in _GITHUB_WORKFLOWS.items()
     }
-    todo = [f"To verify clusters, add the secret that {prefix}-render.yaml names."]
+    todo = [
+        f"To verify clusters, add the secret that {prefix}-render.yaml names.",
+        "To step rollouts on a schedule, set the variable STACKGEN_ROLLOUTS to true.",
+    ]
     default = queries.default_branch(checkout) if checkout else ""
     if default not in ("", values["branch"]):
         todo.append(f"Commit the workflows to {default} too: GitHub runs schedules and comments from there.")

@@ -25,16 +25,16 @@ E = TypeVar("E", bound=Edit)
 
 
 def require_one_repository(work: Workspace) -> None:
-    """Raises if a commit can't hold both the state and the output."""
+    """Raises if the state can't be committed, or one push can't carry both it and the output."""
     inputs = find_checkout(work.root)
-    if work.checkout and (not inputs or inputs.top != work.checkout.top):
-        hint = "run this without --commit and --push; push rollouts/ yourself, and then run `render --push`"
+    if work.checkout and (not inputs or (work.options.push and inputs.top != work.checkout.top)):
+        hint = "run this with only --commit; push the state's commit yourself, and then run `render --push`"
         raise InputError("the rollout state and the output are in different repositories", hint=hint)
 
 
 def recorded(edit: E, work: Workspace, command: str, decision: Decision) -> E:
     """Returns the edit with its commit's paths, subject and trailers, if the command commits."""
-    if not (checkout := work.checkout):
+    if not (checkout := work.checkout and find_checkout(work.root)):
         return edit
     prefix, loaded = checkout.relative(work.root), work.compiler.fleet.states
     committed = {s.stack: _state_at(checkout, "HEAD", prefix + state_file(s.stack)) for s, _ in decision}

@@ -61,6 +61,15 @@ def commit_output(checkout: Checkout, changeset: ChangeSet, edit: Edit) -> str |
     return commit.commit_except(checkout, others, "\n".join([message, *trailers, ""]))
 
 
+def commit_edit(checkout: Checkout, edit: Edit) -> None:
+    """Commits an edit by itself, in a checkout of the inputs that doesn't hold the output."""
+    commit.require_idle(checkout)
+    staged = commit.stage(checkout, sorted(edit.committed))
+    others = [entry for entry in staged if entry.path not in edit.committed]
+    if len(others) < len(staged):
+        commit.commit_except(checkout, others, "\n".join([edit.subject or "", "", *edit.trailers, ""]))
+
+
 def written_by_stackgen(checkout: Checkout, output: Path, revision: str, paths: list[str]) -> set[str]:
     """Picks those of a commit's paths that a cluster's state lists, before or after it."""
     prefix = checkout.relative(output)

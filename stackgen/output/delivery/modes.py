@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from stackgen.adapters.disk.files import FLEET_FILES
@@ -15,7 +15,7 @@ from stackgen.base.errors import Problems
 from stackgen.model.lock import LOCK_FILE
 from stackgen.output.changeset import ChangeSet
 from stackgen.output.delivery.branches import require_room, update_branches
-from stackgen.output.delivery.commit import commit_output, written_by_stackgen
+from stackgen.output.delivery.commit import commit_edit, commit_output, written_by_stackgen
 from stackgen.output.edit import Edit
 from stackgen.output.workspace import Workspace
 
@@ -65,7 +65,13 @@ class Local:
             _check_checkout(self.work, self.checkout)
 
     def publish(self, changes: ChangeSet, edit: Edit) -> Published:
-        return Published(commit_output(self.checkout, changes, edit) if self.checkout else None)
+        if not self.checkout:
+            return Published()
+        inputs = find_checkout(self.work.root) if edit.committed else None
+        if inputs and inputs.top != self.checkout.top:
+            commit_edit(inputs, edit)
+            edit = replace(edit, committed=frozenset())
+        return Published(commit_output(self.checkout, changes, edit))
 
     def catch_up(self, race: LostRace, edit: Edit) -> None:
         raise AssertionError("nothing was pushed, so no race was lost")

@@ -1,5 +1,5 @@
 <% import "ci/parts.j2" as parts with context %>
-# Checks a pull request. It has no secrets and can't write, so it is safe for forks.
+# Checks a pull request. It can't write, and a fork's run gets no secrets, so it is safe for forks.
 # << name >>-comment.yaml posts the plan.
 name: << name >> plan
 

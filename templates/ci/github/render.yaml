@@ -1,15 +1,24 @@
 <% import "ci/parts.j2" as parts with context %>
-# Renders the branch, steps the rollouts, and checks the clusters. Settings, all optional:
-#   secret STACKGEN_KUBECONFIG   a kubeconfig that can list Flux's objects, for verify and rollouts
-#   variable STACKGEN_REPORTS    the agents' reports, for rollouts that can't reach the clusters
-#   secret STACKGEN_PUSH_TOKEN   if the branch's protection stops GITHUB_TOKEN
+<% if scheduled %>
+# Steps the rollouts, once the variable STACKGEN_ROLLOUTS is `true`. Until then it starts no job.
+# It is apart from << name >>-render.yaml, whose other settings it shares, since GitHub disables a whole
+# file with a schedule after 60 quiet days in a public repository.
+name: << name >> rollout
+
+on:
+  schedule:
+    - cron: "7,22,37,52 * * * *"
+<% else %>
+# Renders the branch, and checks the clusters. Run by hand, it also steps the rollouts. Settings, all optional:
+#   secret STACKGEN_KUBECONFIG      a kubeconfig that can list Flux's objects, for verify and rollouts
+#   variable STACKGEN_REPORTS       the agents' reports, for rollouts that can't reach the clusters
+#   secret STACKGEN_PUSH_TOKEN      if the branch's protection stops GITHUB_TOKEN
+#   secret STACKGEN_INSTALL_TOKEN   if stackgen's own repository is private: a token that may only read it
 name: << name >> render
 
 on:
   push:
     branches: [<< branch_filter | yaml >>]
-  schedule:
-    - cron: "7,22,37,52 * * * *"
   workflow_dispatch:
     inputs:
       allow-removal:
@@ -18,6 +27,7 @@ on:
       skip-waves:
         description: Let a change reach several waves at once
         type: boolean
+<% endif %>
 
 permissions: {}
 
@@ -26,8 +36,12 @@ env:
 
 jobs:
   render:
+<% if scheduled %>
+    if: vars.STACKGEN_ROLLOUTS == 'true'
+<% else %>
     # A push with GITHUB_TOKEN starts no run. One with STACKGEN_PUSH_TOKEN does, and ends here.
     if: github.event.head_commit.committer.email != 'ci@stackgen.invalid'
+<% endif %>
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     # GitHub keeps only the newest waiting run, so every run renders the branch's tip, whatever started it.
@@ -51,15 +65,24 @@ jobs:
         id: render
         shell: bash
         env:
+<% if not scheduled %>
           ALLOW_REMOVAL: ${{ inputs.allow-removal }}
           SKIP_WAVES: ${{ inputs.skip-waves && 'yes' || '' }}
+          STEPPED: ${{ vars.STACKGEN_ROLLOUTS }}
+<% endif %>
           CAN_VERIFY: ${{ secrets.STACKGEN_KUBECONFIG != '' }}
         run: |
-          << (parts.output_script() ~ "commit=$(" ~ parts.stackgen) | indent(10) >> render<< parts.output >> --push -o json \
-            ${ALLOW_REMOVAL:+--allow-removal "$ALLOW_REMOVAL"} ${SKIP_WAVES:+--skip-waves} | jq -r '.commit // .branches[0] // ""')
-          if [ -z "$commit" ] && [ "$GITHUB_EVENT_NAME" = schedule ]; then
-            exit 0
-          elif [ "$CAN_VERIFY" = true ]; then
+<% if scheduled %>
+          << (parts.output_script() ~ "commit=$(" ~ parts.stackgen) | indent(10) >> render<< parts.output >> --push -o json | jq -r '.commit // .branches[0] // ""')
+          [ -n "$commit" ] || exit 0
+<% else %>
+          if << parts.has_rollouts >> && [ -z "$STEPPED" ]; then
+            echo "::warning::No schedule steps the rollouts. Set the variable STACKGEN_ROLLOUTS to true, or to false if you step them yourself."
+          fi
+          << (parts.output_script() ~ parts.stackgen) | indent(10) >> render<< parts.output >> --push \
+            ${ALLOW_REMOVAL:+--allow-removal "$ALLOW_REMOVAL"} ${SKIP_WAVES:+--skip-waves}
+<% endif %>
+          if [ "$CAN_VERIFY" = true ]; then
             echo verify=true >> "$GITHUB_OUTPUT"
           else
             echo "::warning::The clusters are not verified, because the secret STACKGEN_KUBECONFIG is not set."

@@ -2,6 +2,7 @@
 # The fleet's jobs, in the stages `test` and `deploy`. CI/CD variables:
 #   STACKGEN_PUSH_TOKEN      protected, masked: a token with write_repository that may push to the branch
 #   STACKGEN_COMMENT_TOKEN   masked, optional: a Reporter's token with the scope api
+#   STACKGEN_INSTALL_TOKEN   masked, optional: a token that may only read stackgen's own repository
 #   STACKGEN_KUBECONFIG      protected, of type File, optional: for verify and rollouts
 #   STACKGEN_REPORTS         optional: the agents' reports, for rollouts that can't reach the clusters
 # Add two schedules on the branch, with the descriptions "<< name >> rollout" and "<< name >> update".
@@ -13,16 +14,16 @@
     << parts.identity() | indent(4) >>
     GIT_DEPTH: "0"  # If someone deletes the output, the guard finds its memory in the history.
   before_script:
-    - |
-      << parts.install_script() >>
+    - &install |
+      << parts.install_script() | indent(6) >>
+      stackgen tools install || echo "There is no helm or kustomize, so checks inside charts will fail."
 
 .<< name >>-on-tip:
   extends: .<< name >>
   stage: deploy
   interruptible: false
   before_script:
-    - |
-      << parts.install_script() >>
+    - *install
     - |
       # Jobs wait for each other in no fixed order, so each works on the branch's tip.
       git fetch --quiet --no-tags origin "refs/heads/$STACKGEN_BRANCH"
@@ -48,8 +49,17 @@
     - |
       # Plan what merging would do. In a fork, origin is the fork.
       upstream="$CI_SERVER_PROTOCOL://gitlab-ci-token:$CI_JOB_TOKEN@${CI_MERGE_REQUEST_PROJECT_URL#*://}.git"
-      git fetch --quiet --no-tags "$upstream" "refs/heads/$STACKGEN_BRANCH"
-      base=$(git rev-parse FETCH_HEAD)
+      if git fetch --quiet --no-tags "$upstream" "refs/heads/$STACKGEN_BRANCH"; then
+        base=$(git rev-parse FETCH_HEAD)
+      elif [ "$CI_PROJECT_URL" != "$CI_MERGE_REQUEST_PROJECT_URL" ]; then
+        echo "This fork's job can't read the parent, so the plan leaves out what was merged since it branched off."
+        base=$CI_MERGE_REQUEST_DIFF_BASE_SHA
+<% if output_branch %>
+        upstream=origin
+<% endif %>
+      else
+        exit 1
+      fi
       << (parts.output_script('"$upstream"') ~ 'plan=$(mktemp)') | indent(6) >>
       status=0
       git merge --quiet --no-edit "$base" &&

@@ -267,6 +267,11 @@ def test_a_management_addon_that_fails_fails_its_spokes(project, step):
     assert classes(project) == BOTH
 
 
+def test_a_rollback_cannot_lower_the_version(project, step):
+    step()
+    assert "can't go back" in project.run("rollout", "rollback", "base", code=3).stderr
+
+
 def test_a_paused_cluster_cannot_be_upgraded(project):
     project.edit(
         "inventory/edge.yaml", "{version: 1.0.0}}", "{version: 2.0.0}}\naddons: {cluster: {paused: true}}"

@@ -10,6 +10,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
+import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,16 +53,26 @@ class Run:
 
 
 class Runner:
-    """`pip` only notes what it was asked for, and `stackgen` is this checkout's."""
+    """`stackgen` is this checkout's. What would be installed is only noted, and a wheel has no code."""
 
     def __init__(self, folder, server, api, jq):
         self.folder, self.server, self.api = folder, server, api
         self.url, self.settings = f"{server.url}/fleet.git", {}
         (tools := folder / "bin").mkdir(parents=True)
         (tools / "jq").symlink_to(jq)
+        (tools / "python3").symlink_to(sys.executable)
+        build = tomllib.loads((REPO / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
+        with zipfile.ZipFile(folder / "stackgen.whl", "w") as wheel:
+            for source, target in build["targets"]["wheel"]["force-include"].items():
+                wheel.write(REPO / source, target)
+        note = f'echo "$@" >> "{folder}/installed"'
+        pip = (
+            f'case $1 in wheel) cp "{folder}/stackgen.whl" "$6";; *) cmp "$4" "{REPO}/constraints.txt";; esac'
+        )
+        stackgen = f'PYTHONPATH="{REPO}" exec "{sys.executable}" -P -m stackgen "$@"'
         for name, script in (
-            ("pip", f'echo "$@" >> "{folder}/installed"'),
-            ("stackgen", f'PYTHONPATH="{REPO}" exec "{sys.executable}" -P -m stackgen "$@"'),
+            ("pip", f"{note}\n{pip}"),
+            ("stackgen", f'[ "$1" != tools ] || exec {note}\n{stackgen}'),
         ):
             (tools / name).write_text(f"#!/bin/sh\n{script}\n")
             (tools / name).chmod(0o755)
@@ -193,8 +205,7 @@ class GitHub(Runner):
         return self.workflow("render", "workflow_dispatch", {}, {"allow-removal": allow_removal})["render"]
 
     def schedule(self, task):
-        name = "render" if task == "rollout" else task
-        return self.workflow(name, "schedule", {})[name]
+        return self.workflow(task, "schedule", {}).get("render" if task == "rollout" else task)
 
     def give_kubeconfig(self, file):
         self.settings["STACKGEN_KUBECONFIG"] = file.read_text()
@@ -210,7 +221,7 @@ class GitLab(Runner):
             "CI_COMMIT_SHA": commit,
             "CI_JOB_TOKEN": "job-token",
             "CI_PIPELINE_SOURCE": source,
-            "CI_PROJECT_URL": self.url.removesuffix(".git"),
+            "CI_PROJECT_URL": (url or self.url).removesuffix(".git"),
             "CI_SERVER_PROTOCOL": "http",
             "STACKGEN_COMMENT_TOKEN": TOKEN,
             "STACKGEN_PUSH_TOKEN": "push-token",
@@ -229,7 +240,7 @@ class GitLab(Runner):
                 assert "push-token" not in run.log + (work / ".git/config").read_text()
         return runs
 
-    def review(self, repo, branch, title="A change", fork=False):
+    def review(self, repo, branch, title="A change", fork=False, **request):
         self.api.open(7, branch, commit := git(repo, "rev-parse", "HEAD"), FORK if fork else HOME, title)
         url = self.server.create("fork") if fork else self.url
         git(repo, "push", "--force", url, f"HEAD:refs/heads/{branch}")
@@ -240,6 +251,7 @@ class GitLab(Runner):
             "SOURCE_BRANCH_NAME": branch,
             "TARGET_BRANCH_NAME": self.branch,
             "TITLE": title,
+            **request,
         }
         variables = {f"CI_MERGE_REQUEST_{name}": value for name, value in request.items()}
         ((name, run),) = self.pipeline("merge_request_event", commit, url, **variables).items()

@@ -39,7 +39,9 @@ def test_github_workflows_are_valid_and_ask_for_little(tmp_path, linters, layout
     for file in (tmp_path / ".github/workflows").iterdir():
         workflow = yaml.safe_load(file.read_text())
         assert workflow["permissions"] == {}
-        assert "pull_request" not in workflow[True] or "secrets." not in file.read_text()
+        secrets = set(re.findall(r"secrets\.(\w+)", file.read_text()))
+        assert "pull_request" not in workflow[True] or secrets == {"STACKGEN_INSTALL_TOKEN"}
+        assert not {"schedule", "push"} <= workflow[True].keys()
         for name, job in workflow["jobs"].items():
             writes[name] = [scope for scope, level in job["permissions"].items() if level == "write"]
             assert not any("${{" in step.get("run", "") for step in job["steps"])
@@ -89,9 +91,11 @@ def test_two_fleets_share_a_repository(tmp_path):
     git(tmp_path, "init")
     for folder in ("edge", "core"):
         Project(tmp_path).run("init", folder, "--ci", "github")
-    texts = [file.read_text() for file in (tmp_path / ".github/workflows").iterdir()]
-    names = [name for text in texts for name in re.findall(r"(?:^name|group): (.*)", text, re.M)]
-    assert len(texts) == 8 and len(names) == len(set(names))
+    files = list((tmp_path / ".github/workflows").iterdir())
+    assert len(files) == 10
+    for file in files:
+        names = re.findall(r"(?:^name|group): (.*)", file.read_text(), re.M)
+        assert names and all(name.startswith(file.stem.rpartition("-")[0]) for name in names)
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,9 @@ def test_a_change_from_review_to_output(ci, api):
     runs = ci.push()
     assert list(runs) == ["render"]
     passed(runs["render"])
-    assert (ci.folder / "installed").read_text() == f"install --quiet {INSTALL}\n"
+    wheel, install, *tools = (ci.folder / "installed").read_text().splitlines()
+    assert wheel.endswith(f" {INSTALL}") and "--no-deps" in wheel and "--constraint" in install
+    assert tools == (["tools install"] if ci.forge == "gitlab" else [])
     assert ci.push() == {}, "its own push started a run"
 
     # This branch starts before the render, and the plan must not show that as its doing.
@@ -62,6 +64,29 @@ def test_a_forks_text_is_never_run(ci, api, tmp_path):
     assert "would change" in body and "the fork's own pipeline" in body
     assert not trace.exists() and not (ci.folder / "trace").exists()
     assert ci.by_hand(title).failed and not trace.exists()
+
+
+def test_a_private_stackgen_is_installed_with_a_token(ci):
+    ci.start()
+    ci.settings["STACKGEN_INSTALL_TOKEN"] = "read-token"
+    assert "read-token" not in passed(ci.push()["render"])
+    wheel, install, *_ = (ci.folder / "installed").read_text().splitlines()
+    assert wheel.endswith(INSTALL.replace("//", "//stackgen:read-token@")) and "read-token" not in install
+
+
+@pytest.mark.parametrize("ci", ["gitlab"], indirect=True)
+def test_a_fork_that_cannot_read_its_parent_still_plans(ci):
+    fleet = ci.start()
+    fleet.run("render")
+    base = ci.commit()
+    ci.publish()
+    fleet.edit(STACK, "1.0.0", "1.1.0")
+    ci.commit()
+    ci.settings["STACKGEN_COMMENT_TOKEN"] = ""
+    log = passed(
+        ci.review(ci.top, "bump", fork=True, PROJECT_URL=f"{ci.server.url}/hidden", DIFF_BASE_SHA=base)
+    )
+    assert "can't read the parent" in log and "app `1.0.0` → `1.1.0`" in log
 
 
 def test_a_late_run_renders_the_tip(ci):
@@ -139,7 +164,10 @@ def test_the_schedule_steps_a_rollout(ci, api, tmp_path, output_branch):
     passed(ci.review(ci.top, "ship"))
     assert "1 of 1 cluster would change" in api.ours()[0]
     ci.publish()
-    passed(ci.push()["render"])
+    log = passed(ci.push()["render"])
+    if ci.forge == "github":
+        assert "Set the variable STACKGEN_ROLLOUTS" in log and ci.schedule("rollout") is None
+        ci.settings["STACKGEN_ROLLOUTS"] = "true"
 
     def running():
         return git(ci.bare, "show", f"{output_branch}:rendered/dev/addons/app/release.yaml")
@@ -153,6 +181,10 @@ def test_the_schedule_steps_a_rollout(ci, api, tmp_path, output_branch):
     assert "1.1.0" in running() and "moved:" in git(ci.bare, "show", "main:rollouts/base.yaml")
     assert ci.push() == {}
     assert bool(git(ci.bare, "ls-tree", "main", "rendered")) == (output_branch == "main")
+    ci.pull()
+    assert ("moved", "dev") in [
+        (e["event"], e["cluster"]) for e in fleet.json("rollout", "history")["events"]
+    ]
 
 
 def test_the_schedule_proposes_updates_for_review(ci, api, git_server, tmp_path, monkeypatch):
