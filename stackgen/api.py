@@ -203,6 +203,7 @@ def render(
     allow_removal: Sequence[str] = (),
     expect: str | None = None,
     skip_waves: bool = False,
+    deep: bool | None = None,
 ) -> Render:
     """Does what `stackgen render` does with these options, and returns what changed.
 
@@ -219,6 +220,7 @@ def render(
         allow_removal=_texts(allow_removal),
         expect=expect,
         skip_waves=skip_waves,
+        deep=deep,
     )
     outcome = rendering.render(_root(path), options, _Silent())
     return Render(
@@ -238,14 +240,14 @@ def plan(
     selector: str = "",
     output: _Path | None = None,
     base: str = "HEAD",
-    deep: bool = False,
+    deep: bool | None = None,
     skip_waves: bool = False,
 ) -> Plan:
     """Returns what rendering would change in the output that is committed at `base`. It writes nothing."""
     options = RenderOptions(
-        selection=_selection(clusters, selector), output=_optional(output), skip_waves=skip_waves
+        selection=_selection(clusters, selector), output=_optional(output), skip_waves=skip_waves, deep=deep
     )
-    found, warnings = planning.plan(_root(path), options, base, _Silent(), deep=deep)
+    found, warnings = planning.plan(_root(path), options, base, _Silent())
     return _plan(found, _distinct(warnings))
 
 

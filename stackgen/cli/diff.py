@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stackgen.cli.options import examples, fleet_root, formats, selects_clusters
+from stackgen.cli.options import examples, fleet_root, formats, looks_inside, selects_clusters
 
 if TYPE_CHECKING:
     from stackgen.model.selection import Selection
@@ -19,13 +19,11 @@ if TYPE_CHECKING:
 @click.argument("old", metavar="RELEASE")
 @click.argument("new", metavar="[RELEASE]", required=False)
 @selects_clusters
-@click.option(
-    "--deep", is_flag=True, help="Also compare what charts and sources hold. Needs helm and kustomize."
-)
+@looks_inside
 @click.option("--exit-code", is_flag=True, help="Exit 1 if there are changes.")
 @formats("json", "markdown")
 def command(
-    stack: str, old: str, new: str | None, selection: Selection, deep: bool, exit_code: bool, form: str
+    stack: str, old: str, new: str | None, selection: Selection, deep: bool | None, exit_code: bool, form: str
 ) -> None:
     """Compare two releases of a stack, on the clusters that follow it.
 

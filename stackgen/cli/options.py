@@ -23,6 +23,14 @@ def formats(*others: str) -> Decorator:
     )
 
 
+looks_inside = click.option(
+    "--deep/--no-deep",
+    default=None,
+    help="Build both sides of each changed chart and source, and guard their objects too. "
+    "Needs helm and kustomize.  [default: `deep` in stackgen.yaml]",
+)
+
+
 class Duration(click.ParamType[float]):
     name = "duration"
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stackgen.cli.options import examples, fleet_root, formats, selects_clusters
+from stackgen.cli.options import examples, fleet_root, formats, looks_inside, selects_clusters
 
 if TYPE_CHECKING:
     from stackgen.model.selection import Selection
@@ -28,9 +28,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 @click.option(
     "--base", default="HEAD", show_default=True, metavar="REV", help="Compare with the output committed here."
 )
-@click.option(
-    "--deep", is_flag=True, help="Also compare what charts and sources hold. Needs helm and kustomize."
-)
+@looks_inside
 @click.option("--exit-code", is_flag=True, help="Exit 1 if there are changes.")
 @click.option(
     "--output",
@@ -48,7 +46,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 def command(
     selection: Selection,
     base: str,
-    deep: bool,
+    deep: bool | None,
     exit_code: bool,
     skip_waves: bool,
     require_consent: bool,
@@ -65,8 +63,8 @@ def command(
     from stackgen.features.review.plan import plan
     from stackgen.output.options import RenderOptions
 
-    options = RenderOptions(selection=selection, output=output, skip_waves=skip_waves)
-    result, warnings = plan(fleet_root(), options, base, Console(), deep=deep)
+    options = RenderOptions(selection=selection, output=output, skip_waves=skip_waves, deep=deep)
+    result, warnings = plan(fleet_root(), options, base, Console())
     show_problems(warnings)
     show_plan(result, form, "Plan")
     if not skip_waves and any(flag.needs_consent for flag in result.flags):

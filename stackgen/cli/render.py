@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stackgen.cli.options import examples, fleet_root, formats, selects_clusters
+from stackgen.cli.options import examples, fleet_root, formats, looks_inside, selects_clusters
 
 if TYPE_CHECKING:
     from stackgen.model.selection import Selection
@@ -48,6 +48,7 @@ _MOST_STALE = 30
 @click.option(
     "--skip-waves", is_flag=True, help="Let a change reach several waves at once under `strict: true`."
 )
+@looks_inside
 @formats("json")
 def command(selection: Selection, form: str, **flags: Any) -> None:
     """Write the Flux objects of every cluster.

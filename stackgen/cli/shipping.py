@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stackgen.cli.options import fleet_root, formats
+from stackgen.cli.options import fleet_root, formats, looks_inside
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -28,6 +28,7 @@ def ships(command: Callable[..., Any]) -> Callable[..., Any]:
             metavar="DIR",
             help="As for `render`.",
         ),
+        looks_inside,
         click.option("--skip-waves", is_flag=True, help="As for `render`."),
         click.option("--allow-removal", multiple=True, metavar="CLUSTER/ADDON", help="As for `render`."),
         click.option("--push", is_flag=True, help="Commit, and push to repository.branch on origin."),

@@ -12,7 +12,7 @@ from stackgen.base.errors import ExternalError, InputError
 from stackgen.base.tree import dig, dotted, walk
 from stackgen.compiler.manifests.workloads import is_workload, is_workload_patch
 from stackgen.deep.content.chart import read_map
-from stackgen.deep.content.contents import ChartUse, Contents, Item, Remark, gap, is_hook, maps, texts
+from stackgen.deep.content.contents import ChartUse, Contents, Item, Remark, Unseen, gap, is_hook, maps, texts
 from stackgen.deep.content.inputs import OUTPUT, AddonInput
 from stackgen.deep.content.kustomization import FIELDS, RemoteBaseError, own_tags, with_merged_images
 from stackgen.deep.content.quirks import as_flux_reads
@@ -34,6 +34,10 @@ from stackgen.model.plan import Identity, Object, identify
 _DEEPEST = 4
 
 
+class NeedsApisError(Exception):
+    """A chart asks which CRDs there are, so the addon's dependencies must be built first."""
+
+
 class AddonBuild:
     """The build of one addon's manifests, chart and source.
 
@@ -52,10 +56,10 @@ class AddonBuild:
         self._contents = Contents()
         self._about: Identity | None = None
 
-    def run(self, apis: frozenset[str]) -> Contents:
+    def run(self, apis: frozenset[str] | None) -> Contents:
         """Builds the addon, with the HelmReleases and Kustomizations in it, and returns what it holds.
 
-        `apis` are those that the addon's dependencies define.
+        `apis` are those that the addon's dependencies define. Without them, it may raise NeedsApisError.
         """
         with self._failures_as_remarks(None):
             self._contents.items += [Item(data, remote=self._given.on_hub) for data in self._own_objects()]
@@ -77,20 +81,19 @@ class AddonBuild:
     @contextmanager
     def _failures_as_remarks(self, about: Identity | None) -> Iterator[None]:
         """Catches a failure of the block as a remark on `about`, and marks the contents as partial."""
-        self._about, whole = about, self._contents.whole
-        self._contents.whole = False
+        self._about, why = about, Unseen.OPAQUE
         subject, at = about or "the addon's folder", ("source",) if about else ("manifests",)
         try:
             yield
-            self._contents.whole = whole
-        except OpaqueError as why:
-            self._add_remark(gap(f"{subject} is not looked into: {why}"))
+            return
+        except OpaqueError as reason:
+            self._add_remark(gap(f"{subject} is not looked into: {reason}"))
         except RemoteBaseError as url:
             self._add_remark(
                 gap(f"{subject} is not looked into: kustomize would fetch {url}, which has no pin")
             )
         except ProgramError as error:
-            message = f"kustomize can't build {subject}: {scrubbed(str(error))}"
+            why, message = Unseen.BROKEN, f"kustomize can't build {subject}: {scrubbed(str(error))}"
             self._add_remark(
                 Remark(message, "Flux would fail likewise", ("patches",) if "patch" in message else at)
             )
@@ -99,12 +102,15 @@ class AddonBuild:
                 raise
             for problem in error.problems:
                 self._add_remark(Remark(problem.message, problem.hint))
+            why = Unseen.BROKEN if isinstance(error, InputError) else Unseen.UNFETCHED
+        self._contents.unseen[str(about or "")] = why, self._contents.remarks[-1].message
 
     def _own_objects(self) -> list[Object]:
         spec, folder = json.loads(self._given.spec), f"addons/{self._given.name}"
         if "path" in spec:
             raise OpaqueError(f"its Kustomization reads {spec['path']}")
         self._note_variables(spec)
+        self._contents.forces = bool(spec.get("force"))
         files = {path: content for path, content in self._files.items() if path.startswith("addons/")}
         if list(files) == [f"{folder}/{RELEASE_FILE}"] and not spec.keys() & set(FIELDS):
             return _objects(self._runner.documents.read(*files.values()))
@@ -114,8 +120,8 @@ class AddonBuild:
         if spec.get("postBuild"):
             self._add_remark(gap("the variables of postBuild are not substituted"))
 
-    def _open(self, item: Item, apis: frozenset[str]) -> None:
-        user = _placed(item)
+    def _open(self, item: Item, apis: frozenset[str] | None) -> None:
+        user = self._contents.owners[str(self._about)] = _placed(item)
         neighbours = [_placed(each) for each in self._contents.items]
         if not isinstance(user.get("spec"), dict):
             raise InputError(f"{self._about} has no spec", hint="give it one")
@@ -154,11 +160,15 @@ class AddonBuild:
         self._note_unmatched(built.unmatched)
         return [Item(data, "source") for data in _objects(built.documents)]
 
-    def _release(self, release: Object, neighbours: list[Object], apis: frozenset[str]) -> list[Item]:
+    def _release(self, release: Object, neighbours: list[Object], apis: frozenset[str] | None) -> list[Item]:
         content, wanted, url = self._chart_source(release, neighbours)
         named = texts(wanted.get("valuesFiles"))
         chart, files = self._sources.chart(content, _folder(wanted.get("chart")), named)
         self._contents.charts.append(ChartUse(chart.name, str(chart.metadata.get("version")), url))
+        self._contents.chart_names[str(self._about)] = chart.name
+        self._contents.tells_upgrades |= chart.tells_upgrades
+        if chart.asks_for_crds and apis is None:
+            raise NeedsApisError
         values = gather_values(release, neighbours)
         values.files[:0] = _defaults(content, named, optional=bool(wanted.get("ignoreMissingValuesFiles")))
         for remark in values.gaps:
@@ -172,9 +182,13 @@ class AddonBuild:
             for path, hint in chart.unknown_keys(inline):
                 message = f"the chart doesn't know the value {dotted(path)}"
                 self._add_remark(Remark(message, hint, ("values", *path), warning=True))
-        apis = apis | Contents(self._contents.items).apis if chart.asks_for_apis else frozenset()
+        apis = Contents(self._contents.items).apis.union(apis or ()) if chart.asks_for_crds else frozenset()
+        fresh = "/".join(identify(release)[2:]) in self._given.fresh
+        upgrade = self._given.upgrade and chart.tells_upgrades and not fresh and not chart.looks_up
         try:
-            documents = helm.template(self._runner, files, release, values, self._given.kubernetes, apis)
+            documents = helm.template(
+                self._runner, files, release, values, self._given.kubernetes, apis, upgrade=upgrade
+            )
         except ProgramError as error:
             refusal = helm_refusal(str(error), _secrets(release, values))
             if any(each.gap for each in values.gaps) and "requires kubeVersion" not in refusal.message:

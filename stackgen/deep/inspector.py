@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from stackgen.adapters.disk.cache import cache_folder
 from stackgen.adapters.parallel import Reporter, map_all, map_batches
@@ -15,28 +15,17 @@ from stackgen.adapters.remote.client import Upstream
 from stackgen.base.errors import Mark, Problem, Problems
 from stackgen.base.tree import locate
 from stackgen.compiler.pipeline import Compiled, Compiler
-from stackgen.deep.addon import AddonBuild
+from stackgen.deep.addon import AddonBuild, NeedsApisError
 from stackgen.deep.content.contents import Contents, Remark
-from stackgen.deep.content.inputs import AddonInput, addon_inputs
+from stackgen.deep.content.inputs import AddonInput
+from stackgen.deep.content.sides import Side, share, side_of
 from stackgen.deep.sources import Sources
+from stackgen.deep.tools.once import Once
 from stackgen.deep.tools.runner import Runner
 from stackgen.model.mirrors import find_images
 from stackgen.model.plan import AddonPlan, identify
 
 _MOST_THREADS = 8
-
-
-class Side(NamedTuple):
-    """One cluster, now or at a plan's base."""
-
-    inputs: dict[str, AddonInput]
-    waits_for: dict[str, tuple[str, ...]]  # direct and indirect
-
-
-def side_of(built: Compiled) -> Side:
-    kustomizations = {name: addon.kustomization for name, addon in built.rendered.addons.items()}
-    waits = {name: addon.waits_for for name, addon in built.plan.addons.items()}
-    return Side(addon_inputs(built.rendered.files, kustomizations, built.plan), waits)
 
 
 class Inspector:
@@ -47,52 +36,59 @@ class Inspector:
         self._sources = Sources(upstream)
         self._reporter = reporter
         self._mirrored = mirrored
-        self._done: dict[tuple[AddonInput, frozenset[str]], Contents] = {}
+        self._builds: Once[Contents | None] = Once()
 
-    def look(self, sides: Mapping[str, Side], *, lenient: bool = False) -> dict[str, dict[str, Contents]]:
-        """Builds every addon, and returns its contents by cluster and addon.
+    def look(
+        self,
+        sides: Mapping[str, Side],
+        wanted: Mapping[str, Collection[str]] | None = None,
+        *,
+        lenient: bool = False,
+    ) -> dict[str, dict[str, Contents]]:
+        """Builds every addon, or each cluster's `wanted` ones, and returns the contents by cluster and addon.
 
-        A chart may ask which CRDs there are, so dependencies go first.
+        `lenient` turns a failed fetch into a remark.
         """
-        found: dict[str, dict[str, Contents]] = {name: {} for name in sides}
-
-        def build(job: tuple[AddonInput, frozenset[str]]) -> Contents:
-            one = AddonBuild(job[0], self._runner, self._sources, mirrored=self._mirrored, lenient=lenient)
-            return one.run(job[1])
-
-        done, total = 0, sum(len(side.inputs) for side in sides.values())
         pool = ThreadPoolExecutor(min(_MOST_THREADS, (os.cpu_count() or 1) + 1))
+        jobs: dict[object, Future[Contents]] = {}
+
+        def start(side: Side, name: str) -> Future[Contents]:
+            if (key := tuple(map(side.inputs.get, (name, *side.waits_for[name])))) not in jobs:
+                jobs[key] = pool.submit(self._contents, side, (name,), lenient)
+            return jobs[key]
+
+        found: dict[str, dict[str, Contents]] = {}
         try:
-            while ready := dict(_ready(sides, found)):
-                futures = {
-                    job: pool.submit(build, job)
-                    for job in dict.fromkeys(ready.values())
-                    if job not in self._done
-                }
-                for (cluster, addon), job in ready.items():
-                    if job not in self._done:
-                        self._done[job] = futures[job].result()
-                    found[cluster][addon] = self._done[job]
-                    done += 1
-                    self._reporter.progress("Looking inside", done * len(sides) // total, len(sides))
+            started = {
+                cluster: {x: start(side, x) for x in side.inputs if wanted is None or x in wanted[cluster]}
+                for cluster, side in sides.items()
+            }
+            for cluster, futures in started.items():
+                found[cluster] = {name: future.result() for name, future in futures.items()}
+                self._reporter.progress("Looking inside", len(found), len(sides))
         finally:
             pool.shutdown(cancel_futures=True)
         return found
 
+    def _contents(self, side: Side, path: tuple[str, ...], lenient: bool) -> Contents:
+        """Builds the last addon of `path`, and its dependencies only if a chart asks for their CRDs."""
+        given = side.inputs[path[-1]]
+        if alone := self._build(given, None, lenient):
+            return alone
+        others = (x for x in side.waits_for[path[-1]] if x in side.inputs and x not in path)
+        apis = frozenset().union(*(self._contents(side, (*path, x), lenient).apis for x in others))
+        built = self._build(given, apis, lenient)
+        assert built
+        return built
 
-def _ready(
-    sides: Mapping[str, Side], found: dict[str, dict[str, Contents]]
-) -> Iterator[tuple[tuple[str, str], tuple[AddonInput, frozenset[str]]]]:
-    unions: dict[tuple[frozenset[str], ...], frozenset[str]] = {}
-    for cluster, (inputs, waits_for) in sides.items():
-        done = found[cluster]
-        left = [name for name in inputs if name not in done]
-        free = [name for name in left if not any(each in left for each in waits_for[name])]
-        for name in free or left:  # hand-edited output may hold a cycle
-            parts = tuple(done[each].apis for each in waits_for[name] if each in done)
-            if parts not in unions:
-                unions[parts] = frozenset().union(*parts)
-            yield (cluster, name), (inputs[name], unions[parts])
+    def _build(self, given: AddonInput, apis: frozenset[str] | None, lenient: bool) -> Contents | None:
+        def build() -> Contents | None:
+            one = AddonBuild(given, self._runner, self._sources, mirrored=self._mirrored, lenient=lenient)
+            with suppress(NeedsApisError):
+                return one.run(apis)
+            return None
+
+        return self._builds.get((given, apis), build)
 
 
 @contextmanager
@@ -114,18 +110,8 @@ def read_sides(
     for name, (side, found) in zip(clusters, map_batches(read, clusters, "Rendering", reporter), strict=True):
         problems.add(found)
         sides |= {name: side} if side else {}
-    return share(sides), problems
-
-
-def share(sides: dict[str, Side]) -> dict[str, Side]:
-    """Makes equal addon inputs one object, in place.
-
-    Workers send copies. With one of each, comparing them is quick.
-    """
-    known: dict[AddonInput, AddonInput] = {}
-    for side in sides.values():
-        side.inputs.update({name: known.setdefault(each, each) for name, each in side.inputs.items()})
-    return sides
+    share(sides.values())
+    return sides, problems
 
 
 def remarks_of(cluster: Mapping[str, Contents]) -> list[tuple[str, Remark]]:

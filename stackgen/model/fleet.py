@@ -190,6 +190,7 @@ class Fleet:
     rollout: RolloutSettings
     catalogs: dict[str, Catalog]
     guarded_kinds: tuple[str, ...] = ()
+    deep: bool = False
     retired: dict[str, Cluster]
     hubs: dict[str, Hub] = field(default_factory=dict)  # those that are selected, or have a selected spoke
     narrowed: bool = False  # so `clusters` may not be all

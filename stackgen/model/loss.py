@@ -31,6 +31,7 @@ class Change(Enum):
     OBJECT_LEAVES = auto()
     OBJECT_LEAVES_PAUSED = auto()
     OBJECT_LEAVES_CHART = auto()
+    OBJECT_UNINSTALLED = auto()
     OBJECT_RENAMED = auto()
     OBJECT_MOVES = auto()
     OBJECT_FORCED = auto()

@@ -44,6 +44,7 @@ class RenderedCluster:
     files: FileTree
     link: Object | None = None  # on a spoke
     spokes: Object | None = None  # on a hub
+    namespaces: tuple[str, ...] = ()  # those that the root makes
 
     @property
     def own(self) -> list[Object]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from stackgen.adapters.parallel import Reporter, map_batches
 from stackgen.base.errors import InputError, Problem, Problems
@@ -22,11 +22,15 @@ from stackgen.output.guard.losses import find_losses
 from stackgen.output.guard.machines import unkept_releases
 from stackgen.output.guard.order import order_hazards
 from stackgen.output.guard.reach import outside_rollouts
+from stackgen.output.guard.renames import under_new_names
 from stackgen.output.known import KnownOutput, find_known_output
 from stackgen.output.packed import PackedFiles
 from stackgen.output.state.cluster_state import ClusterState, dump_cluster_state
 from stackgen.output.state.derive import state_of
 from stackgen.output.state.previous import PreviousState
+
+if TYPE_CHECKING:  # building takes long to import
+    from stackgen.output.inside import Inside, Unbuilt
 
 _MOST_UNPACKED = 2000  # clusters; all output is held until the guard has seen the last of it
 
@@ -43,6 +47,8 @@ class ClusterChange:
     problems: list[Problem] = field(default_factory=list)
     subscribed: list[str] = field(default_factory=list)  # its channels' stacks, if no rollout made this
     contract: HubContract | None = None
+    unbuilt: Unbuilt | None = None  # only until a deep comparison has built it
+    inside: Inside | None = None
     review: Any = None  # what the `review` of `compare` returned
 
     @property
@@ -67,6 +73,7 @@ class ChangeSet:
     baseline: Baseline
     clusters: list[ClusterChange]
     warnings: Problems
+    deep: bool = False
 
     def losses(self) -> Iterator[Loss]:
         return (loss for change in self.clusters for loss in change.losses)
@@ -99,24 +106,29 @@ def compare(
     only: list[str] | None = None,
     cache: RenderCache | None = None,
     review: Review | None = None,
+    deep: bool | None = None,
     doing: str = "Rendering",
 ) -> ChangeSet:
     """Compiles the selected clusters, or `only` those, and compares each with the baseline.
 
     It raises if any has errors, and writes nothing. `review` runs on each cluster, in a worker process.
+    `deep` also builds both sides of each changed addon, and by default the fleet's setting decides that.
     """
     known = find_known_output(compiler, baseline, only)
     names = list(compiler.fleet.clusters) if only is None else only
-    comparer = _Comparer(compiler, known, cache, review, pack=len(names) > _MOST_UNPACKED)
+    deep = compiler.fleet.deep if deep is None else deep
+    comparer = _Comparer(compiler, known, cache, review, deep=deep, pack=len(names) > _MOST_UNPACKED)
     results = map_batches(comparer.clusters, names, doing, reporter)
     if cache:
         cache.save(lessons for _, lessons in results if lessons)
     changes = [change for change, _ in results]
     compiler.problems.add(problem for change in changes for problem in change.problems)
     compiler.problems.raise_errors()
+    if deep:
+        _add_inner_losses(compiler, changes, reporter)
     changes += map_batches(comparer.removals, known.removed, doing, reporter)
     _add_hub_losses(changes, known, compiler.problems)
-    return ChangeSet(compiler.fleet, baseline, changes, compiler.problems)
+    return ChangeSet(compiler.fleet, baseline, changes, compiler.problems, deep)
 
 
 def new_output(compiler: Compiler, name: str) -> tuple[NewOutput | None, list[Problem]]:
@@ -127,6 +139,20 @@ def new_output(compiler: Compiler, name: str) -> tuple[NewOutput | None, list[Pr
     state = mark_consents_used(state_of(compiled.rendered, compiled.plan), name, compiler.fleet)
     files = {**compiled.rendered.files, STATE_FILE: dump_cluster_state(state)}
     return NewOutput(compiled, state, files), problems
+
+
+def _add_inner_losses(compiler: Compiler, changes: list[ClusterChange], reporter: Reporter) -> None:
+    from stackgen.output.inside import look_inside
+
+    found = look_inside(compiler, {x.cluster: x.unbuilt for x in changes if x.unbuilt}, reporter)
+    for change in changes:
+        unbuilt, change.unbuilt, change.inside = change.unbuilt, None, found.get(change.cluster)
+        if unbuilt and unbuilt.old and change.inside:
+            old, new = unbuilt.old, unbuilt.new
+            verdict, known = change.inside.verdict, len(change.losses)
+            losses = verdict.added_to(change.losses, change.cluster, under_new_names(old, new), new)
+            change.losses = losses[:known] + apply_consents(losses[known:], old, new, compiler.fleet)
+            change.hazards += verdict.hazards
 
 
 def _add_hub_losses(changes: list[ClusterChange], known: KnownOutput, problems: Problems) -> None:
@@ -147,6 +173,7 @@ class _Comparer:
     known: KnownOutput
     cache: RenderCache | None
     review: Review | None
+    deep: bool
     pack: bool
 
     def clusters(self, names: Sequence[str]) -> list[tuple[ClusterChange, Lessons | None]]:
@@ -205,6 +232,10 @@ class _Comparer:
             change.hazards = [*order_hazards(old, new.state, kinds)] if old else []
             change.subscribed = outside_rollouts(old, new.state, resynced=SYNC_FILE in change.delta.writes)
         change.contract = contract_of(old, new.state)
+        if self.deep and change.delta:
+            from stackgen.output.inside import read_change
+
+            change.unbuilt = read_change(folder.tree(), old, new.compiled, new.state)
         if self.review:
             change.review = self.review(change, Sides(folder, old, new))
         if self.pack:

@@ -64,6 +64,9 @@ def warn_of_risks(changes: ChangeSet, root: Path) -> None:
     for change in changes.clusters:
         for addon, why, how in change.hazards:
             warnings.append(Problem(f"{addon}: {why}", None, how, change.cluster, addon, warning=True))
+        for addon, gap in change.inside.gaps() if change.inside else ():
+            message = f"{addon}: the guard can't see all of it: {gap.message}"
+            warnings.append(Problem(message, None, gap.hint, change.cluster, addon, warning=True))
         for path in change.delta.strays:
             mark = Mark(os.path.relpath(changes.baseline.output / change.folder / path, root))
             hint = "move it into an addon's manifests, or delete it"

@@ -16,5 +16,6 @@ class RenderOptions:
     commit: bool = False
     push: bool = False
     skip_waves: bool = False
+    deep: bool | None = None  # None leaves it to the fleet's setting
     expect: str | None = None
     allow_removal: tuple[str, ...] = ()

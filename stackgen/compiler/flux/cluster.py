@@ -42,6 +42,7 @@ def render_cluster(cluster: ClusterPlan, cache: AddonCache, problems: Problems) 
         *(x.kustomization for x in rendered.addons.values()),
     ]
     namespaces = build_namespaces(cluster, rendered.addons, problems)
+    rendered.namespaces = tuple(data["metadata"]["name"] for data in namespaces)
     if cluster.spoke:
         warn_of_wrong_side(cluster, context, problems)
         rendered.files[layout.LINK_FILE] = to_file([*namespaces, build_connectivity_probe(context)])

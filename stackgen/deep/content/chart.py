@@ -16,11 +16,13 @@ from stackgen.base.errors import suggest
 from stackgen.base.tree import dig
 from stackgen.deep.content.contents import maps, texts
 from stackgen.model.files import FileTree
+from stackgen.model.kubernetes_apis import is_built_in
 from stackgen.model.plan import Object
 from stackgen.yamlio.read import Dialect, read_documents
 
 _MOST_UNPACKED = 100 * 2**20  # Helm's own limit
 _ACTION = re.compile(r"\{\{.*?(?:\}\}|\Z)", re.S)
+_ASKS = re.compile(r'\.APIVersions\b(?:\.Has +"([^"]+)")?')
 _TAKES_ALL = re.compile(r"\b(?:range|toYaml|toJson)\b[^|}]*\.Values\b(?!\.)|\.Values *\| *to(?:Yaml|Json)")
 
 Path = tuple[str, ...]
@@ -67,10 +69,27 @@ class Chart:
         return {chart.name: chart for chart in map(Chart, trees) if chart.name}
 
     @cached_property
-    def asks_for_apis(self) -> bool:
-        """Tells whether the chart or a subchart mentions Helm's `Capabilities`."""
-        own = any(b"Capabilities" in content for content in self.files.values())
-        return own or any(chart.asks_for_apis for chart in self.subcharts.values())
+    def asked_apis(self) -> frozenset[str]:
+        """Returns the APIs that it asks `Capabilities` about, and an empty text if some aren't spelt out."""
+        return frozenset(_ASKS.findall(self._all_code))
+
+    @cached_property
+    def asks_for_crds(self) -> bool:
+        """Tells whether it may ask `Capabilities` about an API that is not Kubernetes' own."""
+        return any(not api or not is_built_in(api.partition("/")[0]) for api in self.asked_apis)
+
+    @cached_property
+    def tells_upgrades(self) -> bool:
+        return bool(re.search(r"\.Is(?:Upgrade|Install)\b", self._all_code))
+
+    @cached_property
+    def looks_up(self) -> bool:
+        """Tells whether it reads objects from the cluster."""
+        return bool(re.search(r"\blookup [\"$(.]", self._all_code))
+
+    @cached_property
+    def _all_code(self) -> str:
+        return "\n".join([self._code, *(chart._all_code for chart in self.subcharts.values())])
 
     def unknown_keys(self, values: Object) -> Iterator[tuple[Path, str]]:
         """Yields the keys of `values` that neither defaults, schema nor templates mention, with hints."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -29,6 +30,10 @@ class Item(NamedTuple):
     @property
     def kind(self) -> Kind:
         return self.data["apiVersion"].rpartition("/")[0], self.data["kind"]
+
+    @property
+    def by_helm(self) -> bool:
+        return self.via in ("chart", "crds")
 
     @property
     def is_hook(self) -> bool:
@@ -59,6 +64,14 @@ def gap(message: str, hint: str = "", at: tuple[Step, ...] = ()) -> Remark:
     return Remark(message, hint, at, warning=True, gap=True)
 
 
+class Unseen(Enum):
+    """Why what a chart, a source or the manifests hold is not known."""
+
+    OPAQUE = auto()  # it is beyond what stackgen looks into
+    BROKEN = auto()
+    UNFETCHED = auto()
+
+
 class ChartUse(NamedTuple):
     name: str
     version: str
@@ -73,7 +86,21 @@ class Contents:
     charts: list[ChartUse] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
     source_images: dict[str, dict[str, Object]] = field(default_factory=dict)  # as in the lock
-    whole: bool = True  # false if some chart or source is missing from `items`
+    owners: dict[str, Object] = field(default_factory=dict)  # the HelmReleases and nested Kustomizations
+    chart_names: dict[str, str] = field(default_factory=dict)  # by owner
+    unseen: dict[str, tuple[Unseen, str]] = field(default_factory=dict)  # by owner, with what was said
+    forces: bool = False  # the addon's Kustomization has `force`
+    tells_upgrades: bool = False  # a chart may render otherwise on an upgrade than on an install
+
+    @property
+    def whole(self) -> bool:
+        """Tells whether `items` has the objects of every chart and source."""
+        return not self.unseen
+
+    @cached_property
+    def namespaces(self) -> frozenset[tuple[str, str]]:
+        """Returns the Namespaces that it makes, each with its owner."""
+        return frozenset((x.identity().name, x.owner) for x in self.items if x.kind == ("", "Namespace"))
 
     @cached_property
     def crds(self) -> list[Item]:

@@ -39,6 +39,8 @@ def template(
     values: Values,
     kubernetes: str | None,
     apis: Iterable[str],
+    *,
+    upgrade: bool = False,
 ) -> list[Document]:
     """Renders a HelmRelease's chart with `helm template`."""
     install = dig(release, "spec", "install")
@@ -47,6 +49,7 @@ def template(
         "--include-crds": dig(install, "crds") != "Skip" and not dig(install, "skipCRDs"),
         "--no-hooks": dig(install, "disableHooks"),
         "--skip-schema-validation": dig(install, "disableSchemaValidation"),
+        "--is-upgrade": upgrade,
         "--skip-tests": not dig(release, "spec", "test", "enable"),
         f"--kube-version={kubernetes}": kubernetes,
     }

@@ -11,7 +11,8 @@ from stackgen.base.errors import Problems, count, join_names
 from stackgen.compiler.pipeline import Compiler
 from stackgen.deep.content.contents import Cluster, Remark
 from stackgen.deep.content.images import parse_reference
-from stackgen.deep.inspector import Side, as_problems, inspecting, remarks_of, share
+from stackgen.deep.content.sides import Side, share
+from stackgen.deep.inspector import as_problems, inspecting, remarks_of
 from stackgen.features.deep.checks.neighbours import late_crds, shared_objects
 from stackgen.features.deep.checks.scans import Scan, objection, read_scans
 from stackgen.model.mirrors import Mirrors
@@ -27,8 +28,9 @@ def check_inside(
     compiler: Compiler, sides: dict[str, Side], scans: Sequence[Scan], level: str, reporter: Reporter
 ) -> tuple[Problems, Problems]:
     """Returns the problems inside the addons and, separately, the images that the scans rule out."""
+    share(sides.values())
     with inspecting(reporter) as inspector:
-        found = inspector.look(share(sides))
+        found = inspector.look(sides)
     judged: dict[object, list[tuple[str, Remark]]] = {}
     remarks = {}
     for name, cluster in found.items():

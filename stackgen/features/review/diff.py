@@ -25,7 +25,7 @@ def diff(
     versions: tuple[str, str | None],
     reporter: Reporter,
     *,
-    deep: bool,
+    deep: bool | None,
 ) -> tuple[FleetPlan, Problems]:
     """Returns what changes from one release to another, or with None to the working copy, and warnings.
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.parallel import Reporter
-from stackgen.base.errors import InputError, Problems, RefusedError, join_names
+from stackgen.base.errors import InputError, Problems, StackgenError, join_names
 from stackgen.compiler.pipeline import Compiler
 from stackgen.compiler.resolve.channels import Preview, at_targets, empty_wave_problems, followers
 from stackgen.features.review.compiled_baseline import CompiledBaseline
@@ -36,9 +36,7 @@ class _Review:
     addons: list[str]  # those that stay
 
 
-def plan(
-    root: Path, options: RenderOptions, base: str, reporter: Reporter, *, deep: bool = False
-) -> tuple[FleetPlan, Problems]:
+def plan(root: Path, options: RenderOptions, base: str, reporter: Reporter) -> tuple[FleetPlan, Problems]:
     """Returns what a render with these options would do to the output at `base`, and the inputs' warnings.
 
     The plan's `ahead` is what the steps of rollouts will then do to that render.
@@ -47,24 +45,24 @@ def plan(
     compiler.problems.add(empty_wave_problems(compiler.fleet))
     output = output_folder(root, options.output, compiler.fleet.output)
     baseline = AtRevision.load(output, base, root=None if options.output else root)
-    result = plan_against(compiler, baseline, options, reporter, deep=deep)
+    result = plan_against(compiler, baseline, options, reporter)
     result.base = baseline.commit or ""
     fleet = compiler.fleet
     preview, result.rollouts = at_targets(fleet, followers(fleet, Problems()) if fleet.states else {})
     if preview.clusters:
-        result.ahead = plan_preview(compiler, preview, baseline, reporter, deep=deep)
+        result.ahead = plan_preview(compiler, preview, baseline, reporter, deep=options.deep)
         result.refused |= result.ahead.refused
     return result, compiler.problems
 
 
 def plan_preview(
-    compiler: Compiler, preview: Preview, others: Baseline, reporter: Reporter, *, deep: bool
+    compiler: Compiler, preview: Preview, others: Baseline, reporter: Reporter, *, deep: bool | None
 ) -> FleetPlan:
     """Compares a preview with what `compiler` renders. Its clusters move in waves, so none is skipped."""
-    baseline, options = CompiledBaseline(compiler, others), RenderOptions()
+    baseline, options = CompiledBaseline(compiler, others), RenderOptions(deep=deep)
     try:
         found = plan_against(
-            compiler.using(preview.fleet), baseline, options, reporter, deep=deep, only=preview.clusters
+            compiler.using(preview.fleet), baseline, options, reporter, only=preview.clusters
         )
     except InputError as error:
         raise InputError.of(preview.explain(x for x in error.problems if not x.warning)) from None
@@ -77,22 +75,22 @@ def plan_against(
     options: RenderOptions,
     reporter: Reporter,
     *,
-    deep: bool,
     only: list[str] | None = None,
 ) -> FleetPlan:
     """Compares the selected clusters with a baseline. With `only`, it is rollouts that change those."""
     review = _review_content if only else _review
-    changes = compare(compiler, baseline, reporter, only=only, review=review, doing="Planning")
+    changes = compare(
+        compiler, baseline, reporter, only=only, review=review, deep=options.deep, doing="Planning"
+    )
     for change in changes.clusters if only else ():
         change.subscribed = []
         # A hub drops a release once all its spokes have left it, be they selected or not.
         change.losses = [x for x in change.losses if not x.serves and x.cause.change != Change.HUB_WITHDRAWS]
     result = _describe(changes, options)
-    if deep:
+    if changes.deep:
         from stackgen.features.deep.plan import changes_inside
 
-        staying = [name for name in result.changed if name in compiler.fleet.clusters]
-        result.inside = changes_inside(compiler, baseline, staying, _labels(compiler.fleet), reporter)
+        result.inside = changes_inside(changes, _labels(compiler.fleet))
     return result
 
 
@@ -137,7 +135,7 @@ def _describe(changes: ChangeSet, options: RenderOptions) -> FleetPlan:
 def _is_refused(changes: ChangeSet, options: RenderOptions) -> bool:
     try:
         enforce(changes, options, lambda _: False)
-    except RefusedError:
+    except StackgenError:
         return True
     return False
 

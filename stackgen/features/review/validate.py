@@ -20,7 +20,7 @@ from stackgen.yamlio.read import read_all
 from stackgen.yamlio.text import decode
 
 if TYPE_CHECKING:
-    from stackgen.deep.inspector import Side
+    from stackgen.deep.content.sides import Side
     from stackgen.features.deep.checks.scans import Scan
 
 
@@ -77,7 +77,7 @@ class _Checker:
     def check(self, compiler: Compiler, names: list[str], scans: list[Scan]) -> tuple[Problems, Problems]:
         """Returns the problems of these clusters, and what the scans rule out on them."""
         if self.depth:
-            from stackgen.deep.inspector import side_of
+            from stackgen.deep.content.sides import side_of
             from stackgen.features.deep.validate import check_inside
 
         def one(name: str) -> tuple[list[Problem], set[str], Side | None]:

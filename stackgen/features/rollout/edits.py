@@ -70,6 +70,7 @@ class Editor:
             work.baseline,
             work.reporter,
             only=stale,
+            deep=work.options.deep,
             review=lambda _, sides: moved_addons(fleet, sides),
         )
         if not work.options.skip_waves:

@@ -201,6 +201,10 @@ class FleetDocument(LayerDocument, SourcingKeys):
         description="Partial Flux objects that are merged under every addon's `flux`. Each kind of source "
         "takes only those fields of `defaults.source` that it has.",
     )
+    deep: bool | None = Field(
+        None,
+        description="Look inside charts and sources in every command that writes or plans, as `--deep` does.",
+    )
     guard: GuardSettings | None = Field(None, description="What else the guard protects.")
     allow_removal: list[AllowRemoval] | None = Field(
         None, description="Consent to destructive changes. Each entry applies once to each cluster."

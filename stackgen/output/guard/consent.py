@@ -6,13 +6,14 @@ import shlex
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from stackgen.base.errors import Problem, RefusedError, count, join_names
+from stackgen.base.errors import ExternalError, InputError, Problem, RefusedError, count, join_names
 from stackgen.model.inputs.removals import check_target
 from stackgen.model.layout import STATE_FILE
-from stackgen.model.loss import Loss
+from stackgen.model.loss import Change, Loss
 from stackgen.output.guard.wording import advice, describe, remedy
 
 _MOST_LINES = 200
+_UNSEEN = {Change.BASE_UNFETCHED: ExternalError, Change.BASE_UNBUILT: InputError}
 
 
 def check_patterns(patterns: Iterable[str]) -> None:
@@ -36,7 +37,10 @@ def refuse_impossible(losses: Iterable[Loss]) -> None:
 
 
 def require_consent(losses: Iterable[Loss], patterns: Sequence[str]) -> None:
-    """Raise for the losses that need consent and match none of the `--allow-removal` patterns."""
+    """Raise for the losses that need consent and match none of the `--allow-removal` patterns.
+
+    Where the earlier content could not be fetched or built, the error is that of such a failure.
+    """
     needing = (loss for loss in losses if loss.consent.state == "needed")
     refused = [loss for loss in needing if not any(fnmatchcase(loss.target, each) for each in patterns)]
     if not refused:
@@ -44,7 +48,8 @@ def require_consent(losses: Iterable[Loss], patterns: Sequence[str]) -> None:
     lines = describe(refused)
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more"]
-    raise RefusedError(
+    causes = {loss.cause.change for loss in refused}
+    raise next((error for change, error in _UNSEEN.items() if change in causes), RefusedError)(
         "\n  ".join([f"refusing {count(len(refused), 'destructive change')}; nothing was written", *lines]),
         hint="\n  ".join([*_advice(refused), _how_to_consent(refused)]),
     )

@@ -33,6 +33,7 @@ _CHANGES = {
     Change.OBJECT_LEAVES: "{subject} leaves the addon",
     Change.OBJECT_LEAVES_PAUSED: "{subject} leaves the paused addon",
     Change.OBJECT_LEAVES_CHART: "{subject} leaves the {old}",
+    Change.OBJECT_UNINSTALLED: "{subject} goes with {old}",
     Change.OBJECT_RENAMED: "{subject} becomes {new} in the {old}",
     Change.OBJECT_MOVES: "{subject} moves from {old} to {new}",
     Change.OBJECT_FORCED: "the immutable {new} of {subject} changes, and `force` is on",
@@ -130,7 +131,12 @@ _REMEDIES: dict[Change | Effect, str] = {
 }
 
 _KEEP = "`helm.sh/resource-policy: keep`"
-_OBJECT_CHANGES = (Change.OBJECT_LEAVES, Change.OBJECT_LEAVES_CHART, Change.OBJECT_MOVES)
+_OBJECT_CHANGES = (
+    Change.OBJECT_LEAVES,
+    Change.OBJECT_LEAVES_CHART,
+    Change.OBJECT_UNINSTALLED,
+    Change.OBJECT_MOVES,
+)
 _ADVICE = {
     Change.OBJECT_RENAMED: "to keep it in use, keep its name with the chart's values or a patch",
     Change.OBJECT_FORCED: "to keep it, leave that field as it is",

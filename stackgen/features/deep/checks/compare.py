@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from stackgen.base.tree import dig
 from stackgen.deep.content.contents import Cluster, Contents, Item, cluster_scoped_kinds, is_crd
+from stackgen.deep.content.fates import is_forced, is_kept
 from stackgen.deep.content.images import image_changes
 from stackgen.deep.content.immutable import immutable_changes
 from stackgen.features.deep.checks.crds import unsafe_changes
@@ -33,12 +33,12 @@ def inner_changes(old: Cluster, new: Cluster) -> Iterator[tuple[str, Flag]]:
             continue
         if is_crd(item.data):
             yield from ((name, Flag("crd", f"{identity.name}: {x}")) for x in unsafe_changes(was, item.data))
-        elif not item.is_hook and not _is_forced(item):
+        elif not item.is_hook and not is_forced(item, new[name]):
             for path in immutable_changes(was, item.data):
                 yield name, Flag("immutable", f"{identity}: {path} changes, which Kubernetes refuses")
     for identity, (name, item) in before.items():
         if is_crd(item.data) and identity not in after and name in new and new[name].whole:
-            effect = "it stays in the cluster" if _is_kept(item) else "it is deleted, with all its objects"
+            effect = "it stays in the cluster" if is_kept(item) else "it is deleted, with all its objects"
             yield name, Flag("crd", f"{identity.name}: the CRD leaves the addon; {effect}")
     for name in changed:
         if new[name].whole:
@@ -59,21 +59,3 @@ def permission_changes(old: Sequence[str], new: Sequence[str]) -> Iterator[Flag]
 def _by_identity(cluster: Cluster) -> dict[Identity, tuple[str, Item]]:
     scoped = cluster_scoped_kinds(cluster)
     return {item.identity(scoped): (name, item) for name, each in cluster.items() for item in each.items}
-
-
-def _flux_says(item: Item, key: str) -> str:
-    found = (
-        dig(item.data, "metadata", part, f"kustomize.toolkit.fluxcd.io/{key}")
-        for part in ("annotations", "labels")
-    )
-    return str(next(filter(None, found), "")).lower() if item.via in ("manifests", "source") else ""
-
-
-def _is_forced(item: Item) -> bool:
-    return _flux_says(item, "force") == "enabled"
-
-
-def _is_kept(item: Item) -> bool:
-    policy = dig(item.data, "metadata", "annotations", "helm.sh/resource-policy")
-    by_helm = item.via == "crds" or item.is_hook or (item.via == "chart" and policy == "keep")
-    return by_helm or _flux_says(item, "prune") == "disabled"
