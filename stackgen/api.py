@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +66,7 @@ class Addon:
     namespace: str | None
     version: str | None
     values: dict[str, Any]  # the merged Helm values, without `valuesFrom`
+    charts: dict[str, Addon] = field(default_factory=dict)  # the entries of its `charts` that are on
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -315,20 +316,21 @@ def _cluster(compiled: Compiled) -> Cluster:
         kubernetes=cluster.kubernetes,
         hub=cluster.hub,
         stacks={name: choice.version for name, choice in compiled.plan.stacks.items()},
-        addons={
-            name: Addon(
-                name, x.stack, x.namespace, compiled.rendered.addons[name].version, _values(compiled, name)
-            )
-            for name, x in compiled.plan.addons.items()
-        },
+        addons={name: _addon(compiled, name) for name in compiled.plan.addons},
     )
 
 
-def _values(compiled: Compiled, addon: str) -> dict[str, Any]:
-    """Returns a copy of an addon's Helm values, since clusters share the originals."""
-    if not compiled.plan.addons[addon].spec.chart:
-        return {}
-    return dict(json.loads(json.dumps(dig(compiled.rendered.addons[addon].made[-1], "spec", "values") or {})))
+def _addon(compiled: Compiled, name: str) -> Addon:
+    """Returns an addon with a copy of its Helm values, since clusters share the originals."""
+    plan, rendered = compiled.plan.addons[name], compiled.rendered.addons[name]
+    values = json.loads(json.dumps([dig(data, "spec", "values") or {} for data in rendered.releases]))
+    charts = {
+        key: Addon(f"{name}/{key}", plan.stack, chart.namespace, rendered.versions[key], own)
+        for (key, chart), own in zip(plan.charts.items(), values, strict=False)
+    }
+    return Addon(
+        name, plan.stack, plan.namespace, rendered.version, values[0] if plan.spec.chart else {}, charts
+    )
 
 
 def _rendered(change: ClusterChange) -> RenderedCluster:

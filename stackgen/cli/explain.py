@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -35,12 +36,15 @@ _LONGEST = 120
 def command(cluster: str, addon: str | None, path: str | None, form: str) -> None:
     """Show why a cluster has what it has, and where a value came from.
 
-    PATH starts with a key of the addon, such as `values` or `chart`, or with `vars`.
+    PATH starts with a key of the addon, such as `values` or `chart`, or with `vars`. One of an addon's
+    `charts` is named ADDON/NAME.
     """
     from stackgen.cli.console import printable, show_json
     from stackgen.features.review.inspect import Inspection
 
     inspection = Inspection.of(fleet_root(), cluster, addon)
+    if addon and path and (inner := re.fullmatch(r"charts\.([a-z0-9-]+)(?:\.(.+))?", path)):
+        addon, path = f"{addon}/{inner[1]}", inner[2]
     reasons = {} if path else _reasons(inspection, addon)
     traces = _traces(inspection, addon, path) if addon else []
     if form == "json":
@@ -56,12 +60,22 @@ def command(cluster: str, addon: str | None, path: str | None, form: str) -> Non
 def _reasons(inspection: Inspection, addon: str | None) -> dict[str, list[Reason]]:
     from dataclasses import replace
 
+    from stackgen.compiler.resolve.charts import charts_of
     from stackgen.features.review.explain import presence
 
     fleet, scope = inspection.fleet, inspection.scope
     if addon:
-        inspection.require_known(addon)
-        return {"addons": [presence.addon_reason(addon, fleet, scope)]}
+        name = addon.partition("/")[0]
+        inspection.require_known(name)
+        found = {"addons": [presence.addon_reason(name, fleet, scope)]}
+        if found["addons"][0].holds:
+            charts = (
+                [inspection.chart(addon)]
+                if addon != name
+                else charts_of(scope.addons[name], scope.layering).values()
+            )
+            found |= {"charts": [presence.switch_reason(chart, scope) for chart in charts]} if charts else {}
+        return found
     groups = [(group.priority, presence.group_reason(group, scope.cluster.labels)) for group in fleet.groups]
     return {
         "groups": [replace(reason, why=f"priority {priority}, {reason.why}") for priority, reason in groups],
@@ -76,20 +90,22 @@ def _traces(inspection: Inspection, name: str, path: str | None) -> list[Trace]:
     from stackgen.features.review.explain.origins import Tracer
     from stackgen.features.review.explain.presence import addon_reason
 
+    address, name = name, name.partition("/")[0]
     if not path and name not in inspection.scope.addons:
         return []
-    addon = inspection.addon(name)
+    addon = inspection.addon(name) if address == name else inspection.chart(address)
     tracer = Tracer(inspection.fleet, inspection.scope, addon)
     if path:
         return [tracer.trace(parse_path(path))]
     keys = [
-        *addon.settings,
+        *(key for key in addon.settings if key != "charts"),
         *(["values"] if addon.values is not ABSENT else []),
         *(["flux"] if addon.flux else []),
     ]
-    if not addon_reason(
-        name, inspection.fleet, inspection.scope
-    ).holds:  # the rest may use vars that this cluster lacks
+    # The rest of what is off may use vars that this cluster lacks.
+    if not addon_reason(name, inspection.fleet, inspection.scope).holds or not inspection.scope.is_present(
+        addon
+    ):
         keys = [
             key
             for key in keys

@@ -22,6 +22,7 @@ from stackgen.deep.content.sides import Side, share, side_of
 from stackgen.deep.sources import Sources
 from stackgen.deep.tools.once import Once
 from stackgen.deep.tools.runner import Runner
+from stackgen.model.flux_names import is_release
 from stackgen.model.mirrors import find_images
 from stackgen.model.plan import AddonPlan, identify
 
@@ -145,11 +146,13 @@ def _problem(built: Compiled, name: str, remark: Remark) -> Problem | None:
     addon, warning = built.plan.addons[name], remark.warning
     applied = built.rendered.addons[name].applied
     written = next((r for r in applied if not r.made and identify(r.data) == remark.about), None)
+    made = (identify(r.data) for r in applied if r.made and is_release(r.data))
+    addon = dict(zip(made, addon.releases, strict=False)).get(remark.about, addon) if remark.about else addon
     mark: Mark | None
     if written:
         mark = locate(written.data, "spec", *remark.at, key=True) or written.mark
     elif remark.patch:
-        if any(each["patch"] == remark.patch.get("patch") for each in addon.patches):
+        if not addon.part_of and any(each["patch"] == remark.patch.get("patch") for each in addon.patches):
             return None  # it matches the addon's manifests
         mark = _patch_mark(addon, remark)
         warning = not mark  # one from `flux` or `defaults` may be meant for many charts

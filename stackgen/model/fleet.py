@@ -50,6 +50,7 @@ class AddonLayer:
     files: Any = ()  # the trees or ValuesFiles of `valuesFiles`; UNSET drops those of lower layers
     values: Any = ABSENT
     flux: Any = ABSENT
+    charts: dict[str, AddonLayer] = field(default_factory=dict)
     defines: bool = False
     switches_off: bool = False  # by a literal `enabled: false`
     broken: bool = False  # the layer's problems say why

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from stackgen.base.tree import dig
 from stackgen.model.files import FileTree
+from stackgen.model.flux_names import is_release
 from stackgen.model.layout import VERSION
 from stackgen.model.plan import Object, Resource
 
@@ -21,6 +22,7 @@ class RenderedAddon:
     applied: list[Resource]  # those and the manifests, after the Kustomization's patches and renames
     applier: Object  # the Kustomization that applies the manifests
     files: FileTree = field(default_factory=dict)  # by their path in the cluster's folder
+    versions: dict[str, str | None] = field(default_factory=dict)  # of its `charts`, in their order
     lookup: Callable[[Hashable, Callable[[RenderedAddon], Any]], Any] | None = (
         None  # the cache's, for `derive`
     )
@@ -31,6 +33,11 @@ class RenderedAddon:
         The result must be maps, lists and text that depend only on `key` and the objects, less their values.
         """
         return self.lookup(key, compute) if self.lookup else compute(self)
+
+    @property
+    def releases(self) -> list[Object]:
+        """The HelmReleases that stackgen made, in the order of `AddonPlan.releases`."""
+        return [data for data in self.made if is_release(data)]
 
     @property
     def version(self) -> str | None:

@@ -103,6 +103,10 @@ class AddonPlan:
     waits_on_hub: tuple[AddonPlan, ...] = ()  # likewise, the management addons
     instance_of: str | None = None  # the addon whose `each` made it
     serves: str | None = None  # the release that a management addon is there for
+    charts: dict[str, AddonPlan] = field(default_factory=dict)  # a plan for each entry of `charts` that is on
+    part_of: str | None = None  # for such a plan: the addon
+    charts_off: dict[str, list[str]] = field(default_factory=dict)  # as `ClusterPlan.switched_off`
+    chart_switches: dict[str, list[str]] = field(default_factory=dict)  # as `ClusterPlan.switches`
 
     # One map for the clusters on which only the values differ. The addon cache keeps its entries there.
     shared: dict[Hashable, Any] | None = None
@@ -110,6 +114,21 @@ class AddonPlan:
     @property
     def has_manifests(self) -> bool:
         return bool(self.bundle and (self.bundle.resources or self.bundle.components))
+
+    @property
+    def releases(self) -> list[AddonPlan]:
+        """The plans that each make a HelmRelease: the addon itself, or the entries of its `charts`."""
+        return [self] if self.spec.chart else list(self.charts.values())
+
+    @property
+    def has_flux_objects(self) -> bool:
+        """Whether stackgen makes a release or a source for it, beside any manifests."""
+        return bool(self.spec.chart or self.spec.source or self.charts)
+
+    @property
+    def owner(self) -> str:
+        """The name of the addon, also in the plan of one of its `charts`."""
+        return self.part_of or self.name
 
     def at(self, *path: Step) -> Mark:
         return (locate(self.settings, *path) if path and path[0] in self.settings else None) or self.mark

@@ -7,7 +7,7 @@ import json
 from stackgen.compiler.flux.context import FluxContext, Name
 from stackgen.compiler.flux.finish import check_lockdown
 from stackgen.compiler.flux.folder import Folder, build_folder
-from stackgen.compiler.flux.kustomization import build_kustomization, with_digest
+from stackgen.compiler.flux.kustomization import addon_version, build_kustomization, with_digest
 from stackgen.compiler.flux.nested import has_remote_manifests
 from stackgen.compiler.flux.ownership import check_file_names
 from stackgen.compiler.flux.paths import chart_folder
@@ -41,9 +41,10 @@ def addon_digest(addon: AddonPlan, spec: str, folder: Folder) -> str:
 
     The Namespace is applied before the Kustomization runs, so a cluster with this digest has that too.
     """
-    metadata = addon.spec.namespace_metadata
-    if metadata and (metadata.labels or metadata.annotations):
-        spec += json.dumps([addon.spec.namespace, metadata.labels, metadata.annotations], sort_keys=True)
+    for part in (addon, *addon.charts.values()):
+        metadata = part.spec.namespace_metadata
+        if metadata and (metadata.labels or metadata.annotations):
+            spec += json.dumps([part.spec.namespace, metadata.labels, metadata.annotations], sort_keys=True)
     return digest_of(spec, folder.files)
 
 
@@ -66,6 +67,8 @@ def assemble(
         manifests = addon.bundle.objects if addon.bundle else []
         applied = applied_objects(made, manifests, kustomization, applier, addon.mark)
     files = {f"addons/{addon.name}/{path}": content for path, content in folder.files.items()}
-    if chart := addon.local_chart:
-        files |= {f"{chart_folder(addon)}/{path}": content for path, content in chart.files.items()}
-    return RenderedAddon(kustomization, folder.objects, applied, applier, files)
+    for release in addon.releases:
+        if chart := release.local_chart:
+            files |= {f"{chart_folder(release)}/{path}": content for path, content in chart.files.items()}
+    versions = {name: addon_version(chart) for name, chart in addon.charts.items()}
+    return RenderedAddon(kustomization, folder.objects, applied, applier, files, versions)

@@ -10,7 +10,7 @@ from stackgen.compiler.flux.kustomize_files import manifest_files, to_file
 from stackgen.compiler.flux.nested import build_for_manifests, build_for_source, has_remote_manifests
 from stackgen.model.files import FileTree
 from stackgen.model.layout import RELEASE_FILE
-from stackgen.model.plan import AddonPlan, Object
+from stackgen.model.plan import AddonPlan, Object, Resource
 
 
 @dataclass
@@ -21,12 +21,14 @@ class Folder:
 
 def build_folder(addon: AddonPlan, context: FluxContext) -> Folder:
     objects = [build_for_manifests(addon, context)] if has_remote_manifests(addon, context) else []
-    if addon.spec.chart:
-        objects += build_release(addon.spec.chart, addon, context)
-    elif addon.spec.source:
+    values: list[Resource] = []
+    for release in addon.releases:
+        assert release.spec.chart
+        objects += build_release(release.spec.chart, release, context)
+        values += [each for each in own_values(objects[-1], release, context) if each not in values]
+    if addon.spec.source:
         objects += build_for_source(addon.spec.source, addon, context)
     files = {RELEASE_FILE: to_file(objects)} if objects else {}
     if addon.has_manifests:
-        values = own_values(objects[-1], addon, context) if addon.spec.chart else []
         files |= manifest_files(addon, context, values)
     return Folder(files, objects)

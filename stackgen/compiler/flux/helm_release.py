@@ -62,9 +62,8 @@ def _build(chart: Chart, namespace: str, addon: AddonPlan, context: FluxContext)
         if remote:  # the hub's copies
             copied = {(resource.data["kind"], resource.data["metadata"]["name"]) for resource in own}
             for entry in release["spec"]["valuesFrom"]:
-                entry["name"] = (
-                    f"{name}-{entry['name']}" if (entry["kind"], entry["name"]) in copied else entry["name"]
-                )
+                if (entry["kind"], entry["name"]) in copied:
+                    entry["name"] = f"{context.name(addon.owner)}-{entry['name']}"
         # New data alone would leave the HelmRelease's generation as it is, and the wait would pass early.
         digest = digest_of(repr([patch["patch"] for patch in addon.patches]), addon.bundle.files)
         marker = {"kind": "ConfigMap", "name": f"stackgen-{digest}", "optional": True}
@@ -116,7 +115,7 @@ def own_values(release: Object, addon: AddonPlan, context: FluxContext) -> list[
     entries = [(entry["kind"], entry["name"]) for entry in release["spec"].get("valuesFrom", ())]
     namespace = release["metadata"]["namespace"]
     if context.is_remote(addon):
-        entries += [(kind, name.removeprefix(f"{context.name(addon.name)}-")) for kind, name in entries]
+        entries += [(kind, name.removeprefix(f"{context.name(addon.owner)}-")) for kind, name in entries]
         namespace = addon.namespace
     named = {("", kind, namespace, name) for kind, name in entries}
     return [r for r in addon.bundle.objects if identify(r.data) in named] if addon.bundle and named else []

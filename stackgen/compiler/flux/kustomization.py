@@ -13,6 +13,7 @@ from stackgen.compiler.flux.kinds import any_patch, flux_object, name_of, refere
 from stackgen.compiler.flux.nested import decryption, has_remote_manifests
 from stackgen.compiler.flux.sources import version_of
 from stackgen.model import layout
+from stackgen.model.flux_names import is_release
 from stackgen.model.flux_versions import Quirk
 from stackgen.model.plan import AddonPlan, Object, identify
 
@@ -80,7 +81,7 @@ def _build(
     }
     labels = {layout.STACK_LABEL: addon.stack, layout.ADDON_LABEL: addon.name, **context.labels}
     annotations = {
-        layout.VERSION: _version(addon),
+        layout.VERSION: addon_version(addon),
         layout.PAUSED: "true" if addon.spec.paused else None,
         layout.SERVES: addon.serves,
     }
@@ -109,7 +110,7 @@ def _given(entries: dict[str, str | None]) -> Object:
     return {key: value for key, value in entries.items() if value}
 
 
-def _version(addon: AddonPlan) -> str | None:
+def addon_version(addon: AddonPlan) -> str | None:
     if addon.local_chart:
         return addon.local_chart.version
     remote = addon.spec.chart or addon.spec.source or addon.vendored
@@ -120,6 +121,7 @@ def _timeout(folder: Folder, addon: AddonPlan) -> str:
     """Return a minute more than the timeouts of what it applies, so that their failure is reported."""
     waited = [
         *folder.objects[-1:],
+        *filter(is_release, folder.objects[:-1]),
         *(data for data in _manifests(addon) if identify(data)[:2] in _SUSPENDABLE),
     ]
     paths = (("timeout",), ("install", "timeout"), ("upgrade", "timeout"))

@@ -40,7 +40,7 @@ def manifest_files(addon: AddonPlan, context: FluxContext, values: list[Resource
     bundle, files = addon.bundle, FileTree()
     assert bundle
     folder = "manifests"
-    top = listing(RELEASE_FILE, folder) if addon.spec.chart or addon.spec.source else listing(folder)
+    top = listing(RELEASE_FILE, folder) if addon.has_flux_objects else listing(folder)
     if has_remote_manifests(addon, context):
         folder, top = remote_manifests(addon), listing(RELEASE_FILE)
         if values:
@@ -80,7 +80,7 @@ def _values_on_hub(addon: AddonPlan, context: FluxContext, values: list[Resource
             {
                 "kind": x.data["kind"],
                 "name": re.escape(x.data["metadata"]["name"]),
-                "namespace": addon.namespace,
+                "namespace": x.data["metadata"]["namespace"],
             },
             {"annotations": {_FOR_VALUES: "true"}},
         )

@@ -28,6 +28,12 @@ def build_namespaces(
         if resource.data["kind"] == "Namespace"
     }
     given = {*BUILT_IN, *(() if cluster.spoke else [cluster.flux_namespace])}
+    releases = {
+        plan: data
+        for addon in addons
+        for plan, data in zip(addon.releases, rendered[addon.name].releases, strict=True)
+    }
+    addons += [chart for addon in addons for chart in addon.charts.values()]
     borrowed = {addon.namespace for addon in addons if addon.spec.existing_namespace and addon.namespace}
     left_out = given | held | borrowed
     namespaces: dict[str, Object] = {
@@ -35,7 +41,7 @@ def build_namespaces(
     }
     authors: dict[tuple[str, str, str], AddonPlan] = {}
     for addon in addons:
-        homes = _homes(rendered[addon.name].made[-1], bool(cluster.spoke)) if addon.spec.chart else ()
+        homes = _homes(releases[addon], bool(cluster.spoke)) if addon.spec.chart else ()
         names = [name for name in (addon.spec.namespace, *homes) if name]
         for name in set(names) - left_out:
             namespaces.setdefault(name, {})

@@ -47,7 +47,7 @@ def build_for_source(remote: Source, addon: AddonPlan, context: FluxContext) -> 
 
 def has_remote_manifests(addon: AddonPlan, context: FluxContext) -> bool:
     """Say whether the manifests go to a spoke while the addon's release or source stays on the hub."""
-    return addon.has_manifests and context.is_remote(addon) and bool(addon.spec.chart or addon.spec.source)
+    return addon.has_manifests and context.is_remote(addon) and addon.has_flux_objects
 
 
 def build_for_manifests(addon: AddonPlan, context: FluxContext) -> Object:

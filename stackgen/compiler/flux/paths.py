@@ -8,7 +8,7 @@ from stackgen.model.plan import AddonPlan
 
 def chart_folder(addon: AddonPlan) -> str:
     assert addon.local_chart
-    return f"charts/{addon.name}-{addon.local_chart.digest}"
+    return f"charts/{addon.owner}-{addon.local_chart.digest}"
 
 
 def remote_manifests(addon: AddonPlan) -> str:

@@ -13,7 +13,7 @@ from stackgen.model.plan import AddonPlan, Object
 
 def warn_of_quirks(addon: AddonPlan, version: FluxVersion, problems: Problems) -> None:
     found = []
-    if addon.spec.protect and addon.spec.chart and version.may(Quirk.KEEPS_EVERY_RETRY):
+    if addon.spec.protect and addon.releases and version.may(Quirk.KEEPS_EVERY_RETRY):
         found.append((Quirk.KEEPS_EVERY_RETRY, "`protect` retries for ever", addon.at("protect")))
     if addon.bundle and addon.bundle.encrypted and version.may(Quirk.FAILS_ON_SOPS_INI):
         found += [

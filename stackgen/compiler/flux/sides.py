@@ -12,12 +12,14 @@ from stackgen.model.plan import AddonPlan, ClusterPlan, Resource, identify
 def warn_of_wrong_side(cluster: ClusterPlan, context: FluxContext, problems: Problems) -> None:
     for addon in cluster.addons.values():
         if not context.is_remote(addon):
-            _hub_namespace(addon, cluster, context, problems)
+            for part in (addon, *addon.charts.values()):
+                _hub_namespace(part, cluster, context, problems)
             continue
         if addon.bundle:
             _flux_objects(addon, cluster, problems)
-        if addon.spec.values_from:
-            _values(addon, cluster, context, problems)
+        for release in addon.releases:
+            if release.spec.values_from:
+                _values(release, cluster, context, problems)
 
 
 def _manifests(addon: AddonPlan) -> list[Resource]:
@@ -44,7 +46,7 @@ def _flux_objects(addon: AddonPlan, cluster: ClusterPlan, problems: Problems) ->
 
 
 def _values(addon: AddonPlan, cluster: ClusterPlan, context: FluxContext, problems: Problems) -> None:
-    others = (x for x in cluster.addons.values() if x is not addon and context.is_remote(x))
+    others = (x for x in cluster.addons.values() if x.name != addon.owner and context.is_remote(x))
     holders = {identify(x.data)[1:]: other.name for other in others for x in _manifests(other)}
     for index, entry in enumerate(addon.spec.values_from):
         kind, name = str(dig(entry, "kind")), str(dig(entry, "name"))

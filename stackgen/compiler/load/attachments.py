@@ -44,7 +44,9 @@ class Attachments:
 def named_paths(document: Any, values: bool = True) -> Iterator[str]:
     """Yields the paths that a document's addons name, with a NUL in place of each expression."""
     addons = dig(document, "addons")
-    for addon in addons.values() if isinstance(addons, Map) else ():
+    named = list(addons.values()) if isinstance(addons, Map) else []
+    named += [x for addon in named if isinstance(dig(addon, "charts"), Map) for x in addon["charts"].values()]
+    for addon in named:
         remote = dig(addon, "chart", "url") or dig(addon, "chart", "sourceRef")
         entries = [] if remote else [dig(addon, "chart", "path")]
         for key in ("valuesFiles", "manifests", "patches") if values else ("manifests", "patches"):

@@ -18,6 +18,7 @@ from stackgen.base.tree import (
     Template,
     as_text,
     derive,
+    dig,
     locate,
     sequence,
     walk,
@@ -49,9 +50,17 @@ def tidy(document: Map) -> Map:
     document = _without_empty(document)
     addons = document.get("addons")
     if isinstance(addons, Map):
-        tidied = {name: _without_empty(derive({}) if a is None else a) for name, a in addons.items()}
-        document = derive({**document, "addons": derive(tidied, addons)}, document)
+        document = derive({**document, "addons": _tidy_entries(addons)}, document)
     return document
+
+
+def _tidy_entries(entries: Map) -> Map:
+    """Tidies each addon, or each entry of an addon's `charts`."""
+    tidied = {name: _without_empty(derive({}) if node is None else node) for name, node in entries.items()}
+    for name, node in tidied.items():
+        if isinstance(charts := dig(node, "charts"), Map):
+            tidied[name] = derive({**node, "charts": _tidy_entries(charts)}, node)
+    return derive(tidied, entries)
 
 
 def _without_empty(node: Any) -> Any:
@@ -134,6 +143,14 @@ def _addon(name: str, node: Any, mark: Mark, files: Files, problems: Problems) -
     if node is UNSET:
         return AddonLayer(mark=mark, settings=derive({}), removes=True)
     settings = {key: value for key, value in node.items() if key not in ("values", "valuesFiles", "flux")}
+    charts = _charts(name, node, files, problems)
+    # The settings keep only which charts there are, so that a change to one leaves the rest shared.
+    if listed := {
+        key: UNSET if x.removes else derive({}) for key, x in charts.items() if x.removes or x.defines
+    }:
+        settings["charts"] = derive(listed, node["charts"])
+    else:
+        settings.pop("charts", None)
     for key in ("chart", "source"):
         if isinstance(settings.get(key), Map):
             settings[key] = _exclusive_ref(settings[key])
@@ -148,6 +165,7 @@ def _addon(name: str, node: Any, mark: Mark, files: Files, problems: Problems) -
         settings=derive(settings, node),
         values=node.get("values", ABSENT),
         flux=node.get("flux", ABSENT),
+        charts=charts,
     )
     layer.defines = defines(node)
     layer.switches_off = to_flag(node.get("enabled")) is False
@@ -156,10 +174,29 @@ def _addon(name: str, node: Any, mark: Mark, files: Files, problems: Problems) -
     return layer
 
 
+def _charts(addon: str, node: Map, files: Files, problems: Problems) -> dict[str, AddonLayer]:
+    entries, charts = node.get("charts", Map()), {}
+    if not isinstance(entries, Map):
+        hint = "write its entries out; `NAME: !unset` drops one"
+        raise InputError("charts can't be an expression or !unset", locate(node, "charts"), hint)
+    for name, entry in entries.items():
+        mark = locate(entries, name, key=True) or Mark("")
+        if isinstance(entry, Template):
+            raise InputError(f"charts.{name} can't be an expression", mark, "write its keys out")
+        try:
+            check_addon_name(name)
+        except InputError as error:
+            raise error.at(mark) from None
+        charts[name] = _addon(addon, entry, mark, files, problems)
+    return charts
+
+
 def defines(node: Any) -> bool:
     """Tells whether an addon's settings say where content comes from, and don't just adjust a version."""
     if not isinstance(node, Map):
         return False
+    if isinstance(charts := node.get("charts"), Map) and any(map(defines, charts.values())):
+        return True
     origins = {"url", "path", "sourceRef", "bucket"}
     return isinstance(node.get("manifests"), Seq | Template) or any(
         isinstance(source, Template) or (isinstance(source, Map) and not origins.isdisjoint(source))

@@ -22,6 +22,7 @@ from stackgen.base.tree import (
 )
 from stackgen.base.versions import kubernetes_in_range
 from stackgen.compiler.manifests.collect import Collector
+from stackgen.compiler.resolve.charts import attach_charts, charts_of
 from stackgen.compiler.resolve.evaluate import Evaluator
 from stackgen.compiler.resolve.layering import MergedAddon
 from stackgen.compiler.resolve.local_chart import load_chart
@@ -69,14 +70,26 @@ class AddonResolver:
             raise InputError.of([*found, *error.at(merged.mark).problems]) from None
         if not shape.spec.chart and values not in (ABSENT, {}):
             found.error(
-                "values need a chart", locate(values) or merged.mark, "add `chart`, or remove the values"
+                "values need a chart",
+                locate(values) or merged.mark,
+                "move them into an entry of `charts`"
+                if shape.spec.charts
+                else "add `chart`, or remove the values",
             )
         if found or warnings:
             found.add(warnings)
             found.raise_errors()
-            problems.add(found, merged.name)
+            problems.add(found, merged.name.partition("/")[0])
         plan = object.__new__(AddonPlan)  # a copy, without the cost of __init__
         plan.__dict__.update(shape.__dict__, values=values, instance_of=merged.instance_of)
+        if charts := charts_of(merged, scope.layering):
+            plans, failures = {}, Problems()
+            for name, chart in charts.items():
+                with failures.catching():
+                    if scope.is_present(chart):
+                        plans[name] = self.plan(chart, scope, sourcing, problems)
+            failures.raise_errors()
+            attach_charts(plan, merged, plans, scope)
         return plan
 
     def requests(
@@ -93,13 +106,15 @@ class AddonResolver:
         requests = self.requests(merged, evaluator, sourcing.floating)
         pinned = self._pins.apply(spec, requests, frozen, self._fleet.lock, sourcing.mirrors)
         on_hub = scope.spoke if spec.target == "hub" else None
+        own_name = merged.name.rpartition("/")[2]
         addon = AddonPlan(
-            name=merged.name,
+            name=own_name,
+            part_of=merged.part_of and merged.part_of.name,
             stack=merged.stack,
             mark=merged.mark,
             spec=pinned.spec,
             settings=settings,
-            namespace=spec.namespace or (on_hub.namespace if on_hub else merged.name if spec.chart else None),
+            namespace=spec.namespace or (on_hub.namespace if on_hub else own_name if spec.chart else None),
             values=ABSENT,
             defaults=overrider(self._defaults, evaluator),
             override=overrider(merged.flux, evaluator),
@@ -112,7 +127,7 @@ class AddonResolver:
             protect_clusters(addon)
         pods = (sourcing.hub or Sourcing()) if on_hub else sourcing
         release = scope.stacks[merged.stack] if merged.stack and spec.target == "management" else None
-        name = f"{release.id}-{addon.name}" if release else addon.name
+        name = f"{release.id}-{addon.owner}" if release else addon.owner
         mirror_images(addon, name, pods.mirrors, self._fleet.lock, problems)
         attach_workloads(addon, pods.workloads, problems)
         problems.raise_errors()

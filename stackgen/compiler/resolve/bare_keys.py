@@ -44,8 +44,9 @@ def _trees(layer: Layer) -> Iterator[_Tree]:
     if isinstance(layer.vars, Map):
         yield "", layer.vars
     for name, addon in layer.addons.items():
-        files = addon.files if isinstance(addon.files, list | tuple) else ()
-        yield from ((name, tree) for tree in (*files, addon.values) if isinstance(tree, Map))
+        for address, part in {name: addon, **{f"{name}/{key}": x for key, x in addon.charts.items()}}.items():
+            files = part.files if isinstance(part.files, list | tuple) else ()
+            yield from ((address, tree) for tree in (*files, part.values) if isinstance(tree, Map))
 
 
 def _bare(tree: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Mark | None]]:

@@ -11,7 +11,7 @@ from stackgen.base.errors import InputError, Problems, past_limit
 from stackgen.base.tree import locate
 from stackgen.compiler.resolve.addon import AddonResolver, check_kubernetes
 from stackgen.compiler.resolve.bare_keys import BareKeys
-from stackgen.compiler.resolve.layering import MergedAddon
+from stackgen.compiler.resolve.layering import MergedAddon, switched_off_by
 from stackgen.compiler.resolve.management import check_target, for_release, is_management, stand_in
 from stackgen.compiler.resolve.operators import check_certificates
 from stackgen.compiler.resolve.order import Order, find_order
@@ -126,7 +126,7 @@ class Resolver:
                 elif scope.is_present(merged):
                     planned.addons[merged.name] = self._addons.plan(merged, scope, sourcing, problems)
                 else:
-                    planned.absent[merged.name] = _switched_off_by(merged)
+                    planned.absent[merged.name] = switched_off_by(merged)
             except InputError as error:
                 problems.add(error.problems, merged.name)
                 planned.complete = False
@@ -261,14 +261,3 @@ def _own_addons(scope: Scope, problems: Problems) -> Iterator[MergedAddon]:
 
 def _is_protected(addon: MergedAddon | None) -> bool:
     return addon is not None and to_flag(addon.settings.get("protect")) not in (None, False)
-
-
-def _switched_off_by(addon: MergedAddon) -> list[str]:
-    """List the layers whose literal `enabled: false` decides, with nothing above that says otherwise."""
-    titles: list[str] = []
-    for tier in reversed(addon.tiers):
-        setting = [layer for layer in tier if "enabled" in layer.addons[addon.name].settings]
-        if not all(layer.addons[addon.name].switches_off for layer in setting):
-            break
-        titles += [layer.title for layer in setting]
-    return titles

@@ -31,6 +31,8 @@ class MergedAddon:
     flux: list[Any] = field(default_factory=list)
     broken: bool = False
     instance_of: str | None = None
+    part_of: MergedAddon | None = None  # for an entry of `charts`, which is named `ADDON/NAME`
+    charts: dict[str, MergedAddon] | None = None  # once `charts_of` has merged them
     memo: dict[str, Any] = field(default_factory=dict)  # shared by addons with the same `settings`
 
 
@@ -126,6 +128,23 @@ class Layering:
         merged.instance_of = family.name
         return merged
 
+    def chart(self, addon: MergedAddon, chart: str) -> MergedAddon | None:
+        """Merges one entry of an addon's `charts` as if it were an addon, or returns None if none defines it."""
+        name = f"{addon.name}/{chart}"
+
+        def alias(layer: Layer) -> Layer:
+            def make() -> Layer:
+                entry = layer.addons[addon.name].charts[chart]
+                return Layer(layer.kind, layer.name, layer.mark, addons={name: entry})
+
+            return make() if layer.kind == "cluster" else self._cached(("chart", layer, name), make)
+
+        tiers = (
+            tuple(alias(x) for x in tier if chart in x.addons[addon.name].charts) for tier in addon.tiers
+        )
+        found = tuple(filter(None, tiers))
+        return self._fold(name, addon.stack, found) if _is_defined(name, None, found) else None
+
     def is_defined_elsewhere(self, name: str) -> bool:
         """Tells whether a stack, a group or `stackgen.yaml` defines an addon of this name."""
         return name in self._in_stacks or any(
@@ -198,6 +217,17 @@ class Layering:
         if key not in self._merged:
             self._merged[key] = compute()
         return self._merged[key]
+
+
+def switched_off_by(addon: MergedAddon) -> list[str]:
+    """List the layers whose literal `enabled: false` decides, with nothing above that says otherwise."""
+    titles: list[str] = []
+    for tier in reversed(addon.tiers):
+        setting = [layer for layer in tier if "enabled" in layer.addons[addon.name].settings]
+        if not all(layer.addons[addon.name].switches_off for layer in setting):
+            break
+        titles += [layer.title for layer in setting]
+    return titles
 
 
 def _values(part: AddonLayer) -> Any:

@@ -114,8 +114,10 @@ def for_release(addons: dict[str, AddonPlan], stack: Stack) -> dict[str, AddonPl
             for key in ("depends_on", "after")
         }
         spec = addon.spec.model_copy(update={**needs, "provides": []})
+        name = f"{stack.id}-{name}"
+        charts = {key: replace(x, name=f"{stack.id}-{key}", part_of=name) for key, x in addon.charts.items()}
         return replace(
-            addon, name=f"{stack.id}-{name}", spec=spec, serves=stack.title, instance_of=None, shared=None
+            addon, name=name, spec=spec, serves=stack.title, instance_of=None, shared=None, charts=charts
         )
 
     return {name: held(name, addon) for name, addon in addons.items()}

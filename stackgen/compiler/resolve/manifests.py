@@ -71,7 +71,7 @@ class ManifestReader:
             problems.add(entry.collector.warnings)
             _check_secrets(entry, addon, failures)
         failures.raise_errors()
-        if not bundle.objects and bundle.complete and not addon.spec.chart and not addon.spec.source:
+        if not bundle.objects and bundle.complete and not (addon.has_flux_objects or addon.spec.charts):
             hint = "Flux would prune everything; to remove the addon, set enabled: false"
             raise InputError("the manifests hold no objects", addon.at("manifests"), hint)
         _give_namespace(bundle, addon.namespace, problems)

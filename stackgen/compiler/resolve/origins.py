@@ -16,7 +16,11 @@ def check_origins(addon: Addon, settings: Map, mark: Mark) -> None:
         raise InputError(
             "an addon has a chart or a source, not both", locate(settings, "source"), "make two addons"
         )
-    if not (addon.chart or addon.source or addon.manifests):
+    if addon.charts and (addon.chart or addon.source or addon.format):
+        hint = "make the chart an entry of `charts`" if addon.chart else "make two addons"
+        message = "an addon with `charts` takes manifests, but no chart, source or format of its own"
+        raise InputError(message, locate(settings, "charts"), hint)
+    if not (addon.chart or addon.charts or addon.source or addon.manifests):
         hint = "give it a chart, a source or manifests; use `when` on the addon to leave it out"
         raise InputError("the addon has nothing to apply", mark, hint)
     if addon.values_from and not addon.chart:

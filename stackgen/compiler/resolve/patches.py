@@ -50,7 +50,8 @@ def attach_patches(addon: AddonPlan, collector: Collector, problems: Problems) -
                 problems.error(
                     "this patch matches none of the addon's manifests",
                     mark,
-                    "check its kind, name and namespace",
+                    "check its kind, name and namespace"
+                    + ("; a patch for a chart goes in its entry of `charts`" if addon.spec.charts else ""),
                 )
     if addon.bundle and not objects and addon.bundle.complete and not remote:
         hint = "Flux would prune everything; to remove the addon, set enabled: false"

@@ -10,6 +10,7 @@ from typing import Any
 from stackgen.base.errors import InputError, Problems
 from stackgen.base.tree import ABSENT, Map, Seq, Template, derive, locate, sequence
 from stackgen.compiler.resolve.addon import AddonResolver
+from stackgen.compiler.resolve.charts import charts_of
 from stackgen.compiler.resolve.choice import choose_early, choose_working_copy, lacks_channel
 from stackgen.compiler.resolve.evaluate import Evaluator
 from stackgen.compiler.resolve.layering import MergedAddon
@@ -69,6 +70,7 @@ class Requests:
                     asked = self._addons.requests(merged, scope.for_addon(merged), floating)
                     frozen = scope.stacks[merged.stack].lock.pins if merged.stack else ()
                     found += [x for _, x in asked if x.key not in frozen and takes_fleet_pin(x)]
+                    found += self._of_addons(charts_of(merged, scope.layering).values(), scope, problems)
         return found
 
     def of_stack(self, stack: Stack, warnings: Problems) -> list[Request]:
@@ -81,7 +83,10 @@ class Requests:
         evaluator = Evaluator(names := dict[str, Any](), self._fleet.files)
         names["vars"] = Variables(merge(ABSENT, stack.layer.vars), evaluator)
         empty_cluster = ((Layer("cluster", "", stack.layer.mark),),)
-        for merged in self._today.layering.addons([stack.layer], empty_cluster, Problems()).values():
+        addons = list(self._today.layering.addons([stack.layer], empty_cluster, Problems()).values())
+        with warnings.catching():
+            addons += [chart for x in addons for chart in charts_of(x, self._today.layering).values()]
+        for merged in addons:
             for part in _parts(merged.settings):
                 try:
                     asked = self._addons.requests(replace(merged, settings=part, memo={}), evaluator, False)
@@ -91,7 +96,7 @@ class Requests:
         if untold:
             asked_for, told = self._of_users(stack)
             found += asked_for
-            for name, part, failure in (each for each in untold if each[0] not in told):
+            for name, part, failure in (each for each in untold if each[0].partition("/")[0] not in told):
                 message = f"no cluster tells what '{name}' refers to, so it is skipped: {failure}"
                 key = next(key for key in _CONTENT if key in part)
                 warnings.warn(
@@ -111,7 +116,7 @@ class Requests:
                 for request in self._of_scope(scopes, scope, problems):
                     if request.mark and request.mark.file.startswith(f"stacks/{stack.name}/"):
                         found[request.key, request.mark, request.addon] = request
-                failed = {problem.addon for problem in problems if not problem.warning}
+                failed = {problem.addon.partition("/")[0] for problem in problems if not problem.warning}
                 addons = (*scope.addons.values(), *scope.management.values())
                 told |= {addon.instance_of or addon.name for addon in addons if addon.name not in failed}
         return list(found.values()), told

@@ -65,6 +65,7 @@ class Scope:
 
     def for_addon(self, addon: MergedAddon) -> Evaluator:
         """Returns the evaluator for an addon's expressions, which also see `addon` and `each`."""
+        addon = addon.part_of or addon
         if addon.name not in self._by_addon:
             shared = self.for_stack(addon.stack)
             names = {**shared.names, "addon": _AddonFacts(self, addon)}

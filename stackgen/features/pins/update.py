@@ -94,11 +94,12 @@ def update(
         known = {name for layer in compiler.fleet.shared_layers for name in layer.addons} | {
             r.addon for r in requests
         }
+        known |= {name.partition("/")[0] for name in known}
         if unknown := [name for name in addons if name not in known]:
             raise InputError(f"there is no addon '{unknown[0]}'", hint=suggest(unknown[0], known))
 
         def chosen(request: Request) -> bool:
-            return not addons or request.addon in addons
+            return not addons or request.addon in addons or request.addon.partition("/")[0] in addons
 
         offers = _offers([*filter(chosen, requests)], compiler.fleet.lock, upstream) if latest else []
         edits, writes.files = _edit(root, offers, warnings)

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stackgen.adapters.disk.files import DiskFiles
-from stackgen.base.errors import InputError, Problems, suggest
+from stackgen.base.errors import InputError, Problems, join_names, suggest
 from stackgen.compiler.pipeline import Compiled, Compiler
+from stackgen.compiler.resolve.charts import charts_of
 from stackgen.compiler.resolve.layering import MergedAddon
 from stackgen.compiler.resolve.management import is_management
 from stackgen.compiler.resolve.scope import Scope
-from stackgen.features.review.explain.presence import addon_names, addon_reason
+from stackgen.features.review.explain.presence import addon_names, addon_reason, switch_reason
 from stackgen.model.fleet import Cluster, Fleet, StackRef
 from stackgen.model.selection import Selection
 
@@ -71,6 +72,7 @@ class Inspection:
     def of(cls, root: Path, cluster: str, addon: str | None = None) -> Inspection:
         """Inspects a cluster by name. If `addon` is a hub's management addon, the scope is its release's."""
         inspection = cls(root, Selection((glob.escape(cluster),)))
+        addon = addon and addon.partition("/")[0]
         if addon and addon not in inspection.scope.addons and not inspection.scope.spoke:
             inspection._enter_release(addon)
         return inspection
@@ -98,6 +100,20 @@ class Inspection:
         if name not in self.scope.addons or (present and not reason.holds):
             raise InputError(f"'{name}' is not on {self.cluster.name}", reason.mark, reason.why)
         return self.scope.addons[name]
+
+    def chart(self, address: str, *, present: bool = False) -> MergedAddon:
+        """Returns the entry of `charts` that `ADDON/NAME` names, or raises as `addon` does."""
+        name, _, key = address.partition("/")
+        addon = self.addon(name, present=present)
+        charts = charts_of(addon, self.scope.layering)
+        if key not in charts:
+            hint = suggest(
+                key, charts, f"it has {join_names(list(charts))}" if charts else f"write just {name}"
+            )
+            raise InputError(f"'{name}' has no chart '{key}' on {self.cluster.name}", addon.mark, hint)
+        if present and not (reason := switch_reason(charts[key], self.scope)).holds:
+            raise InputError(f"'{address}' is not on {self.cluster.name}", reason.mark, reason.why)
+        return charts[key]
 
     def build(self) -> Compiled:
         built, problems = self._loaded.compiler.compile(self.cluster.name)

@@ -38,6 +38,7 @@ class Listing:
                 row["stacks"] = {key: choice.version for key, choice in built.plan.stacks.items()}
                 row["addons"] = [
                     {"name": key, "stack": built.plan.addons[key].stack, "version": addon.version}
+                    | ({"charts": addon.versions} if addon.versions else {})
                     for key, addon in built.rendered.addons.items()
                 ]
             return row, problems
@@ -83,8 +84,10 @@ class Listing:
                 stacks.setdefault(name, set()).add(stack.name)
         for cluster in self.clusters:
             for addon in cluster["addons"]:
-                stacks.setdefault(addon["name"], set()).update(filter(None, [addon["stack"]]))
-                found.setdefault(addon["name"], {}).setdefault(addon["version"], []).append(cluster["name"])
+                charts = {f"{addon['name']}/{key}": x for key, x in addon.get("charts", {}).items()}
+                for name, version in {addon["name"]: addon["version"], **charts}.items():
+                    stacks.setdefault(name, set()).update(filter(None, [addon["stack"]]))
+                    found.setdefault(name, {}).setdefault(version, []).append(cluster["name"])
         rows = []
         for name in sorted({*found, *stacks}):
             ranked = sorted(found.get(name, {}).items(), key=lambda item: (-len(item[1]), item[0] or ""))

@@ -54,3 +54,5 @@ def _parts(addon: AddonLayer) -> Iterator[tuple[tuple[str, ...], Any]]:
     )
     yield ("values",), addon.values
     yield ("flux",), addon.flux
+    for name, chart in addon.charts.items():
+        yield from ((("charts", name, *key), node) for key, node in _parts(chart))

@@ -215,6 +215,38 @@ Switches = Annotated[
 ]
 
 
+class ChartOverrides(Input):
+    helm_release: PartialObject | None = Field(None, description="Merged into the HelmRelease.")
+    source: PartialObject | None = Field(None, description="Merged into the source.")
+
+
+class ChartEntry(Input):
+    """One of an addon's several Helm releases."""
+
+    namespace: Namespace | None = Field(
+        None, description="Where it runs; by default the addon's namespace, or else the entry's name."
+    )
+    namespace_metadata: NamespaceMetadata | None = Field(None, description="As for an addon.")
+    existing_namespace: Flag = Field(False, description="As for an addon, and by default the addon's.")
+    chart: Chart | None = Field(None, description="The Helm chart.")
+    values: dict[str, Any] | None = Field(None, description="As for an addon.")
+    values_files: list[Text] = Field([], description="As for an addon.")
+    values_from: list[dict[str, Any]] = Field([], description="As for an addon.")
+    patches: list[Patch] = Field([], description="Kustomize patches for what this chart holds.")
+    enabled: Flag = Field(
+        True, description="`false` switches the release off, and writing it is consent to uninstall."
+    )
+    when: bool | str = Field(
+        True, description="Leave the release out unless this condition is true. That is no consent."
+    )
+    floating: Flag = Field(False, description="As for an addon, and by default the addon's.")
+    vendor: Flag = Field(False, description="As for an addon, and by default the addon's.")
+    max_minor_step: int | None = Field(None, ge=1, description="As for an addon, and by default the addon's.")
+    flux: ChartOverrides | None = Field(
+        None, description="Partial Flux objects, which are merged over the addon's own `flux`."
+    )
+
+
 class Addon(Input):
     """An addon is one thing to install, and becomes one Flux Kustomization."""
 
@@ -232,6 +264,11 @@ class Addon(Input):
         "it.",
     )
     chart: Chart | None = Field(None, description="A Helm chart.")
+    charts: dict[str, ChartEntry] = Field(
+        {},
+        description="Several Helm releases in the one Kustomization, by name. Layers merge them by name, and "
+        "commands call each `ADDON/NAME`.",
+    )
     values: dict[str, Any] | None = Field(
         None,
         description="Helm values. Each layer puts its `valuesFiles`, and then its `values`, over all lower "

@@ -11,11 +11,11 @@ from stackgen.base.errors import InputError
 from stackgen.base.tree import dig, dotted
 from stackgen.model import layout
 from stackgen.model.digest import Edits
-from stackgen.model.plan import ClusterPlan, Identity
+from stackgen.model.plan import AddonPlan, ClusterPlan, Identity
 from stackgen.output.diff.changes import AddonChange, FieldChange, Flag
 from stackgen.output.diff.fields import differences, field_changes
 from stackgen.output.diff.flags import version_flags
-from stackgen.output.state.cluster_state import ClusterState, new_names
+from stackgen.output.state.cluster_state import AddonState, ClusterState, new_names
 from stackgen.yamlio.read import read_all
 from stackgen.yamlio.text import decode
 
@@ -56,19 +56,42 @@ def cluster_changes(
         before, after = by_addon.get(former, [{}, {}])[0], by_addon.get(name, [{}, {}])[1]
         was, now = old["addons"].get(former), new["addons"].get(name)
         versions = (was and was.get("version")) or None, (now and now.get("version")) or None
-        fields = (*field_changes("addon", {"name": former}, {"name": name}), *_fields(name, before, after))
+        charts = _chart_versions(was, now)
+        fields = (
+            *field_changes("addon", {"name": former}, {"name": name}),
+            *(
+                x
+                for key, (a, b) in charts.items()
+                for x in field_changes(f"chart {name}/{key}", {"version": a}, {"version": b})
+            ),
+            *_fields([name, *charts], before, after),
+        )
         if name and not (was and now):
             changes.append(AddonChange(name, "add" if now else "remove", *versions, fields))
         elif fields or versions[0] != versions[1]:
             patched = bool(plan and name in plan.addons and plan.addons[name].spec.patches)
             flags = (
                 *version_flags(*versions, patched=patched),
-                *_mishandled(before, after, versions[0] == versions[1]),
+                *_chart_flags(charts, plan.addons.get(name) if plan else None),
+                *_mishandled(before, after, all(a == b for a, b in (versions, *charts.values()))),
             )
             changes.append(AddonChange(name, "change", *versions, fields, flags))
     return changes or [
         AddonChange("", "change", fields=tuple(FieldChange(path, "content", "old", "new") for path in edits))
     ]
+
+
+def _chart_versions(was: AddonState | None, now: AddonState | None) -> dict[str, tuple[Any, Any]]:
+    """Returns the old and the new version of each entry of `charts` that an addon keeps."""
+    old, new = (side.get("charts", {}) if side else {} for side in (was, now))
+    return {key: (old[key].get("version"), new[key].get("version")) for key in new if key in old}
+
+
+def _chart_flags(charts: dict[str, tuple[Any, Any]], addon: AddonPlan | None) -> Iterator[Flag]:
+    for key, versions in charts.items():
+        patched = bool(addon and key in addon.charts and addon.charts[key].spec.patches)
+        for flag in version_flags(*versions, patched=patched):
+            yield Flag(flag.kind, f"chart {key}: {flag.message}")
 
 
 def _anonymous(edits: Edits, spoke: str) -> Edits:
@@ -155,7 +178,7 @@ def _subject(data: Any, *, pinned: bool) -> str:
     return str(Identity("", str(data.get("kind")), namespace, name))
 
 
-def _fields(addon: str, before: dict[str, Any], after: dict[str, Any]) -> Iterator[FieldChange]:
+def _fields(names: list[str], before: dict[str, Any], after: dict[str, Any]) -> Iterator[FieldChange]:
     for subject in sorted(before.keys() | after.keys()):
         old, new = before.get(subject), after.get(subject)
         if new is None and dig(old, "metadata", "annotations", layout.PRUNE) == "disabled":
@@ -169,11 +192,11 @@ def _fields(addon: str, before: dict[str, Any], after: dict[str, Any]) -> Iterat
             yield from [FieldChange(subject, "content", "old", "new")] if old != new else ()
         else:
             yield from (
-                change for change in field_changes(subject, old, new) if not _is_derived(change, addon)
+                change for change in field_changes(subject, old, new) if not _is_derived(change, names)
             )
 
 
-def _is_derived(change: FieldChange, addon: str) -> bool:
+def _is_derived(change: FieldChange, names: list[str]) -> bool:
     """Whether it is one of stackgen's own fields, and only follows from another change."""
     emptied = change.field == "spec.commonMetadata.annotations" and "null" in (change.old, change.new)
     if emptied or _DERIVED.fullmatch(change.field):
@@ -181,7 +204,8 @@ def _is_derived(change: FieldChange, addon: str) -> bool:
     if not change.old or not change.new or not _NAMES_A_PIN.fullmatch(change.field):
         return False
     stems = {_PINNED.sub("-", text.strip('"')).rpartition("/")[2] for text in (change.old, change.new)}
-    return stems in ({f"{addon}-"}, {f"<cluster>-{addon}-"}, {"stackgen-"}, {"manifests-"})
+    own = [{f"{start}{name}-"} for name in names for start in ("", "<cluster>-")]
+    return stems in (*own, {"stackgen-"}, {"manifests-"})
 
 
 def _mishandled(before: dict[str, Any], after: dict[str, Any], same_version: bool) -> Iterator[Flag]:

@@ -84,12 +84,14 @@ def _moves(subject: str, old: str, new: str) -> Iterator[Finding]:
 def _release_changes(before: AddonState, after: AddonState, kept: set[str]) -> Iterator[Finding]:
     releases = after.get("releases", {})
     added = [name for name in releases if name not in before.get("releases", {})]
+    now = after.get("charts", {})
+    dropped = {chart["release"] for key, chart in before.get("charts", {}).items() if key not in now}
     for name, release in before.get("releases", {}).items():
         subject = f"HelmRelease {name}"
         if name not in releases:
             cause = (
                 Cause(Change.RENAMED, subject, new=added[0])
-                if len(added) == 1
+                if len(added) == 1 and name not in dropped
                 else Cause(Change.REMOVED, subject)
             )
             if release.get("suspended") or f"{_RELEASE}/{name}" in kept:

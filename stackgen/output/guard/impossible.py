@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from stackgen.base.tree import dig
 from stackgen.base.versions import parse_version
 from stackgen.model.loss import Cause, Change, Consequence, Effect
+from stackgen.model.plan import AddonPlan
 from stackgen.output.guard.effects import Finding
 from stackgen.output.state.cluster_state import AddonState
 
@@ -38,6 +40,16 @@ def is_too_far(old: str | None, new: str | None, step: int | None) -> bool:
     if major == next_major:
         return next_minor - minor > step
     return next_major - major > 1 or next_minor + 1 > step
+
+
+def skipped_chart_minors(before: AddonState, after: AddonState, plan: AddonPlan) -> Iterator[Finding]:
+    """Yield the same as `skipped_minors` for each entry of an addon's `charts`."""
+    for name, chart in plan.charts.items():
+        old, new = (dig(side, "charts", name, "version") for side in (before, after))
+        if old and new:
+            sides = before | {"version": old}, after | {"version": new}
+            for cause, consequence in skipped_minors(*sides, chart.spec.max_minor_step):
+                yield cause._replace(old=f"{name} {old}"), consequence
 
 
 def skipped_minors(before: AddonState, after: AddonState, step: int | None) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from stackgen.base.versions import parse_version
 from stackgen.model.loss import IMPOSSIBLE, Cause, Change, ConsentStatus, Consequence, Effect, Loss
 from stackgen.model.plan import ClusterPlan
 from stackgen.output.guard.effects import addon_changes, deletion_effect, replacement_effect
-from stackgen.output.guard.impossible import bad_upgrades, changed_sides, skipped_minors
+from stackgen.output.guard.impossible import bad_upgrades, changed_sides, skipped_chart_minors, skipped_minors
 from stackgen.output.guard.machines import dropped_pools
 from stackgen.output.guard.objects import object_losses
 from stackgen.output.guard.renames import under_new_names
@@ -27,12 +27,14 @@ def find_losses(old: ClusterState, new: ClusterState, plan: ClusterPlan, kinds: 
         elif after is None:
             losses.append(_removal(name, before, plan, _older_stacks(old, new)))
         elif after != before:
-            losses += [
-                Loss(cluster, name, *finding)
-                for finding in (*addon_changes(before, after), *dropped_pools(before, after))
-            ]
+            asked = _switched_off_charts(before, plan, name, _older_stacks(old, new))
+            for cause, effect in (*addon_changes(before, after), *dropped_pools(before, after)):
+                given = cause.change is Change.REMOVED and cause.subject in asked
+                consent = ConsentStatus("given" if given else "needed")
+                losses.append(Loss(cluster, name, cause, effect, consent=consent))
             refused = [*bad_upgrades(before, after), *(changed_sides(before, after) if plan.spoke else ())]
             refused += skipped_minors(before, after, plan.addons[name].spec.max_minor_step)
+            refused += skipped_chart_minors(before, after, plan.addons[name])
             losses += [Loss(cluster, name, *finding, consent=IMPOSSIBLE) for finding in refused]
     return [*losses, *object_losses(cluster, old, new, kinds), *_swaps(old, new, plan)]
 
@@ -90,6 +92,22 @@ def _removal(name: str, before: AddonState, plan: ClusterPlan, older: list[str])
         )
     consent = ConsentStatus("given" if asked and not protected else "needed")
     return Loss(cluster, name, cause, effect, consent=consent, family=before.get("instanceOf", ""))
+
+
+def _switched_off_charts(before: AddonState, plan: ClusterPlan, name: str, older: list[str]) -> set[str]:
+    """Return the HelmReleases of an addon's `charts` whose removal a new `enabled: false` consents to."""
+    addon, own = plan.addons[name], plan.cluster.layer.title
+    return {
+        f"HelmRelease {chart['release']}"
+        for key, chart in before.get("charts", {}).items()
+        if not (before.get("protect") or addon.spec.protect)
+        and _newly_written(
+            addon.charts_off.get(key, []),
+            [*chart.get("disabledBy", []), *older],
+            addon.chart_switches.get(key, []),
+            own,
+        )
+    }
 
 
 def _newly_written(deciding: list[str], before: list[str], now: list[str], own: str) -> bool:

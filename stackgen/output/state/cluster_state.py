@@ -30,6 +30,14 @@ class Release(TypedDict):
     renamesChart: NotRequired[bool]  # in place
 
 
+class ChartState(TypedDict):
+    """One entry of an addon's `charts`."""
+
+    release: str  # its key in `releases`
+    version: NotRequired[str]
+    disabledBy: NotRequired[list[str]]
+
+
 class Nested(TypedDict):
     placement: str
     remote: NotRequired[str]
@@ -59,6 +67,7 @@ class AddonState(TypedDict):
     placement: NotRequired[str]  # its targetNamespace, namePrefix and nameSuffix
     namespace: NotRequired[str]  # of the manifests that name none
     releases: NotRequired[dict[str, Release]]
+    charts: NotRequired[dict[str, ChartState]]
     nested: NotRequired[dict[str, Nested]]
     objects: NotRequired[list[str]]  # the manifests
     balancers: NotRequired[list[str]]  # those that are Services of type LoadBalancer

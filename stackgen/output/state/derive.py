@@ -115,9 +115,21 @@ def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> d
         }
         if plan.bundle and plan.bundle.needs_namespace:
             facts["namespace"] = plan.namespace
-        for resource in rendered.applied if plan.local_chart else ():
-            if resource.made and plan.local_chart and is_release(resource.data):
-                facts["releases"][_name(resource.data)]["chart"] = plan.local_chart.name
+        made = [_name(x.data) for x in rendered.applied if x.made and is_release(x.data)]
+        names = dict(zip(plan.releases, made, strict=False))
+        for release, key in names.items():
+            if release.local_chart:
+                facts["releases"][key]["chart"] = release.local_chart.name
+        facts["charts"] = {
+            key: _chart(names[chart], rendered.versions[key], plan.chart_switches.get(key))
+            for key, chart in plan.charts.items()
+            if chart in names
+        }
+    return {key: value for key, value in facts.items() if value}
+
+
+def _chart(release: str, version: str | None, switches: list[str] | None) -> Object:
+    facts = {"release": release, "version": version, "disabledBy": switches}
     return {key: value for key, value in facts.items() if value}
 
 

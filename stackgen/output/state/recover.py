@@ -41,13 +41,17 @@ def recover(files: Files) -> ClusterState:
         collector.tree[path] = b""
     if rendered.spokes:
         collector.tree[layout.SPOKES_MARKER] = b""
-    charts = {name: _local_chart(collector, addon) for name, addon in rendered.addons.items()}
+    charts = {
+        name: [_local_chart(collector, data) for data in addon.releases]
+        for name, addon in rendered.addons.items()
+    }
     state = state_of(rendered, None)
     for name, addon in state["addons"].items():
         if namespace := namespaces[name]:
             addon.setdefault("namespace", namespace)
-        if chart := charts[name]:
-            next(iter(addon["releases"].values()))["chart"] = chart
+        releases = addon.get("releases", {})
+        for chart, release in zip(charts[name], releases.values(), strict=False):
+            release["chart"] = chart or release["chart"]
     return state
 
 
@@ -71,8 +75,8 @@ def read_addon(collector: Collector, name: str, kustomization: Object) -> tuple[
     return RenderedAddon(kustomization, [r.data for r in made], applied, applier), namespace
 
 
-def _local_chart(collector: Collector, addon: RenderedAddon) -> str | None:
-    path = str(dig(addon.made[-1], "spec", "chart", "spec", "chart")) if addon.made else ""
+def _local_chart(collector: Collector, release: Object) -> str | None:
+    path = str(dig(release, "spec", "chart", "spec", "chart"))
     path = path if path.startswith("./") else ""
     folder = f"charts/{posixpath.basename(path)}"
     if not path or not collector.exists(f"{folder}/Chart.yaml"):

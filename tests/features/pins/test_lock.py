@@ -297,3 +297,22 @@ def test_what_no_cluster_tells_is_named(project):
     project.app(content="manifests: [a.yaml]")
     project.stack("addons: {b: {chart: {url: '${{ vars.charts }}', name: b, version: 1.0.0}}}", "unused")
     assert "no cluster tells what 'b' refers to" in project.run("lock").stderr
+
+
+def test_each_entry_of_charts_is_pinned_and_moved_by_its_name(project, registry):
+    urls = {name: registry.push_chart(name, samples.chart(version="1.0.0")) for name in ("a", "b")}
+    entries = {name: {"chart": {"url": url, "version": "^1.0"}} for name, url in urls.items()}
+    project.stack(yaml.safe_dump({"addons": {"app": {"charts": entries}}}))
+    project.run("lock")
+    for name in urls:
+        registry.push_chart(name, samples.chart(version="1.1.0"))
+    assert [row["addon"] for row in project.json("outdated")["sources"]] == ["app/a", "app/b"]
+
+    def tags():
+        project.run("render")
+        return [x["spec"]["ref"]["tag"] for x in project.documents("addons/app/release.yaml")[::2]]
+
+    project.run("update", "app/b")
+    assert tags() == ["1.0.0", "1.1.0"]
+    project.run("update", "app")
+    assert tags() == ["1.1.0", "1.1.0"]

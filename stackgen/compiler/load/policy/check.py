@@ -80,7 +80,10 @@ class Checker:
             yield from check_content(document, rules, self.provided, self.access)
             # Loading finds more expressions: a `when` without braces, and those in a patch's text.
             for addon in layer.addons.values() if layer else ():
-                yield from check_reads((t for t in templates(addon.settings) if t.mark.file == file), rules)
+                for part in (addon, *addon.charts.values()):
+                    yield from check_reads(
+                        (t for t in templates(part.settings) if t.mark.file == file), rules
+                    )
 
 
 def governing(document: Map, policies: Policies) -> Rules | None:

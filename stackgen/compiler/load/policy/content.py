@@ -141,7 +141,31 @@ def _check_addon(
     if not theirs and "each" in node:
         for other in sorted(other for other in provided.addons if other.startswith(f"{name}-"))[:1]:
             yield rules.deny(f"make instances that could take the name '{other}'", mark, "rename the addon")
-    grants, of = [grant for each in matching for grant in each], f" of addon '{name}'"
+    grants = [grant for each in matching for grant in each]
+    yield from _check_fields(node, name, grants, rules, access, own=not theirs)
+    charts = node.get("charts", Map())
+    if not isinstance(charts, Map):
+        yield rules.deny(f"replace all charts of addon '{name}'", mark, "set them one by one")
+        return
+    for chart, entry in charts.items():
+        place, address = locate(charts, chart, key=True), f"{name}/{chart}"
+        if not any(grant.covers(("charts", chart)) for grant in grants):
+            yield rules.deny(f"set charts.{chart} of addon '{name}'", place, "ask for `charts` in the policy")
+        elif not isinstance(entry, Map):
+            yield rules.deny(f"replace all of the chart '{address}'", place, "set its fields one by one")
+        else:
+            own = not theirs and "namespace" not in node
+            yield from _check_fields(entry, address, grants, rules, access, own=own)
+
+
+def _check_fields(
+    node: Map, name: str, grants: list[Grant], rules: Rules, access: FileAccess, *, own: bool
+) -> Iterator[Problem]:
+    """Yields the breaches in the keys of an addon, or of one of its `charts`. An `own` one needs a namespace."""
+    node, of = (
+        derive({key: value for key, value in node.items() if key != "charts"}, node),
+        f" of addon '{name}'",
+    )
     values = [grant for grant in grants if grant.path[0] == "values"]
     # Values files are judged by what they hold. `!unset` would drop the provider's.
     if Grant(("values",)) in values or (values and node.get("valuesFiles") is not UNSET):
@@ -151,7 +175,7 @@ def _check_addon(
     if denied := list(_check_tree(node_fields, grants, rules, of=of)):
         yield from denied
         return
-    if not theirs and not {"chart", "source", "manifests"}.isdisjoint(node):
+    if own and not {"chart", "source", "manifests"}.isdisjoint(node):
         yield from _check_given(node, ("namespace",), grants, rules)
     for named in named_files(node, trusted=False):
         try:

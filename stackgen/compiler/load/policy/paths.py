@@ -42,6 +42,8 @@ def named_files(addon: Any, trusted: bool = True) -> Iterator[NamedFile]:
         listed = listed.items if isinstance(listed, Append) else listed
         for index, entry in enumerate(listed if isinstance(listed, list) else [listed]):
             yield from _entry(key, entry, locate(addon, key, index))
+    for entry in charts.values() if isinstance(charts := addon.get("charts"), Map) else ():
+        yield from named_files(entry, trusted)
 
 
 def _entry(key: str, entry: Any, mark: Mark | None) -> Iterator[NamedFile]:

@@ -198,6 +198,9 @@ def _check_addon_field(path: Path) -> None:
     if path[0] == "valuesFiles":
         raise InputError("valuesFiles follows `values`", hint="name the values that the files may hold")
     _check_key(path, _keys(Addon))
+    if path[0] == "charts" and len(path) > 2:
+        hint = f"allow {dotted(path[:2])}, and {dotted(path[2:])} as for the addon itself"
+        raise InputError("an entry of charts may set what its addon may", hint=hint)
     if path[0] == "flux":
         _check_spelt_out(path, 4, "flux.helmRelease.spec.timeout")
 

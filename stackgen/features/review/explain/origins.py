@@ -107,6 +107,11 @@ class Tracer:
                 yield layer.title, (layer.vars, layer.mark)
         elif addon:
             yield from [("defaults", (self._fleet.defaults, None))] if top == "flux" else ()
+            if (owner := addon.part_of) and (
+                top == "flux" or (top in addon.settings and top in owner.settings)
+            ):
+                inherited = Tracer(self._fleet, self._scope, owner)._trees(top)
+                yield from ((f"{title}, the addon", tree) for title, tree in inherited if title != "defaults")
             for layer in (x for tier in addon.tiers for x in tier):
                 part = layer.addons[addon.name]
                 for entry in part.files if top == "values" and part.files is not UNSET else ():

@@ -73,7 +73,7 @@ def addon_reason(name: str, fleet: Fleet, scope: Scope) -> Reason:
     if addon := scope.addons.get(name):
         if what := held_back(scope, list(scope.addons.values()), Problems()).get(name):
             return Reason(name, False, f"it waits for {what}", addon.mark)
-        return replace(_switch_reason(addon, scope), name=name)
+        return replace(switch_reason(addon, scope), name=name)
     for family in scope.families:
         if name == family.name or name.startswith(f"{family.name}-"):
             made = [other for other, addon in scope.addons.items() if addon.instance_of == family.name]
@@ -99,7 +99,8 @@ def addon_reason(name: str, fleet: Fleet, scope: Scope) -> Reason:
     return Reason(name, False, "only other clusters define it", None)
 
 
-def _switch_reason(addon: MergedAddon, scope: Scope) -> Reason:
+def switch_reason(addon: MergedAddon, scope: Scope) -> Reason:
+    """Returns whether the `enabled` and `when` of an addon, or of one of its charts, hold, and who set them."""
     clauses, mark = [f"from {addon.tiers[0][0].title}"], addon.mark
     for key in ("enabled", "when"):
         node = addon.settings.get(key, ABSENT)
