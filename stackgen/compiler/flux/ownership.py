@@ -55,6 +55,8 @@ def claims(addon: AddonPlan, rendered: RenderedAddon, spoke: bool) -> list[Claim
     found: list[Claim] = []
     for data, mark in objects:
         identity = identify(data)
+        if "${" in identity.name + identity.namespace:  # only the cluster knows which object that is
+            continue
         if elsewhere and data is not rendered.kustomization:
             found.append((f"{identity} ({identity.group or 'v1'}) through {elsewhere}", mark))
             continue
