@@ -109,7 +109,7 @@ class AddonResolver:
         own_name = merged.name.rpartition("/")[2]
         addon = AddonPlan(
             name=own_name,
-            part_of=merged.part_of and merged.part_of.name,
+            part_of=merged.part_of.name if merged.part_of else None,
             stack=merged.stack,
             mark=merged.mark,
             spec=pinned.spec,

@@ -17,7 +17,7 @@ _INHERITED = (
 
 
 def charts_of(addon: MergedAddon, layering: Layering) -> dict[str, MergedAddon]:
-    """Returns the entries of an addon's `charts` by name, each with the settings that it takes from the addon."""
+    """Returns the entries of an addon's `charts` by name, each with what it takes from the addon."""
     if addon.charts is None:
         parts = (layer.addons[addon.name] for tier in addon.tiers for layer in tier)
         mentions = {name: entry for part in parts for name, entry in part.charts.items()}

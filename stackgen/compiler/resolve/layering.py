@@ -129,7 +129,7 @@ class Layering:
         return merged
 
     def chart(self, addon: MergedAddon, chart: str) -> MergedAddon | None:
-        """Merges one entry of an addon's `charts` as if it were an addon, or returns None if none defines it."""
+        """Merges one entry of an addon's `charts` like an addon, or returns None if none defines it."""
         name = f"{addon.name}/{chart}"
 
         def alias(layer: Layer) -> Layer:

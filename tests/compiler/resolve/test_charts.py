@@ -128,7 +128,8 @@ def test_a_chart_moves_into_charts_unchanged(project):
 
 def test_a_spoke_gets_each_release_through_its_hub(project):
     project.write("stacks/base/values.yaml", json.dumps(samples.config_map("settings", "other", a="b")))
-    more = "        valuesFrom: [{kind: ConfigMap, name: settings}]\n    manifests: [values.yaml]\n    paused: true\n"
+    more = "        valuesFrom: [{kind: ConfigMap, name: settings}]\n"
+    more += "    manifests: [values.yaml]\n    paused: true\n"
     project.stack(INFRA + more)
     project.cluster("hub: dev", "edge")
     found = releases(project, "dev/spokes/edge")
@@ -151,9 +152,9 @@ def test_deep_checks_open_each_chart(project, helm, kustomize, monkeypatch):
 def test_a_policy_must_open_charts_and_then_judges_their_keys(project):
     tenant = "kind: Cluster\nname: blue\naddons: {infra: {charts: {alpha: {values: {%s: 2}}}}}\n"
     project.write("inventory/blue/blue.yaml", tenant % "replicas")
-    project.config("policies: {inventory/blue: {addons: {infra: [values.replicas]}}}")
+    project.config("policies: {inventory/blue: {clusters: blue, addons: {infra: [values.replicas]}}}")
     assert "charts.alpha" in project.refused()
-    project.config("policies: {inventory/blue: {addons: {infra: [values.replicas, charts]}}}")
+    project.config("policies: {inventory/blue: {clusters: blue, addons: {infra: [values.replicas, charts]}}}")
     assert releases(project, "blue")["alpha"]["spec"]["values"]["replicas"] == 2
     project.write("inventory/blue/blue.yaml", tenant % "name")
     assert "values.name of addon 'infra/alpha'" in project.refused()

@@ -161,7 +161,7 @@ def _check_addon(
 def _check_fields(
     node: Map, name: str, grants: list[Grant], rules: Rules, access: FileAccess, *, own: bool
 ) -> Iterator[Problem]:
-    """Yields the breaches in the keys of an addon, or of one of its `charts`. An `own` one needs a namespace."""
+    """Yields the breaches in an addon's keys, or in one of its `charts`. An `own` one needs a namespace."""
     node, of = (
         derive({key: value for key, value in node.items() if key != "charts"}, node),
         f" of addon '{name}'",

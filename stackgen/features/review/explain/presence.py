@@ -100,7 +100,7 @@ def addon_reason(name: str, fleet: Fleet, scope: Scope) -> Reason:
 
 
 def switch_reason(addon: MergedAddon, scope: Scope) -> Reason:
-    """Returns whether the `enabled` and `when` of an addon, or of one of its charts, hold, and who set them."""
+    """Returns whether the `enabled` and `when` of an addon or of one of its charts hold, and who set them."""
     clauses, mark = [f"from {addon.tiers[0][0].title}"], addon.mark
     for key in ("enabled", "when"):
         node = addon.settings.get(key, ABSENT)
