@@ -46,8 +46,13 @@ def followers(fleet: Fleet, problems: Problems) -> Following:
     return following
 
 
-def at_targets(fleet: Fleet, following: Following) -> tuple[Preview, list[str]]:
-    """Returns the fleet once these channels' rollouts have finished, and those that still move a cluster."""
+def at_targets(
+    fleet: Fleet, following: Following, stops: Mapping[tuple[str, str], str] = {}
+) -> tuple[Preview, list[str]]:
+    """Returns the fleet once these channels' rollouts have finished, and those that still move a cluster.
+
+    `stops` has, by stack and cluster, a release to stop at instead.
+    """
     states, moving, rollouts = dict(fleet.states), list[Cluster](), []
     for (stack, name), clusters in sorted(following.items()):
         channel = states[stack].channels.get(name) if stack in states else None
@@ -57,6 +62,10 @@ def at_targets(fleet: Fleet, following: Following) -> tuple[Preview, list[str]]:
         able = [cluster for cluster in clusters if not target or not out_of_range(cluster, target)]
         if behind := [x for x in able if subscribed_release(fleet, x, stack, channel) != channel.target]:
             members = channel.clusters | {x.name: Member(release=channel.target, done=True) for x in able}
+            for cluster in (x for x in able if (stack, x.name) in stops):
+                members[cluster.name] = Member(
+                    release=stops[stack, cluster.name], toward=channel.target, done=True
+                )
             finished = channel.model_copy(update={"phase": "finished", "clusters": members})
             states[stack] = RolloutState(channels={**states[stack].channels, name: finished})
             moving += behind

@@ -10,8 +10,9 @@ from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.errors import InputError, Problems, StackgenError, join_names
 from stackgen.compiler.pipeline import Compiler
-from stackgen.compiler.resolve.channels import Preview, at_targets, empty_wave_problems, followers
+from stackgen.compiler.resolve.channels import Following, Preview, at_targets, empty_wave_problems, followers
 from stackgen.features.review.compiled_baseline import CompiledBaseline
+from stackgen.features.review.stops import all_stops
 from stackgen.model.digest import digest_of_change, digest_of_edits
 from stackgen.model.fleet import Fleet
 from stackgen.model.layout import cluster_in
@@ -48,11 +49,43 @@ def plan(root: Path, options: RenderOptions, base: str, reporter: Reporter) -> t
     result = plan_against(compiler, baseline, options, reporter)
     result.base = baseline.commit or ""
     fleet = compiler.fleet
-    preview, result.rollouts = at_targets(fleet, followers(fleet, Problems()) if fleet.states else {})
+    following = followers(fleet, Problems()) if fleet.states else {}
+    preview, result.rollouts = at_targets(fleet, following)
     if preview.clusters:
         result.ahead = plan_preview(compiler, preview, baseline, reporter, deep=options.deep)
+        _judge_stop_by_stop(result.ahead, compiler, following, baseline, reporter, options.deep)
         result.refused |= result.ahead.refused
     return result, compiler.problems
+
+
+def _judge_stop_by_stop(
+    ahead: FleetPlan,
+    compiler: Compiler,
+    following: Following,
+    others: Baseline,
+    reporter: Reporter,
+    deep: bool | None,
+) -> None:
+    """Where clusters reach a target through stops, puts the losses of those moves in place of the jump's."""
+    if not (ways := all_stops(compiler, following)):
+        return
+    ahead.destructive, ahead.refused = [], False
+    for index in range(max(map(len, ways.values())) + 1):
+        stops = {key: way[index] for key, way in ways.items() if index < len(way)}
+        preview, _ = at_targets(compiler.fleet, following, stops)
+        move = plan_preview(compiler, preview, others, reporter, deep=deep)
+        ahead.destructive += move.destructive
+        ahead.refused |= move.refused
+        compiler = compiler.using(preview.fleet)
+    alike: dict[str, list[str]] = {}
+    for (stack, cluster), way in ways.items():
+        alike.setdefault(f"{stack} stops at {', '.join(way)} on the way, for maxMinorStep", []).append(
+            cluster
+        )
+    labels = _labels(compiler.fleet)
+    ahead.flags += [
+        Notice("stops", "", "{where}", text, labels.where(names)) for text, names in alike.items()
+    ]
 
 
 def plan_preview(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -39,10 +39,12 @@ def step(
     undo: bool,
     fallen: Mapping[str, str] = {},
     moves: bool = True,
+    stop_for: Callable[[str, str], str | None] = lambda *_: None,
 ) -> tuple[Channel, list[Event]]:
     """Returns the next state, and what happened. With `undo`, too many failures roll back instead of halting.
 
     `fallen` says how each cluster fell out of its wave. Without `moves`, it only observes and halts.
+    `stop_for` gives, for a cluster and its release, the one that it must run before the target.
     """
     channel, events = reopened(channel, cohorts), list[Event]()
     if moves and channel.phase in ("running", "rolled-back"):
@@ -57,6 +59,8 @@ def step(
                 events += observe(
                     name, member, found if found and found.time >= member.moved else None, cohort, now
                 )
+            if member.done and member.toward:
+                channel.clusters[name] = Member(release=member.release, wave=member.wave)
     if halt := _reason_to_halt(channel, cohorts, fallen):
         channel.phase, channel.reason = "halted", halt
         for name in fallen:
@@ -69,7 +73,7 @@ def step(
     if not moves:
         return channel, events
     if cohort_now := current(channel, cohorts):
-        return channel, events + _move(channel, cohort_now, now)
+        return channel, events + _move(channel, cohort_now, now, stop_for)
     channel.phase = "finished"
     channel.finished = [*(v for v in channel.finished if v != channel.target), channel.target][-_REMEMBERED:]
     for member in channel.clusters.values():
@@ -157,22 +161,26 @@ def needs_approval(channel: Channel, cohort: Cohort) -> bool:
     return cohort.wave.approval and not is_approved(channel, cohort.wave.name)
 
 
-def _move(channel: Channel, cohort: Cohort, now: datetime) -> list[Event]:
+def _move(
+    channel: Channel, cohort: Cohort, now: datetime, stop_for: Callable[[str, str], str | None]
+) -> list[Event]:
     if needs_approval(channel, cohort) or cohort.opens(now) > now:
         return []
     events = []
     for name in waiting(channel, cohort)[: max(0, cohort.concurrency - len(under_way(channel, cohort)))]:
         member = channel.clusters[name]
-        previous = member.release
+        previous, stop = member.release, stop_for(name, member.release)
         channel.clusters[name] = Member(
-            release=channel.target,
+            release=stop or channel.target,
+            toward=stop and channel.target,
             wave=member.wave,
             previous=previous,
             last_good=member.last_good,
             moved=now,
             watching=member.watching,
         )
-        events.append(Event("moved", name, f"{previous} -> {channel.target} in wave {cohort.wave.name}"))
+        detail = f"{previous} -> {stop or channel.target} in wave {cohort.wave.name}"
+        events.append(Event("moved", name, f"{detail}, on its way to {channel.target}" if stop else detail))
     return events
 
 

@@ -27,7 +27,12 @@ def _previous(channel: Channel) -> set[str | None]:
 
 def _may_still_run(version: str, old: Channel, new: Channel) -> bool:
     """Tells whether some subscriber was not seen to leave the release, even if the new state forgets that."""
-    passed = {name for name, member in new.clusters.items() if member.done and new.target == old.target}
+    stops = {name: member.release for name, member in old.clusters.items() if member.toward}
+    passed = {
+        name
+        for name, member in (new.clusters.items() if new.target == old.target else ())
+        if member.done or stops.get(name, "") == (member.previous if member.moved else member.release)
+    }
     return any(version in member.unconfirmed for name, member in old.clusters.items() if name not in passed)
 
 

@@ -14,7 +14,7 @@ def for_target(channel: Channel) -> Channel:
     stale = [
         name
         for name, member in channel.clusters.items()
-        if member.release != channel.target and (member.moved or member.done)
+        if (member.toward or member.release) != channel.target and (member.moved or member.done)
     ]
     fresh = restarted(channel, stale)
     return channel.model_copy(
@@ -68,7 +68,9 @@ def with_waves(channel: Channel, cohorts: Sequence[Cohort]) -> Channel:
 def reopened(channel: Channel, cohorts: Sequence[Cohort]) -> Channel:
     """Runs a finished rollout again for a cluster that was skipped or retired, and no longer is."""
     behind = any(
-        channel.clusters[name].release != channel.target for cohort in cohorts for name in cohort.clusters
+        channel.target not in (channel.clusters[name].release, channel.clusters[name].toward)
+        for cohort in cohorts
+        for name in cohort.clusters
     )
     if channel.phase != "finished" or not behind:
         return channel
@@ -77,8 +79,9 @@ def reopened(channel: Channel, cohorts: Sequence[Cohort]) -> Channel:
             update={"moved": None, "soaking": None, "failure": None, "done": m.release == channel.target}
         )
         for name, m in channel.clusters.items()
+        if not m.toward  # it failed at a stop, and goes on only once it has passed there
     }
-    return channel.model_copy(update={"phase": "running", "clusters": clusters})
+    return channel.model_copy(update={"phase": "running", "clusters": channel.clusters | clusters})
 
 
 def roll_back(channel: Channel, reason: str) -> tuple[Channel, list[Event]]:
@@ -95,7 +98,8 @@ def roll_back(channel: Channel, reason: str) -> tuple[Channel, list[Event]]:
     )
     after.target, events = after.finished[-1], [Event("rolled-back", "", f"{bad}: {reason}")]
     for name, member in channel.clusters.items():
-        leaves = member.last_good or member.release in after.held or (member.release == bad and member.moved)
+        moved = (member.toward or member.release) == bad and member.moved
+        leaves = member.last_good or member.release in after.held or moved
         after.clusters[name] = _returned(member, after) if leaves else Member(release=member.release)
         events += _return_event(name, after.clusters[name])
     return after, events

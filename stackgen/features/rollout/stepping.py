@@ -9,14 +9,15 @@ from functools import partial
 from itertools import combinations
 
 from stackgen.base.errors import InputError, Problem, Problems, StackgenError, join_names, redact
+from stackgen.compiler.pipeline import Compiler
 from stackgen.compiler.resolve.channels import at_targets
+from stackgen.features.review.stops import stops_on_the_way
 from stackgen.features.rollout.decide import step
 from stackgen.features.rollout.edits import Editor, RolloutEdit, decided
 from stackgen.features.rollout.events import Clock, Event
 from stackgen.features.rollout.gates import FluxHealth, Gate, Observed, worst
 from stackgen.features.rollout.stale_clusters import Decision
 from stackgen.features.rollout.subscribers import Subscription
-from stackgen.model.fleet import Fleet
 from stackgen.output.changeset import ChangeSet
 
 _Outcome = tuple[Subscription, list[Event]]
@@ -50,7 +51,7 @@ def step_all(
     chosen = subscribers.select(stack, channel)
     running = [each for each in chosen if each.channel.phase == "running"]
     observed, now = worst(gate.observe(work, running) for gate in (health, *more)), clock()
-    proposals = {str(each): _propose(subscribers.fleet, each, observed, now) for each in chosen}
+    proposals = {str(each): _propose(work.compiler, each, observed, now) for each in chosen}
 
     def decision(held_back: Collection[str]) -> Decision:
         return [x.observed if name in held_back else x.wanted for name, x in proposals.items()]
@@ -79,9 +80,15 @@ def step_all(
     return replace(editor.edit(final, changes, now, health.troubled), errors=errors)
 
 
-def _propose(fleet: Fleet, each: Subscription, observed: Observed, now: datetime) -> _Proposal:
+def _propose(compiler: Compiler, each: Subscription, observed: Observed, now: datetime) -> _Proposal:
+    def stop_for(name: str, release: str) -> str | None:
+        cluster = fleet.clusters.get(name)
+        stops = stops_on_the_way(compiler, cluster, each.stack, each.channel, release) if cluster else []
+        return next(iter(stops), None)
+
+    fleet = compiler.fleet
     evidence = {name: found for (rollout, name), found in observed.items() if rollout == str(each)}
-    decide = partial(step, each.channel, each.cohorts, evidence, now, fallen=each.fallen)
+    decide = partial(step, each.channel, each.cohorts, evidence, now, fallen=each.fallen, stop_for=stop_for)
     undo = fleet.rollout.policy(each.stack).on_failure == "rollback"
     outcomes = decide(undo=undo, moves=not each.trouble), decide(undo=False, moves=False)
     return _Proposal(*((replace(each, channel=after), events) for after, events in outcomes))

@@ -150,6 +150,7 @@ class Member(_State):
     release: Text
     wave: Text | None = None  # that it was in when the rollout took it up
     previous: Text | None = None
+    toward: Text | None = None  # the target, while `release` is a stop on the way there
     last_good: Text | None = None  # set if an earlier rollout left it on a release that didn't pass
     moved: Time | None = None
     added: list[Text] | None = None  # the addons that the move installed, if that is known

@@ -72,7 +72,11 @@ def _moves(old: ClusterState, new: ClusterState | None, fleet: Fleet) -> Iterato
             channel
             and channel.phase != "rolled-back"
             and was.get("channel") == now["channel"]
-            and was.get("release") != now["release"] == channel.target
+            and was.get("release") != now["release"]
+            and (
+                now["release"] == channel.target
+                or any(x.toward and x.release == now["release"] for x in channel.clusters.values())
+            )
         ):
             yield f"{stack}/{channel.target}", channel
 
