@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import workload
 from benchmarks.measure import Goal, stackgen, timed
-from stackgen.model.inputs.rollout import stamp
+from stackgen.model.inputs.signals import stamp
 from stackgen.model.report import now
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
@@ -46,7 +47,14 @@ TITLES: dict[Model, str] = {
     PartialObject: "Partial object",
     ObjectMetadata: "Object metadata",
 }
-PLAIN_TYPES = {str: "text", bool: "boolean", int: "integer", Any: "anything"}
+PLAIN_TYPES = {
+    str: "text",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    datetime: "time",
+    Any: "anything",
+}
 
 
 class Section(NamedTuple):
@@ -168,6 +176,8 @@ def _default(field: FieldInfo) -> str:
     value = field.get_default(call_default_factory=True)
     if value in (None, "", [], {}):
         return ""
+    if isinstance(value, list):
+        return ", ".join(f"`{each}`" for each in value)
     return f"`{str(value).lower() if isinstance(value, bool) else value}`"
 
 

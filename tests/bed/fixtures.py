@@ -13,6 +13,7 @@ from tests.bed.apiserver import ApiServer
 from tests.bed.browser import Browser
 from tests.bed.errors import Unavailable
 from tests.bed.gitserver import GitServer
+from tests.bed.prometheus import Prometheus
 
 
 @contextmanager
@@ -50,6 +51,14 @@ def promtool() -> Path:
         if not (program := shutil.which("promtool")):
             raise Unavailable("promtool is not on PATH; it comes with Prometheus")
     return Path(program)
+
+
+@pytest.fixture(scope="module")
+def prometheus(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Prometheus]:
+    with required():
+        server = Prometheus(tmp_path_factory.mktemp("prometheus"))
+    with server:
+        yield server
 
 
 @pytest.fixture(scope="module")

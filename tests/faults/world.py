@@ -6,7 +6,7 @@ import random
 import shutil
 from collections import Counter
 
-from stackgen.model.inputs.rollout import stamp
+from stackgen.model.inputs.signals import stamp
 from stackgen.model.layout import split_path
 from tests.faults import child
 from tests.project import Project, git, manifest

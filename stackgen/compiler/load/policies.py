@@ -10,7 +10,7 @@ from stackgen.compiler.load.inventory import Inventory
 from stackgen.compiler.load.layer import defines
 from stackgen.compiler.load.policy.check import Checker, Described, given_labels, governing
 from stackgen.compiler.load.policy.content import Provided
-from stackgen.compiler.load.policy.expressions import path_inputs
+from stackgen.compiler.load.policy.expressions import check_rollout_reads, path_inputs
 from stackgen.compiler.load.policy.paths import FileAccess
 from stackgen.compiler.load.policy.rules import Policies
 from stackgen.model.files import Files
@@ -57,13 +57,17 @@ class PolicyEnforcer:
             if name in relevant or name in loaded
         ]
         written = [(group, data) for group in groups if (data := inventory.groups[group.layer.name].data)]
-        checker = Checker(self._policies, self._provided(shared, inventory), self._access)
+        entries = (*inventory.groups.values(), *inventory.clusters.values())
+        parts = (part for entry in entries for part in entry.parts if not governing(part, self._policies))
+        providers = [*shared, *parts]
+        checker = Checker(self._policies, self._provided(providers), self._access)
         problems = checker.check(
             shared, written, [c for c in described if c.name in relevant], not selection.narrows
         )
         # A spoke is compared with its neighbours, so their files must be checked too.
         checker.check((), written, [c for c in described if c.name not in relevant], whole=False)
         self._policies.check_folders(problems)
+        problems.add(check_rollout_reads(providers, self._policies.rules))
         return Problems(p for p in problems if not (p.warning and selection.narrows))
 
     def _relevant_clusters(self, inventory: Inventory, selection: Selection) -> set[str]:
@@ -83,10 +87,7 @@ class PolicyEnforcer:
         }
         return selected.union(*({spoke, hub} for spoke, hub in hub_of.items() if selected & {spoke, hub}))
 
-    def _provided(self, shared: Sequence[Map], inventory: Inventory) -> Provided:
-        entries = (*inventory.groups.values(), *inventory.clusters.values())
-        parts = (part for entry in entries for part in entry.parts if not governing(part, self._policies))
-        documents = [*shared, *parts]
+    def _provided(self, documents: list[Map]) -> Provided:
         provided = Provided(set(), set(), path_inputs(documents))
         for document in documents:
             is_stack = "kind" not in document and "repository" not in document

@@ -11,6 +11,7 @@ from stackgen.base.errors import InputError, Problems, past_limit
 from stackgen.base.tree import locate
 from stackgen.compiler.resolve.addon import AddonResolver, check_kubernetes
 from stackgen.compiler.resolve.bare_keys import BareKeys
+from stackgen.compiler.resolve.checks import for_cluster
 from stackgen.compiler.resolve.layering import MergedAddon, switched_off_by
 from stackgen.compiler.resolve.management import check_target, for_release, is_management, stand_in
 from stackgen.compiler.resolve.operators import check_certificates
@@ -25,6 +26,7 @@ from stackgen.compiler.resolve.waiting import held_back
 from stackgen.model.fleet import Cluster, Fleet, Stack, StackRef
 from stackgen.model.flux_versions import NEWEST, dotted, parse_flux_version
 from stackgen.model.inputs.fields import to_flag
+from stackgen.model.inputs.rollout import wave_of
 from stackgen.model.plan import AddonPlan, ClusterPlan
 
 
@@ -80,6 +82,7 @@ class Resolver:
             cluster = replace(cluster, kubernetes=made)
             _check_ranges(cluster, scope.stacks.values(), addons.values(), problems)
         check_certificates(addons, cluster, problems)
+        self._try_checks(scope, stacks, problems)
 
         driver = self.scopes.hub(cluster.hub)[1] if cluster.hub else own
         version = parse_flux_version(driver.flux.version)
@@ -114,6 +117,15 @@ class Resolver:
             serves=[] if scope.spoke else titles,
             spoke_namespaces=self._spoke_namespaces(cluster),
         )
+
+    def _try_checks(self, scope: Scope, stacks: dict[str, StackRef], problems: Problems) -> None:
+        """Evaluate the checks of the cluster's waves, so that a misspelt var is found before a rollout."""
+        rollout = self.fleet.rollout
+        for policy in (rollout.policy(name) for name, choice in stacks.items() if choice.channel):
+            wave = wave_of(policy.waves, scope.cluster.labels)
+            for check in wave.checks if wave else ():
+                with problems.catching():
+                    for_cluster(check, scope)
 
     def _plan_all(
         self, addons: Iterable[MergedAddon], scope: Scope, sourcing: Sourcing, problems: Problems

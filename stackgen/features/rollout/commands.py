@@ -4,29 +4,33 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stackgen.adapters.git.checkout import find_checkout
 from stackgen.adapters.git.push import fast_forward
 from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
+from stackgen.base.errors import ExternalError, Problems
 from stackgen.features.rollout.carried import Carried
 from stackgen.features.rollout.edits import Command, Editor, RolloutEdit
 from stackgen.features.rollout.events import Clock
-from stackgen.features.rollout.gates import FluxHealth
+from stackgen.features.rollout.notify import dump_unsent, notices_of, read_unsent, send
 from stackgen.features.rollout.record import require_one_repository
 from stackgen.features.rollout.stale_clusters import Renders, Written
 from stackgen.features.rollout.steering import Decide, acting, promoting
 from stackgen.features.rollout.stepping import step_all
 from stackgen.features.rollout.subscribers import Subscribers
 from stackgen.features.rollout.verdicts import Verdicts
+from stackgen.output.changeset import ChangeSet
+from stackgen.output.edit import Edit
 from stackgen.output.options import RenderOptions
 from stackgen.output.transaction import Outcome, transact
 from stackgen.output.workspace import Workspace
 
 Result = Outcome[RolloutEdit]
 
+_UNSENT = "rollouts/.unsent.json"
 _PROMOTE = Command("promote", Renders.HUBS)
 _STEP = Command("rollout step", Renders.HUBS | Renders.RETURNED | Renders.OTHERS)
 _ACTIONS = {
@@ -78,10 +82,7 @@ class Rollouts:
 
     def step(self, stack: str | None, channel: str | None, verdicts: Verdicts) -> Result:
         """Takes evidence, decides once, and renders the clusters that move. The edit has the `errors`."""
-        health = FluxHealth(verdicts=verdicts)
-        result = self._transact(
-            _STEP, lambda editor: step_all(editor, stack, channel, health, [], self.clock)
-        )
+        result = self._transact(_STEP, lambda editor: step_all(editor, stack, channel, verdicts))
         result.changes.warnings.add(verdicts.warnings)
         return result
 
@@ -123,4 +124,31 @@ class Rollouts:
             subscribers = Subscribers.find(work.compiler, work.output)
             return edit(Editor(work, subscribers, command, Written.read(work), Carried(work)))
 
-        return transact(self.root, self.options, editor, self.reporter, lenient=True)
+        result = transact(self.root, self.options, editor, self.reporter, lenient=True)
+        if result.published.pushed and result.changes.fleet.rollout.notify:
+            self._notify(result)
+        return result
+
+    def _notify(self, result: Result) -> None:
+        """Tells the webhooks, and commits what could not be sent for the next command to try again."""
+        file, warnings = self.root / _UNSENT, result.changes.warnings
+        earlier = read_unsent(file.read_bytes(), _UNSENT) if file.is_file() else []
+        notices = [*notices_of(result.edit.events, result.edit.statuses, self.clock())]
+        unsent = send(result.changes.fleet.rollout.notify, notices, earlier, warnings)
+
+        def editor(work: Workspace) -> Edit:
+            assert work.checkout
+            paths = frozenset({work.checkout.relative(self.root) + _UNSENT})
+            return Edit(
+                changes=ChangeSet(work.compiler.fleet, work.baseline, [], Problems()),
+                files={_UNSENT: dump_unsent(unsent)},
+                committed=paths,
+                redone=paths,
+                subject="Note which notifications are unsent",
+            )
+
+        try:
+            if unsent != earlier:
+                transact(self.root, self.options, editor, self.reporter, lenient=True)
+        except ExternalError as error:
+            warnings.add(replace(problem, warning=True) for problem in error.problems)

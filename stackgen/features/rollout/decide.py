@@ -3,31 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
 from stackgen.base.errors import join_names
 from stackgen.features.rollout.events import Event
 from stackgen.features.rollout.progress import is_approved, reopened, roll_back, with_waves, without_held
+from stackgen.features.rollout.trial import Evidence, is_under_way, observe
 from stackgen.features.rollout.waves import Cohort
-from stackgen.model.inputs.rollout import Channel, Member, stamp
+from stackgen.model.inputs.rollout import Channel, Member
 
 _REMEMBERED = 10
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """A verdict on the content that a cluster should now have. `pending` is anything but the other two."""
-
-    state: Literal["ready", "failed", "pending"]
-    time: datetime
-    checked: datetime | None = None  # the oldest of Flux's last checks
-    detail: str = ""
-    source: str = ""
-    disrupted: datetime | None = None  # when it last failed, or a workload went down or crashed
-    unrelated: bool = False  # what is wrong may be another change's doing
-    unchecked: bool = False  # its workloads were not read
 
 
 def step(
@@ -56,9 +41,7 @@ def step(
         for name in cohort.clusters:
             member, found = channel.clusters[name], evidence.get(name)
             if member.moved:
-                events += observe(
-                    name, member, found if found and found.time >= member.moved else None, cohort, now
-                )
+                events += observe(name, member, member.release, found, cohort, now)
             if member.done and member.toward:
                 channel.clusters[name] = Member(release=member.release, wave=member.wave)
     if halt := _reason_to_halt(channel, cohorts, fallen):
@@ -99,42 +82,6 @@ def _reason_to_halt(channel: Channel, cohorts: Sequence[Cohort], fallen: Mapping
     return None
 
 
-def observe(name: str, member: Member, found: Evidence | None, cohort: Cohort, now: datetime) -> list[Event]:
-    """Takes a moved member through its soak, or to a failure, and returns what happened to it."""
-    assert member.moved
-    proof = f"{found.source} at {stamp(found.time)}" if found else ""
-
-    def fail(why: str, proof: str = "") -> list[Event]:
-        if member.failure:
-            return []
-        member.unrelated = bool(found and found.unrelated)
-        member.failure = why + ("; this may be another change's doing" if member.unrelated else "")
-        member.soaking, member.done = None, False
-        return [Event("failed", name, f"{member.failure} ({proof})" if proof else member.failure)]
-
-    if found and found.state == "failed":
-        return fail(found.detail or "failed", proof)
-    if member.done:
-        return []
-    again = bool(member.soaking and found and found.disrupted and found.disrupted > member.soaking)
-    if again and now > member.moved + cohort.soak + cohort.deadline:
-        return fail("its soak keeps starting again, as workloads go down or crash", proof)
-    member.soaking = now if again else member.soaking
-    if found and found.state == "ready":
-        started = again or member.soaking is None
-        member.failure, member.unrelated, member.soaking = None, False, member.soaking or now
-        member.unchecked = found.unchecked
-        checked_since = found.checked is not None and found.checked > member.soaking
-        member.done = not cohort.soak or (checked_since and now >= member.soaking + cohort.soak)
-        detail = f"ready {'again ' if again else ''}on {member.release} ({proof})"
-        return [Event("passed" if member.done else "soaking", name, detail)] if member.done or started else []
-    if now > (member.soaking + cohort.soak if member.soaking else member.moved) + cohort.deadline:
-        return fail(
-            f"not ready within {cohort.wave.deadline}: {found.detail if found else 'no current report'}"
-        )
-    return []
-
-
 def current(channel: Channel, cohorts: Sequence[Cohort]) -> Cohort | None:
     """Returns the first wave that is not through. Tolerated failures count, if some cluster has passed."""
     for cohort in cohorts:
@@ -146,11 +93,7 @@ def current(channel: Channel, cohorts: Sequence[Cohort]) -> Cohort | None:
 
 def under_way(channel: Channel, cohort: Cohort) -> list[str]:
     """Lists the clusters of a wave that are moving or soaking."""
-    return [
-        name
-        for name in cohort.clusters
-        if (m := channel.clusters[name]).moved and not m.done and not m.failure
-    ]
+    return [name for name in cohort.clusters if is_under_way(channel.clusters[name])]
 
 
 def waiting(channel: Channel, cohort: Cohort) -> list[str]:
@@ -164,10 +107,10 @@ def needs_approval(channel: Channel, cohort: Cohort) -> bool:
 def _move(
     channel: Channel, cohort: Cohort, now: datetime, stop_for: Callable[[str, str], str | None]
 ) -> list[Event]:
-    if needs_approval(channel, cohort) or cohort.opens(now) > now:
+    if needs_approval(channel, cohort):
         return []
-    events = []
-    for name in waiting(channel, cohort)[: max(0, cohort.concurrency - len(under_way(channel, cohort)))]:
+    events, free = [], [name for name in waiting(channel, cohort) if cohort.opens(now, name) <= now]
+    for name in free[: max(0, cohort.concurrency - len(under_way(channel, cohort)))]:
         member = channel.clusters[name]
         previous, stop = member.release, stop_for(name, member.release)
         channel.clusters[name] = Member(

@@ -25,7 +25,7 @@ from stackgen.output.guard.allow_removal import mark_channel_consents_used
 from stackgen.output.workspace import Workspace
 from stackgen.yamlio.documents import dump_rollouts
 
-Troubled = Callable[[Workspace, Collection[str]], Mapping[str, Collection[str]]]
+Troubled = Callable[[Collection[str]], Mapping[str, Collection[str]]]
 """This gives, by cluster, the addons that are not well before it moves."""
 
 
@@ -114,7 +114,7 @@ class Editor:
         """Yields the decision, with what each cluster that moves is to watch."""
         addons = {change.cluster: change.review for change in changes.clusters if change.status != "removed"}
         moving = {event.cluster for _, events in decision for event in events if event.kind == "moved"}
-        unwell = troubled(self.work, moving) if moving else {}
+        unwell = troubled(moving) if moving else {}
         states = decided(self.work.compiler.fleet, decision).states
         unfinished = [(s, x) for s in states for x in states[s].channels.values() if x.phase != "finished"]
         for each, events in decision:

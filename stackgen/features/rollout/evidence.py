@@ -1,16 +1,30 @@
-"""A cluster's verdict as evidence for one stack's rollout: which addons count, and whose a failure is."""
+"""A cluster's verdict as evidence for one rollout: which addons count, and whose a failure is."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
 from stackgen.base.errors import redact
-from stackgen.features.rollout.decide import Evidence
+from stackgen.features.rollout.trial import Evidence
 from stackgen.features.verify.health.cluster import summarise
+from stackgen.model.inputs.signals import Check
 from stackgen.model.report import AddonReport, ClusterReport
 from stackgen.output.state.cluster_state import ClusterState
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A cluster that a rollout has moved, and what the rollout answers for there."""
+
+    cluster: str
+    own: Collection[str]  # the addons that must prove themselves
+    watched: Collection[str]  # those whose failure is surely the rollout's
+    passed: bool = False
+    checks: Sequence[Check] = ()
+    removes: bool = True  # so an addon that is left over counts
 
 
 def fingerprint(addon: str, digest: str | None) -> str:
@@ -30,14 +44,12 @@ def with_dependants(addons: Collection[str], state: ClusterState) -> set[str]:
     return found
 
 
-def weigh(
-    report: ClusterReport, own: Collection[str], watched: Collection[str], time: datetime, source: str
-) -> Evidence:
-    """Judges a report that is about the new digests, by the stack's `own` addons and the `watched` ones.
+def weigh(report: ClusterReport, subject: Subject, time: datetime, source: str) -> Evidence:
+    """Judges a report that is about the new digests, by the subject's own addons and the watched ones.
 
-    A release can break others' addons, so those that were fine before it are watched. Only a failure of a
-    watched addon is surely the release's.
+    A change can break others' addons, so those that were fine before it are watched.
     """
+    own, watched = subject.own, subject.watched
     if report.state == "unreachable":
         return Evidence("pending", time, detail=_detail(report), source=source)
 
@@ -46,10 +58,14 @@ def weigh(
 
     counted = [addon for addon in report.addons if addon.name in own or is_blamed(addon)]
     disrupted = max((addon.disrupted for addon in counted if addon.disrupted), default=None)
-    if not all(part.good for part in (*counted, *report.problems)):
-        judged = summarise(report.name, report.problems, counted)
+    problems = [x for x in report.problems if subject.removes or x.reason != "Leftover"]
+    if not all(part.good for part in (*counted, *problems)):
+        judged = summarise(report.name, problems, counted)
         failed = judged.state == "failed"
-        blamed = [*filter(is_blamed, counted), *(x for x in report.problems if x.reason != "Leftover")]
+        blamed = [*filter(is_blamed, counted), *(x for x in problems if x.reason != "Leftover")]
+        at_fault = [
+            x for x in counted if (x.state == "failed" if failed else not x.good) and not x.blocked_by
+        ]
         return Evidence(
             "failed" if failed else "pending",
             time,
@@ -57,6 +73,7 @@ def weigh(
             source=source,
             disrupted=disrupted,
             unrelated=not any(part.state == "failed" if failed else not part.good for part in blamed),
+            blamed=tuple(addon.name for addon in at_fault),
         )
     if paused := [addon.name for addon in counted if addon.state == "paused" and addon.name in own]:
         return Evidence("pending", time, detail=f"{paused[0]} is paused, so it proves nothing", source=source)

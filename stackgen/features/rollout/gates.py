@@ -1,119 +1,131 @@
-"""What a moved cluster must pass. Flux's health is the first gate."""
+"""What a moved cluster must pass. Flux's health is the first gate, and the wave's checks are the second."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Protocol
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
-from stackgen.base.errors import InputError
-from stackgen.features.rollout.decide import Evidence
-from stackgen.features.rollout.evidence import fingerprint, weigh, with_dependants
-from stackgen.features.rollout.subscribers import Subscription
+from stackgen.base.errors import InputError, Problems
+from stackgen.compiler.pipeline import Compiler
+from stackgen.compiler.resolve.checks import for_cluster
+from stackgen.features.rollout.evidence import Subject, weigh
+from stackgen.features.rollout.trial import Evidence
 from stackgen.features.rollout.verdicts import Verdicts
 from stackgen.features.verify.expected import Expectations
 from stackgen.features.verify.health.reported import reconsider
-from stackgen.model.inputs.rollout import Member
-from stackgen.model.live import Expected
-from stackgen.model.report import AddonReport
-from stackgen.output.state.cluster_state import ClusterState, rendered_choice
-from stackgen.output.state.previous import read_cluster_state
-from stackgen.output.workspace import Workspace
+from stackgen.model.inputs.signals import Check
+from stackgen.model.report import ClusterReport
 
-Observed = dict[tuple[str, str], Evidence]
-"""This is evidence by rollout, as `stack/channel`, and by cluster."""
+if TYPE_CHECKING:
+    from stackgen.adapters.signals import Reading
+
+_AT_ONCE = 16  # checks
+
+Observed = dict[Subject, Evidence]
 
 
 class Gate(Protocol):
-    def observe(self, work: Workspace, rollouts: Sequence[Subscription]) -> Observed:
-        """Returns evidence on the clusters that these rollouts have moved, as far as there is any."""
+    def observe(self, subjects: Sequence[Subject], so_far: Observed) -> Observed:
+        """Returns the evidence on these subjects, given what the gates before have found."""
 
 
-def worst(observations: Iterable[Observed]) -> Observed:
-    """Combines the gates' evidence. A cluster is ready only if every gate says so."""
-    every, combined = list(observations), Observed()
-    for key in {key for observed in every for key in observed}:
-        found = [observed[key] for observed in every if key in observed]
-        first = min(found, key=lambda evidence: ("failed", "pending", "ready").index(evidence.state))
-        if first.state != "ready" or len(found) == len(every):
-            combined[key] = first
-    return combined
+def gather(gates: Sequence[Gate], subjects: Sequence[Subject]) -> Observed:
+    """Puts the subjects to each gate in turn, as long as they are ready."""
+    observed = Observed()
+    for gate in gates:
+        observed |= gate.observe(subjects, observed) if subjects else {}
+        subjects = [each for each in subjects if each in observed and observed[each].state == "ready"]
+    return observed
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class FluxHealth:
-    """Judges clusters by their verdicts: from `reports`, or else from the live clusters."""
+    """Judges clusters by their verdicts: from reports, or else from the live clusters."""
 
     verdicts: Verdicts
+    contexts: Mapping[str, str]
+    expectations: Expectations
 
-    def observe(self, work: Workspace, rollouts: Sequence[Subscription]) -> Observed:
-        moved = [
-            (rollout, name)
-            for rollout in rollouts
-            for cohort in rollout.cohorts
-            for name in cohort.clusters
-            if rollout.channel.clusters[name].moved
-        ]
-        fleet, expectations = work.compiler.fleet, Expectations(work.output)
-        self.verdicts.read(fleet, work.output, {name for _, name in moved})
-        return {
-            (str(rollout), name): evidence
-            for rollout, name in moved
-            if (evidence := self._judge(work, expectations, rollout, name))
-        }
+    def reports(self, clusters: Collection[str]) -> dict[str, ClusterReport]:
+        """Returns these clusters' verdicts on what they should have now."""
+        self.verdicts.read(clusters, self.contexts, self.expectations)
+        return self.verdicts.on(clusters, self.expectations)
 
-    def troubled(self, work: Workspace, clusters: Collection[str]) -> dict[str, set[str]]:
-        """Returns, by cluster, the addons that are known to be failing or behind before it moves."""
-        fleet, expectations = work.compiler.fleet, Expectations(work.output)
-        with suppress(InputError):  # a first move has never needed a kubeconfig
-            self.verdicts.read(fleet, work.output, clusters)
-        reports = (self.verdicts.on(name, expectations.of(fleet.clusters[name])) for name in clusters)
-        return {
-            each.name: {x.name for x in each.addons if x.state in ("failed", "missing") or _is_behind(x)}
-            for each in reports
-        }
+    def observe(self, subjects: Sequence[Subject], so_far: Observed) -> Observed:
+        reports = self.reports({each.cluster for each in subjects})
+        known = (each for each in subjects if each.cluster in self.verdicts.latest)
+        return {each: self._judge(each, reports[each.cluster]) for each in known}
 
-    def _judge(
-        self, work: Workspace, expectations: Expectations, rollout: Subscription, name: str
-    ) -> Evidence | None:
-        """Returns none while the output is behind the state, since it then has the old digests."""
-        fleet, member = work.compiler.fleet, rollout.channel.clusters[name]
-        if name not in fleet.clusters:
-            now = self.verdicts.clock()
-            return Evidence("pending", now, detail="its inventory can't be read", unrelated=True)
-        state = read_cluster_state(work.output, fleet.clusters[name].folder)
-        if not state or rendered_choice(state, rollout.stack).get("release") != member.release:
-            return None
-        if not (dated := self.verdicts.latest.get(name)) or not (
-            expected := expectations.of(fleet.clusters[name], state)
-        ):
-            return None
-        release = fleet.releases.get(rollout.stack, {}).get(member.release)
-        own, watched = _roles(rollout.stack, release.layer.addons if release else (), member, state, expected)
-        evidence = weigh(self.verdicts.on(name, expected), own, watched, dated.time, dated.source)
-        if member.done and not any(x.state == "failed" for x in dated.report.addons):
-            evidence = replace(evidence, unrelated=True)  # its root applied this release before it passed
+    def _judge(self, subject: Subject, report: ClusterReport) -> Evidence:
+        name, dated = subject.cluster, self.verdicts.latest[subject.cluster]
+        evidence = weigh(report, subject, dated.time, dated.source)
+        if subject.passed and not any(x.state == "failed" for x in dated.report.addons):
+            evidence = replace(evidence, unrelated=True)  # its root applied this content before it passed
         if earlier := dated.failed:
-            report = reconsider(name, expected, earlier.report, 0, self.verdicts.max_age)
-            if weigh(report, own, watched, earlier.time, "").state == "failed":
+            report = reconsider(name, self.expectations.of(name), earlier.report, 0, self.verdicts.max_age)
+            if weigh(report, subject, earlier.time, "").state == "failed":
                 return replace(evidence, disrupted=max(earlier.time, evidence.disrupted or earlier.time))
         return evidence
 
 
-def _is_behind(addon: AddonReport) -> bool:
-    return addon.state != "unreachable" and addon.digest != addon.expected_digest
+@dataclass(frozen=True)
+class Checks:
+    """Asks each subject's checks. One that has no answer never passes."""
 
+    root: Path
+    compiler: Callable[[], Compiler]
+    _answers: dict[str, Reading] = field(default_factory=dict)  # clusters may share a question
 
-def _roles(
-    stack: str, defined: Collection[str], member: Member, state: ClusterState, expected: Expected
-) -> tuple[set[str], set[str]]:
-    """Returns a cluster's addons that are the stack's own, and those whose failure is the release's."""
-    shared = {x.name for x in expected.addons if x.serves == f"{stack}/{member.release}"}
-    own = {name for name, addon in state["addons"].items() if addon.get("instanceOf", name) in defined}
-    own |= shared | {name for name, _ in expected.waiting if name in defined}
-    marks = set((member.watching or "").split())
-    watched = shared | {
-        x.name for x in expected.addons if member.watching is None or fingerprint(x.name, x.digest) in marks
-    }
-    return own, watched & with_dependants(own, state) if member.done else watched
+    def observe(self, subjects: Sequence[Subject], so_far: Observed) -> Observed:
+        observed = Observed()
+        asked = [each for each in subjects if each.checks and not each.passed]
+        for subject, readings in zip(asked, self.ask([(x.cluster, x.checks) for x in asked]), strict=True):
+            worst = next((x for x in (False, None) if any(y.holds is x for y in readings.values())), True)
+            seen = "; ".join(f"check {name}: {x.seen}" for name, x in readings.items() if x.holds is worst)
+            before = so_far[subject]
+            observed[subject] = (
+                replace(before, source=f"{seen}; {before.source}")
+                if worst
+                else replace(before, state="pending" if worst is None else "failed", detail=seen)
+            )
+        return observed
+
+    def ask(self, questions: Sequence[tuple[str, Sequence[Check]]]) -> list[dict[str, Reading]]:
+        """Returns, for each cluster with its checks, the readings by the checks' names."""
+        if not any(checks for _, checks in questions):
+            return [{} for _ in questions]
+        import httpx
+
+        from stackgen.adapters.signals import Reading, Signals
+
+        evaluated = [
+            {check.name: self._evaluated(name, check) for check in checks} for name, checks in questions
+        ]
+        new = {repr(x): x for each in evaluated for x in each.values() if isinstance(x, Check)}
+        new = {key: check for key, check in new.items() if key not in self._answers}
+        with httpx.Client() as client, ThreadPoolExecutor(_AT_ONCE) as pool:
+            self._answers.update(
+                zip(new, pool.map(Signals(self.root, client).ask, new.values()), strict=True)
+            )
+        return [
+            {
+                name: self._answers[repr(x)] if isinstance(x, Check) else Reading(None, x)
+                for name, x in each.items()
+            }
+            for each in evaluated
+        ]
+
+    def _evaluated(self, name: str, check: Check) -> Check | str:
+        """Returns the check for one cluster, or why its expressions can't be evaluated."""
+        if not check.templates:
+            return check
+        try:
+            compiler = self.compiler()
+            if compiler.fleet.spoilt or not (cluster := compiler.fleet.clusters.get(name)):
+                return "the cluster's inputs can't be read"
+            return for_cluster(check, compiler.resolver.scopes.of(cluster, Problems())[0])
+        except InputError as error:
+            return str(error)

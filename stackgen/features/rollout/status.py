@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from stackgen.base.errors import join_names
 from stackgen.features.rollout.decide import current, needs_approval, under_way, waiting
+from stackgen.features.rollout.trial import Trial
 from stackgen.features.rollout.waves import Cohort
-from stackgen.model.inputs.rollout import Channel, Member, stamp
+from stackgen.model.inputs.rollout import Channel, Member
+from stackgen.model.inputs.signals import stamp
 
 _STAGES = ("done", "soaking", "moving", "failed", "waiting")
 
@@ -87,38 +89,48 @@ def wave_row(wave: dict[str, Any]) -> list[str]:
     ]
 
 
+def awaited_trials(busy: Mapping[str, Trial], cohort: Cohort, now: datetime) -> str | None:
+    """Says what the clusters that are under way have yet to do."""
+    if unready := [name for name, trial in busy.items() if not trial.soaking]:
+        return f"{join_names(unready)} to be ready" + (
+            ", and to pass the checks" if cohort.wave.checks else ""
+        )
+    if not busy:
+        return None
+    names, until = join_names([*busy]), min(trial.soaking or now for trial in busy.values()) + cohort.soak
+    return f"{names} to soak until {stamp(until)}" if until > now else f"a new health check of {names}"
+
+
 def _awaited(channel: Channel, cohorts: Sequence[Cohort], now: datetime) -> str:
     cohort = current(channel, cohorts)
     if not cohort:
         return "the next step"
-    busy = under_way(channel, cohort)
-    if unready := [name for name in busy if not channel.clusters[name].soaking]:
-        return f"{join_names(unready)} to be ready"
-    if busy:
-        until = min(channel.clusters[name].soaking or now for name in busy) + cohort.soak
-        return (
-            f"{join_names(busy)} to soak until {stamp(until)}"
-            if until > now
-            else f"a new health check of {join_names(busy)}"
-        )
+    if busy := awaited_trials(
+        {name: channel.clusters[name] for name in under_way(channel, cohort)}, cohort, now
+    ):
+        return busy
     if not waiting(channel, cohort):
         return f"a failed cluster of wave {cohort.wave.name} to recover"
     if needs_approval(channel, cohort):
         return f"approval of wave {cohort.wave.name}"
-    opens = cohort.opens(now)
-    return f"the window of wave {cohort.wave.name}, at {stamp(opens)}" if opens > now else "the next step"
+    return cohort.closed(now, waiting(channel, cohort)) or "the next step"
 
 
 def earliest_finish(channel: Channel, cohorts: Sequence[Cohort], now: datetime) -> datetime:
     """If every cluster is ready at once, and every approval is there in time."""
     time = now
     for cohort in cohorts:
-        ends = sorted(
-            max(time, (channel.clusters[name].soaking or now) + cohort.soak)
-            for name in under_way(channel, cohort)
-        )
-        for _ in waiting(channel, cohort):
-            free = heapq.heappop(ends) if len(ends) >= cohort.concurrency else time
-            heapq.heappush(ends, cohort.opens(free) + cohort.soak)
-        time = max(ends, default=time)
+        busy = [channel.clusters[name] for name in under_way(channel, cohort)]
+        time = wave_ends(cohort, busy, waiting(channel, cohort), time, now)
     return time
+
+
+def wave_ends(
+    cohort: Cohort, busy: Sequence[Trial], unmoved: Sequence[str], start: datetime, now: datetime
+) -> datetime:
+    """Returns when a wave that may go on from `start` is through, if all is ready at once."""
+    ends = sorted(max(start, (trial.soaking or now) + cohort.soak) for trial in busy)
+    for name in unmoved:
+        free = heapq.heappop(ends) if len(ends) >= cohort.concurrency else start
+        heapq.heappush(ends, cohort.opens(free, name) + cohort.soak)
+    return max(ends, default=start)

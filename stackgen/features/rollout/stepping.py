@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -14,10 +14,12 @@ from stackgen.compiler.resolve.channels import at_targets
 from stackgen.features.review.stops import stops_on_the_way
 from stackgen.features.rollout.decide import step
 from stackgen.features.rollout.edits import Editor, RolloutEdit, decided
-from stackgen.features.rollout.events import Clock, Event
-from stackgen.features.rollout.gates import FluxHealth, Gate, Observed, worst
+from stackgen.features.rollout.events import Event
 from stackgen.features.rollout.stale_clusters import Decision
+from stackgen.features.rollout.subjects import Subjects
 from stackgen.features.rollout.subscribers import Subscription
+from stackgen.features.rollout.trial import Evidence
+from stackgen.features.rollout.verdicts import Verdicts
 from stackgen.output.changeset import ChangeSet
 
 _Outcome = tuple[Subscription, list[Event]]
@@ -42,15 +44,14 @@ def step_all(
     editor: Editor,
     stack: str | None,
     channel: str | None,
-    health: FluxHealth,
-    more: Sequence[Gate],
-    clock: Clock,
+    verdicts: Verdicts,
 ) -> RolloutEdit:
     """Returns the edit that takes each of the selected rollouts as far as it can go."""
     work, subscribers = editor.work, editor.subscribers
     chosen = subscribers.select(stack, channel)
     running = [each for each in chosen if each.channel.phase == "running"]
-    observed, now = worst(gate.observe(work, running) for gate in (health, *more)), clock()
+    subjects = Subjects.of(work, verdicts)
+    observed, now = subjects.observe(running), verdicts.clock()
     proposals = {str(each): _propose(work.compiler, each, observed, now) for each in chosen}
 
     def decision(held_back: Collection[str]) -> Decision:
@@ -77,10 +78,12 @@ def step_all(
         errors[""] = InputError.of(broken)
     was = {str(each): each.channel.blocked for each in chosen}
     final = [_blocked(each, events, was[str(each)], reasons.get(str(each))) for each, events in final]
-    return replace(editor.edit(final, changes, now, health.troubled), errors=errors)
+    return replace(editor.edit(final, changes, now, subjects.troubled), errors=errors)
 
 
-def _propose(compiler: Compiler, each: Subscription, observed: Observed, now: datetime) -> _Proposal:
+def _propose(
+    compiler: Compiler, each: Subscription, observed: Mapping[tuple[str, str], Evidence], now: datetime
+) -> _Proposal:
     def stop_for(name: str, release: str) -> str | None:
         cluster = fleet.clusters.get(name)
         stops = stops_on_the_way(compiler, cluster, each.stack, each.channel, release) if cluster else []

@@ -104,6 +104,7 @@ class Subscribers:
                 cohorts[wave.name].skipped[cluster.name] = why
             else:
                 cohorts[wave.name].clusters.append(cluster.name)
+                cohorts[wave.name].freezes[cluster.name] = fleet.rollout.freezes_for(cluster.labels)
         for key, member in sorted(channel.clusters.items()):
             if key in self._unknown and member.wave in cohorts:
                 cohorts[member.wave].clusters.append(key)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from stackgen.base.durations import parse_duration
 from stackgen.model.inputs.rollout import DAYS, Wave, Window
+from stackgen.model.inputs.signals import Freeze, stamp
 
 
 def _amount(text: str, clusters: int) -> int:
@@ -17,11 +19,12 @@ def _amount(text: str, clusters: int) -> int:
 
 @dataclass
 class Cohort:
-    """A wave, and the subscribers of one channel that are in it."""
+    """A wave, and the clusters of one rollout that are in it."""
 
     wave: Wave
     clusters: list[str] = field(default_factory=list)  # those that can take the release
     skipped: dict[str, str] = field(default_factory=dict)  # those that can't, and why
+    freezes: dict[str, list[Freeze]] = field(default_factory=dict)  # by cluster
 
     @property
     def concurrency(self) -> int:
@@ -39,8 +42,25 @@ class Cohort:
     def deadline(self) -> timedelta:
         return timedelta(seconds=parse_duration(self.wave.deadline) or 0)
 
-    def opens(self, now: datetime) -> datetime:
+    def freeze(self, now: datetime, cluster: str) -> Freeze | None:
+        """Returns a freeze that holds a cluster at this time."""
+        return next((x for x in self.freezes.get(cluster, ()) if x.start <= now < x.until), None)
+
+    def opens(self, now: datetime, cluster: str) -> datetime:
         """Returns the first moment, from `now` on, at which a cluster may start to move."""
+        while freeze := self.freeze(now := self._window(now), cluster):
+            now = freeze.until
+        return now
+
+    def closed(self, now: datetime, clusters: Sequence[str]) -> str | None:
+        """Names the freeze or window that all these clusters wait for, if they do."""
+        opens, first = min((self.opens(now, name), name) for name in clusters)
+        if freeze := self.freeze(now, first):
+            reason = f" ({freeze.reason})" if freeze.reason else ""
+            return f"the end of a freeze{reason}, at {stamp(opens)}"
+        return f"the window of wave {self.wave.name}, at {stamp(opens)}" if opens > now else None
+
+    def _window(self, now: datetime) -> datetime:
         return min((_opening(window, now) for window in self.wave.windows), default=now)
 
 

@@ -1,32 +1,63 @@
-"""What the output in the working copy says that clusters should hold."""
+"""What clusters should hold."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
-from stackgen.model.fleet import Cluster
+from stackgen.model.fleet import Fleet
+from stackgen.model.layout import hub_of
 from stackgen.model.live import Expected
+from stackgen.output.disk_folder import DiskFolder
 from stackgen.output.state.cluster_state import ClusterState, expected_from
 from stackgen.output.state.previous import read_cluster_state
 
 
+class Holdings(Protocol):
+    """The files that each cluster has been given."""
+
+    def folder(self, cluster: str) -> str: ...
+
+    def state(self, cluster: str) -> ClusterState | None: ...
+
+    def read(self, cluster: str, path: str) -> bytes | None: ...
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    """The output in the working copy."""
+
+    output: Path
+    folders: Mapping[str, str]
+
+    @classmethod
+    def of(cls, fleet: Fleet, output: Path) -> OnDisk:
+        return cls(output, {name: cluster.folder for name, cluster in fleet.clusters.items()})
+
+    def folder(self, cluster: str) -> str:
+        return self.folders.get(cluster, cluster)
+
+    def state(self, cluster: str) -> ClusterState | None:
+        return read_cluster_state(self.output, self.folder(cluster))
+
+    def read(self, cluster: str, path: str) -> bytes | None:
+        return DiskFolder(self.output, self.folder(cluster)).read(path)
+
+
 class Expectations:
-    def __init__(self, output: Path) -> None:
-        self._output = output
-        self._hubs: dict[str, Expected | None] = {}
+    def __init__(self, output: Path, holdings: Holdings) -> None:
+        self.output = output
+        self.holdings = holdings
+        self._known: dict[str, Expected | None] = {}
 
-    def of(self, cluster: Cluster, state: ClusterState | None = None) -> Expected | None:
-        """Return what a cluster should hold, or None if it has no output.
-
-        Pass its cluster state if that has been read already.
-        """
-        if not (state := state or read_cluster_state(self._output, cluster.folder)):
-            return None
-        expected = expected_from(cluster.name, state)
-        return expected.with_management(self._hub(cluster.hub)) if cluster.hub and expected.uses else expected
-
-    def _hub(self, name: str) -> Expected | None:
-        if name not in self._hubs:
-            state = read_cluster_state(self._output, name)
-            self._hubs[name] = expected_from(name, state) if state else None
-        return self._hubs[name]
+    def of(self, cluster: str) -> Expected | None:
+        """Return what a cluster should hold, or None if it has no output."""
+        if cluster not in self._known:
+            state, hub = self.holdings.state(cluster), hub_of(self.holdings.folder(cluster))
+            expected = expected_from(cluster, state) if state else None
+            if expected and hub and expected.uses:
+                expected = expected.with_management(self.of(hub))
+            self._known[cluster] = expected
+        return self._known[cluster]

@@ -11,15 +11,14 @@ from pathlib import Path
 from stackgen.adapters.git.blobs import commit_in, read_files
 from stackgen.adapters.git.checkout import find_checkout
 from stackgen.base.errors import InputError, redact
+from stackgen.features.verify.expected import Holdings
 from stackgen.features.verify.health.addon import OUTDATED
 from stackgen.features.verify.health.cluster import revised
 from stackgen.model import layout
 from stackgen.model.report import AddonReport, ClusterReport, LastGood
 from stackgen.output.diff.changes import AddonChange, FieldChange
 from stackgen.output.diff.cluster import cluster_changes
-from stackgen.output.disk_folder import DiskFolder
 from stackgen.output.state.cluster_state import ClusterState, parse_cluster_state
-from stackgen.output.state.previous import read_cluster_state
 
 _AT_ONCE = 200  # clusters whose files are in memory together
 _MOST_CHANGES = 8
@@ -31,7 +30,7 @@ _File = tuple[str, str, str]  # a cluster, a commit, and a path in the cluster's
 @dataclass(frozen=True)
 class OutputHistory:
     output: Path
-    folders: Mapping[str, str]  # by cluster
+    holdings: Holdings
 
     def with_own_files(self, reports: list[ClusterReport]) -> Iterator[ClusterReport]:
         """Hold the files that belong to no addon against the commits at which each cluster applied them.
@@ -48,7 +47,7 @@ class OutputHistory:
             behind = {
                 name: path
                 for (name, _, path), applied in self._committed(asked).items()
-                if applied != self._on_disk(name, path)
+                if applied != self._present(name, path)
             }
             for report in batch:
                 message = f"the cluster has another {behind.get(report.name)} than the output"
@@ -75,7 +74,7 @@ class OutputHistory:
         self, troubled: list[tuple[str, AddonReport]], states: Mapping[tuple[str, str], ClusterState | None]
     ) -> dict[tuple[str, str], LastGood]:
         found, pairs = {}, {}
-        present = {name: read_cluster_state(self.output, self.folders[name]) for name in dict(troubled)}
+        present = {name: self.holdings.state(name) for name in dict(troubled)}
         for name, addon in troubled:
             if not (new := present[name]) or addon.name not in new["addons"]:
                 continue  # it is a management addon, which the hub's report has too
@@ -86,7 +85,7 @@ class OutputHistory:
                 pairs[name, addon.name, commit] = old, new, _paths(addon.name, old) | _paths(addon.name, new)
         before = self._committed([(x[0], x[2], path) for x, (*_, paths) in pairs.items() for path in paths])
         for (name, subject, commit), (old, new, paths) in pairs.items():
-            sides = {x: (before.get((name, commit, x)), self._on_disk(name, x)) for x in sorted(paths)}
+            sides = {x: (before.get((name, commit, x)), self._present(name, x)) for x in sorted(paths)}
             edits = {path: pair for path, pair in sides.items() if pair[0] != pair[1]}
             lines = []
             for change in (x for x in cluster_changes(edits, old, new, None) if x.addon == subject):
@@ -100,12 +99,12 @@ class OutputHistory:
         if not files or not (checkout := find_checkout(self.output)):
             return {}
         prefix = checkout.relative(self.output)
-        names = {file: f"{file[1]}:{prefix}{self.folders[file[0]]}/{file[2]}" for file in files}
+        names = {file: f"{file[1]}:{prefix}{self.holdings.folder(file[0])}/{file[2]}" for file in files}
         contents = read_files(checkout, names.values())
         return {file: _unix(contents[name]) for file, name in names.items() if name in contents}
 
-    def _on_disk(self, cluster: str, path: str) -> bytes | None:
-        content = DiskFolder(self.output, self.folders[cluster]).read(path)
+    def _present(self, cluster: str, path: str) -> bytes | None:
+        content = self.holdings.read(cluster, path)
         return content and _unix(content)
 
 

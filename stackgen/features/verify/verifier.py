@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,11 +12,12 @@ from stackgen.adapters.kube.kubeconfig import Kubeconfig, kubeconfig_paths
 from stackgen.adapters.kube.reader import Reader
 from stackgen.base.errors import InputError, Problem, Problems
 from stackgen.compiler.pipeline import Compiler
-from stackgen.features.verify.expected import Expectations
+from stackgen.features.verify.expected import Expectations, OnDisk
 from stackgen.features.verify.health.cluster import NOT_RENDERED, judge_cluster, summarise, without_evidence
 from stackgen.features.verify.history import OutputHistory
 from stackgen.features.verify.survey import Sighting, Survey
-from stackgen.model.fleet import Cluster, Fleet
+from stackgen.model.fleet import Fleet
+from stackgen.model.layout import hub_of
 from stackgen.model.live import Expected
 from stackgen.model.report import ClusterReport, Report, Verdict, now
 from stackgen.model.selection import Selection
@@ -58,17 +59,28 @@ class Verifier:
         Problems(p for p in compiler.problems if p.cluster).raise_errors()
         if not compiler.fleet.clusters:
             raise InputError("the inventory has no clusters", hint="add one under inventory/")
-        return cls.of(compiler.fleet, options.output or root / compiler.fleet.output, options, reader)
+        fleet, output = compiler.fleet, options.output or root / compiler.fleet.output
+        for spoke in (x for x in fleet.clusters.values() if x.hub and x.hub not in fleet.hubs):
+            raise InputError.of(spoke.layer.problems or [Problem(f"the hub of {spoke.name} can't be read")])
+        expectations = Expectations(output, OnDisk.of(fleet, output))
+        return cls.of(fleet.clusters, contexts_of(fleet), expectations, options, reader)
 
     @classmethod
-    def of(cls, fleet: Fleet, output: Path, options: VerifyOptions, reader: Reader | None = None) -> Verifier:
-        """Read what the output says that a loaded fleet's clusters should hold."""
-        expectations = Expectations(output)
+    def of(
+        cls,
+        names: Iterable[str],
+        contexts: Mapping[str, str],
+        expectations: Expectations,
+        options: VerifyOptions,
+        reader: Reader | None = None,
+    ) -> Verifier:
+        """Read what some clusters should hold. `contexts` has those that differ from a cluster's name."""
+        hubs = {name: hub_of(expectations.holdings.folder(name)) for name in names}
         return cls(
-            contexts={name: _context(fleet, cluster) for name, cluster in fleet.clusters.items()},
-            expected={name: expectations.of(cluster) for name, cluster in fleet.clusters.items()},
-            spoke_contexts={name: cluster.context for name, cluster in fleet.clusters.items() if cluster.hub},
-            history=OutputHistory(output, {name: cluster.folder for name, cluster in fleet.clusters.items()}),
+            contexts={name: contexts.get(hub or name, hub or name) for name, hub in hubs.items()},
+            expected={name: expectations.of(name) for name in hubs},
+            spoke_contexts={name: contexts.get(name, name) for name, hub in hubs.items() if hub},
+            history=OutputHistory(expectations.output, expectations.holdings),
             options=options,
             kubeconfigs=kubeconfig_paths(options.kubeconfig),
             reader=reader or Reader(),
@@ -163,8 +175,7 @@ class Verifier:
         return Report(time=report.time, clusters=[self.latest[name] for name in sorted(self.latest)])
 
 
-def _context(fleet: Fleet, cluster: Cluster) -> str:
-    """Return the context that has a cluster's Flux objects, which for a spoke is its hub's."""
-    if cluster.hub and cluster.hub not in fleet.hubs:
-        raise InputError.of(cluster.layer.problems or [Problem(f"the hub of {cluster.name} can't be read")])
-    return fleet.hubs[cluster.hub].cluster.context if cluster.hub else cluster.context
+def contexts_of(fleet: Fleet) -> dict[str, str]:
+    """Return the kubeconfig context of each cluster and hub that doesn't go by its own name."""
+    clusters = (*fleet.clusters.values(), *(hub.cluster for hub in fleet.hubs.values()))
+    return {x.name: x.context for x in clusters if x.context != x.name}

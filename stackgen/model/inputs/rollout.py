@@ -4,25 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
+from pydantic import BeforeValidator, ConfigDict, Field
 
-from stackgen.base.durations import parse_duration
 from stackgen.base.errors import InputError
 from stackgen.base.selector import parse_selector
 from stackgen.model.inputs.fields import Flag, Input, Name, Text, checked
+from stackgen.model.inputs.signals import Check, Duration, Freeze, Notify, Time
 
 DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-
-
-def _check_duration(text: str) -> None:
-    seconds = 0 if text == "0" else parse_duration(text)
-    if seconds is None or seconds > 90 * 86400:
-        raise InputError(f"'{text}' is not a duration of at most 90 days", hint="write it like 30m or 1h30m")
 
 
 def _check_amount(text: str) -> None:
@@ -52,7 +45,6 @@ def _day(value: Any) -> Any:
     return value[:3].capitalize() if isinstance(value, str) else value
 
 
-Duration = Annotated[Text, checked(_check_duration)]
 Clock = Annotated[Text, checked(_check_clock)]
 Day = Annotated[Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"], BeforeValidator(_day)]
 
@@ -91,6 +83,7 @@ class Wave(Input):
         description="When clusters may start to move; by default always. A rollback doesn't wait for a "
         "window.",
     )
+    checks: list[Check] = Field([], description="What must also hold of each cluster, until its soak ends.")
 
 
 class Policy(Input):
@@ -106,9 +99,19 @@ class Policy(Input):
 
 
 class RolloutSettings(Policy):
+    freezes: list[Freeze] = Field([], description="Times in which no cluster starts to move forward.")
+    notify: list[Notify] = Field([], description="The webhooks that are told what happens.")
     stacks: dict[str, Policy] = Field(
         {}, description="By stack, the settings that differ. The others come from `rollout`."
     )
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for policy in (self, *self.stacks.values()) for x in policy.waves for check in x.checks]
+
+    def freezes_for(self, labels: Mapping[str, str] | None) -> list[Freeze]:
+        """Returns the freezes of a cluster with these labels, or all if its labels are not known."""
+        return [x for x in self.freezes if labels is None or _selector(x.selector).matches(labels)]
 
     def has_own_waves(self, stack: str) -> bool:
         return stack in self.stacks and "waves" in self.stacks[stack].model_fields_set
@@ -123,21 +126,6 @@ class RolloutSettings(Policy):
             if policy.waves
             else policy.model_copy(update={"waves": [Wave.model_validate({"name": "all"})]})
         )
-
-
-def _time(value: Any) -> Any:
-    try:
-        time = datetime.fromisoformat(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
-    return time if not isinstance(time, datetime) or time.tzinfo else time.replace(tzinfo=UTC)
-
-
-def stamp(time: datetime) -> str:
-    return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-Time = Annotated[datetime, BeforeValidator(_time), PlainSerializer(stamp)]
 
 
 class _State(Input):

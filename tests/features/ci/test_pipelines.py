@@ -5,7 +5,7 @@ import json
 import pytest
 
 from stackgen.model import report
-from stackgen.model.inputs.rollout import stamp
+from stackgen.model.inputs.signals import stamp
 from tests.bed import files, samples
 from tests.bed import git as bed_git
 from tests.features.ci.conftest import INSTALL

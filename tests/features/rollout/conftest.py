@@ -2,6 +2,7 @@ import pytest
 
 from stackgen.cli import shipping
 from stackgen.model import report
+from tests.features.rollout.hooks import Recorder
 from tests.features.rollout.subscribed import CLUSTERS, Fleet
 
 
@@ -18,3 +19,9 @@ def fleet(project, monkeypatch):
     fleet.ship("1.0.0")
     fleet.run("render")
     return fleet
+
+
+@pytest.fixture
+def web():
+    with Recorder() as server:
+        yield server

@@ -5,7 +5,7 @@ from datetime import timedelta
 from types import MappingProxyType
 
 from stackgen.model import report
-from stackgen.model.inputs.rollout import stamp
+from stackgen.model.inputs.signals import stamp
 from tests.project import Project
 
 WAVES = """

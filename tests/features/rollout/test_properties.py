@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from stackgen.features.rollout.actions import promote
-from stackgen.features.rollout.decide import Evidence, step
+from stackgen.features.rollout.decide import step
+from stackgen.features.rollout.trial import Evidence
 from stackgen.features.rollout.waves import Cohort
 from stackgen.model.inputs.rollout import Channel, Member, RolloutState, Wave
 from stackgen.yamlio.documents import dump_rollouts, read_state

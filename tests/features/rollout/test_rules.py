@@ -2,7 +2,7 @@
 
 import pytest
 
-from stackgen.model.inputs.rollout import stamp
+from stackgen.model.inputs.signals import stamp
 from tests.features.rollout.subscribed import CLUSTERS
 from tests.project import CHART
 

@@ -49,22 +49,26 @@ def check_reads(found: Iterable[Template], rules: Rules) -> Iterator[Problem]:
 
 
 def path_inputs(documents: list[Map]) -> set[Path]:
-    """Returns the vars and facts that the provider's file paths are made from.
+    """Returns the vars and facts that the provider's file paths are made from."""
+    addons = (addon for document in documents for addon in _addons(document))
+    named = (each.path for addon in addons for each in named_files(addon))
+    return _inputs([path for path in named if isinstance(path, Template)], documents)
 
-    They count whether they are read directly, or through other vars and `each`.
-    """
+
+def _addons(document: Map) -> Iterable[Any]:
+    return addons.values() if isinstance(addons := document.get("addons"), Map) else ()
+
+
+def _inputs(pending: list[Template], documents: list[Map]) -> set[Path]:
+    """Returns what some expressions read, directly or through the documents' vars and `each`."""
     sources: list[tuple[Path, Template]] = []
-    pending: list[Template] = []
-    for document in documents:
+    for document in documents if pending else ():
         sources += [
             (("vars", *(step for step in path if isinstance(step, str))), node)
             for path, node in walk(document.get("vars"))
             if isinstance(node, Template)
         ]
-        addons = document.get("addons")
-        for addon in addons.values() if isinstance(addons, Map) else ():
-            pending += [named.path for named in named_files(addon) if isinstance(named.path, Template)]
-            sources += [(("each",), template) for template in templates(dig(addon, "each"))]
+        sources += [(("each",), x) for addon in _addons(document) for x in templates(dig(addon, "each"))]
     found: set[Path] = set()
     while pending:
         with suppress(InputError):  # it fails again when it is run
@@ -72,6 +76,33 @@ def path_inputs(documents: list[Map]) -> set[Path]:
                 found.add(path)
                 pending += [template for source, template in sources if _overlap(source, path)]
     return found
+
+
+def check_rollout_reads(documents: list[Map], policies: Iterable[Rules]) -> Iterator[Problem]:
+    """Yields a breach for each rollout check that reads what a tenant can set.
+
+    A tenant could otherwise point the check, and its token, at a server that always says yes.
+    """
+    for template in templates(documents[0].get("rollout")):
+        for path in sorted(_inputs([template], documents)):
+            for rules in (rules for rules in policies if _may_set(rules, path)):
+                message = f"a check may not read {dotted(path)}, since {rules.folder} can set it"
+                yield Problem(
+                    message, template.mark, f"use a var that the policy at {rules.mark} doesn't open"
+                )
+
+
+def _may_set(rules: Rules, path: Path) -> bool:
+    match path:
+        case ("vars", *rest):
+            return any(grant.meets(("vars", *rest)) for grant in rules.vars)
+        case ("cluster", "labels", *rest):
+            return any(grant.meets(tuple(rest)) for grant in rules.labels)
+        case ("cluster",):
+            return bool(rules.labels or rules.settings)
+        case ("cluster", *rest):
+            return any(grant.meets(tuple(rest)) for grant in rules.settings)
+    return path == ("has",)
 
 
 def check_path_inputs(document: Map, inputs: set[Path], rules: Rules) -> Iterator[Problem]:

@@ -90,6 +90,10 @@ class Policies:
         problems.raise_errors()
         return cls(files, by_folder, {_folded(files.real(rules.folder)): rules for rules in found})
 
+    @property
+    def rules(self) -> list[Rules]:
+        return [*self._written.values()]
+
     def over(self, path: str) -> Rules | None:
         """Returns the rules of the nearest governed folder at or above the path."""
         return _nearest(self._written, path)
