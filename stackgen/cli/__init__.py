@@ -16,6 +16,7 @@ import click
 from stackgen import __version__
 from stackgen.cli import (
     agent,
+    build,
     comment,
     completion,
     diff,
@@ -45,7 +46,7 @@ from stackgen.cli.options import examples
 
 _BY_JOB = {
     "Write": (init, importing, render),
-    "Understand": (validate, plan, diff, explain, values, listing, graph),
+    "Understand": (validate, plan, diff, explain, values, build, listing, graph),
     "Pin": (lock, outdated, update, images),
     "Ship": (release, promote, rollout, gc),
     "Watch": (verify, report, agent),

@@ -31,6 +31,14 @@ looks_inside = click.option(
 )
 
 
+samples = click.option(
+    "--sample",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Build at most N clusters, odd ones first, and say which are left out. Implies --deep.",
+)
+
+
 class Duration(click.ParamType[float]):
     name = "duration"
 

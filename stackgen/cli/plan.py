@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stackgen.cli.options import examples, fleet_root, formats, looks_inside, selects_clusters
+from stackgen.cli.options import examples, fleet_root, formats, looks_inside, samples, selects_clusters
 
 if TYPE_CHECKING:
     from stackgen.model.selection import Selection
@@ -29,6 +29,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "--base", default="HEAD", show_default=True, metavar="REV", help="Compare with the output committed here."
 )
 @looks_inside
+@samples
 @click.option("--exit-code", is_flag=True, help="Exit 1 if there are changes.")
 @click.option(
     "--output",
@@ -47,6 +48,7 @@ def command(
     selection: Selection,
     base: str,
     deep: bool | None,
+    sample: int | None,
     exit_code: bool,
     skip_waves: bool,
     require_consent: bool,
@@ -63,7 +65,13 @@ def command(
     from stackgen.features.review.plan import plan
     from stackgen.output.options import RenderOptions
 
-    options = RenderOptions(selection=selection, output=output, skip_waves=skip_waves, deep=deep)
+    if sample and (require_consent or deep is False):
+        raise click.UsageError(
+            "--sample can't go with --no-deep, or with --require-consent, which needs every cluster"
+        )
+    options = RenderOptions(
+        selection=selection, output=output, skip_waves=skip_waves, deep=bool(sample) or deep, sample=sample
+    )
     result, warnings = plan(fleet_root(), options, base, Console())
     show_problems(warnings)
     show_plan(result, form, "Plan")

@@ -4,38 +4,31 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import filterfalse
 
 from stackgen.adapters.tools.find import MissingProgramError
-from stackgen.base.errors import ExternalError, InputError
-from stackgen.base.tree import dig, dotted, walk
-from stackgen.compiler.manifests.workloads import is_workload, is_workload_patch
-from stackgen.deep.content.chart import read_map
-from stackgen.deep.content.contents import ChartUse, Contents, Item, Remark, Unseen, gap, is_hook, maps, texts
+from stackgen.base.errors import ExternalError, InputError, join_names
+from stackgen.base.tree import dig
+from stackgen.deep.content.contents import Contents, Item, Remark, Unseen, gap, maps
 from stackgen.deep.content.inputs import OUTPUT, AddonInput
 from stackgen.deep.content.kustomization import FIELDS, RemoteBaseError, own_tags, with_merged_images
-from stackgen.deep.content.quirks import as_flux_reads
-from stackgen.deep.content.refusals import helm_refusal, scrubbed
-from stackgen.deep.content.values import Values, gather_values
-from stackgen.deep.sources import OpaqueError, Sources, find_source
-from stackgen.deep.tools import helm, kustomize
-from stackgen.deep.tools.content import Content, content_of
-from stackgen.deep.tools.documents import Document
+from stackgen.deep.content.metadata import with_metadata
+from stackgen.deep.content.refusals import scrubbed, unmatched
+from stackgen.deep.content.variables import Variables
+from stackgen.deep.release import ReleaseBuild
+from stackgen.deep.sources import OpaqueError, Sources, find_source, folder_in
+from stackgen.deep.tools import kustomize
+from stackgen.deep.tools.content import content_of
+from stackgen.deep.tools.documents import Document, objects_in
 from stackgen.deep.tools.runner import ProgramError, Runner
-from stackgen.model.files import inner_path
-from stackgen.model.flux_names import is_kustomization, is_release, namespace_for, placement
+from stackgen.model.flux_names import is_kustomization, is_release, placement
 from stackgen.model.flux_versions import Quirk
 from stackgen.model.layout import CLUSTER_LABEL, RELEASE_FILE, ROOT_FOLDER
 from stackgen.model.lock import source_key
-from stackgen.model.masking import masked
 from stackgen.model.plan import Identity, Object, identify
 
 _DEEPEST = 4
-
-
-class NeedsApisError(Exception):
-    """A chart asks which CRDs there are, so the addon's dependencies must be built first."""
 
 
 class AddonBuild:
@@ -52,7 +45,8 @@ class AddonBuild:
         self._sources = sources
         self._mirrored = mirrored
         self._lenient = lenient
-        self._files = dict(given.files)
+        self._held: list[Object] = []  # other addons' manifests, with its values or variables
+        self._has_unknown_variables = False
         self._contents = Contents()
         self._about: Identity | None = None
 
@@ -106,19 +100,40 @@ class AddonBuild:
         self._contents.unseen[str(about or "")] = why, self._contents.remarks[-1].message
 
     def _own_objects(self) -> list[Object]:
-        spec, folder = json.loads(self._given.spec), f"addons/{self._given.name}"
+        spec = json.loads(self._given.spec)
         if "path" in spec:
             raise OpaqueError(f"its Kustomization reads {spec['path']}")
-        self._note_variables(spec)
         self._contents.forces = bool(spec.get("force"))
-        files = {path: content for path, content in self._files.items() if path.startswith("addons/")}
-        if list(files) == [f"{folder}/{RELEASE_FILE}"] and not spec.keys() & set(FIELDS):
-            return _objects(self._runner.documents.read(*files.values()))
-        return _objects(kustomize.build(self._runner, content_of(files), folder, spec))
+        for other in self._given.reads:
+            with suppress(ProgramError, InputError, RemoteBaseError):  # which that addon reports
+                self._held += self._folder_of(other)
+        return self._finished(self._folder_of(self._given), spec, str(spec.get("namespace")), [])
 
-    def _note_variables(self, spec: Object) -> None:
-        if spec.get("postBuild"):
-            self._add_remark(gap("the variables of postBuild are not substituted"))
+    def _folder_of(self, given: AddonInput) -> list[Object]:
+        spec, folder = json.loads(given.spec), f"addons/{given.name}"
+        files = {path: content for path, content in given.files if path.startswith("addons/")}
+        if not files:
+            raise InputError("its folder is missing from the output", hint="restore it from git")
+        if list(files) == [f"{folder}/{RELEASE_FILE}"] and not spec.keys() & set(FIELDS):
+            return objects_in(self._runner.documents.read(*files.values()))
+        return objects_in(kustomize.build(self._runner, content_of(files), folder, spec))
+
+    def _finished(
+        self, built: list[Object], spec: Object, namespace: str, others: list[Object]
+    ) -> list[Object]:
+        """Returns what kustomize built with a Kustomization's variables and common metadata."""
+        if isinstance(spec.get("postBuild"), dict):
+            variables = Variables(spec["postBuild"], namespace, [*self._held, *others, *built])
+            built = [*map(variables.applied, built)]
+            if variables.unknown:
+                self._has_unknown_variables = True
+                listed = join_names(sorted(variables.unknown))
+                self._add_remark(gap(f"postBuild's {listed} can't be known here, and is not substituted"))
+            if variables.unset:
+                message = f"postBuild doesn't set {join_names(sorted(variables.unset))}"
+                hint = "Flux fails on that from 2.9 on; set it, give it a default, or write $${…}"
+                self._add_remark(Remark(message, hint, warning=self._given.flux.minor < (2, 9)))
+        return [with_metadata(data, spec.get("commonMetadata")) for data in built]
 
     def _open(self, item: Item, apis: frozenset[str] | None) -> None:
         user = self._contents.owners[str(self._about)] = _placed(item)
@@ -132,16 +147,30 @@ class AddonBuild:
         )
         self._contents.items += [each._replace(owner=str(self._about), remote=remote) for each in found]
 
+    def _release(self, release: Object, neighbours: list[Object], apis: frozenset[str] | None) -> list[Item]:
+        return ReleaseBuild(
+            release=release,
+            neighbours=[*neighbours, *self._held],
+            given=self._given,
+            contents=self._contents,
+            runner=self._runner,
+            sources=self._sources,
+            with_images=self._with_images,
+            note=self._add_remark,
+            has_unknown_variables=self._has_unknown_variables,
+        ).run(apis)
+
     def _nested(self, nested: Object, neighbours: list[Object]) -> list[Item]:
-        if str(nested["spec"].get("path")).startswith(OUTPUT):  # a spoke's manifests
-            spec, content = nested["spec"], content_of(self._files)
-            self._note_variables(spec)
-            return [
-                Item(x)
-                for x in _objects(
-                    kustomize.build(self._runner, content, spec["path"].removeprefix(OUTPUT), spec)
-                )
-            ]
+        spec = nested["spec"]
+        if str(spec.get("path")).startswith(OUTPUT):  # a spoke's manifests
+            content, folder = content_of(dict(self._given.files)), spec["path"].removeprefix(OUTPUT)
+            via, documents = "manifests", kustomize.build(self._runner, content, folder, spec)
+        else:
+            via, documents = "source", self._source(nested, neighbours)
+        built = self._finished(objects_in(documents), spec, identify(nested).namespace, neighbours)
+        return [Item(data, via) for data in built]
+
+    def _source(self, nested: Object, neighbours: list[Object]) -> list[Document]:
         spec = self._with_images(nested["spec"])
         source = find_source(spec.get("sourceRef"), nested, neighbours)
         if _reads_own_output(source, spec):
@@ -149,120 +178,22 @@ class AddonBuild:
         content = self._sources.fetch(source, None, self._given.mirrors)
         if source["spec"].get("ignore") or source["spec"].get("include") or ".sourceignore" in content.files:
             self._add_remark(gap("the source's ignore and include rules are not applied", at=("source",)))
-        self._note_variables(spec)
         ours = int(bool(placement({"spec": {"patches": maps(spec.get("patches"))[:1]}})))
-        folder = _folder(spec.get("path"))
+        folder = folder_in(spec.get("path"))
         if key := source_key(source, nested):
             self._contents.source_images[key] = own_tags(content.files, folder)
         if not self._given.flux.may(Quirk.REPLACES_IMAGES):
             spec = with_merged_images(content.files, folder, spec)
         built = kustomize.build_checked(self._runner, content, folder, spec, ours)
-        self._note_unmatched(built.unmatched)
-        return [Item(data, "source") for data in _objects(built.documents)]
-
-    def _release(self, release: Object, neighbours: list[Object], apis: frozenset[str] | None) -> list[Item]:
-        content, wanted, url = self._chart_source(release, neighbours)
-        named = texts(wanted.get("valuesFiles"))
-        chart, files = self._sources.chart(content, _folder(wanted.get("chart")), named)
-        self._contents.charts.append(ChartUse(chart.name, str(chart.metadata.get("version")), url))
-        self._contents.chart_names[str(self._about)] = chart.name
-        self._contents.tells_upgrades |= chart.tells_upgrades
-        if chart.asks_for_crds and apis is None:
-            raise NeedsApisError
-        values = gather_values(release, neighbours)
-        values.files[:0] = _defaults(content, named, optional=bool(wanted.get("ignoreMissingValuesFiles")))
-        for remark in values.gaps:
+        for remark in unmatched(built.unmatched):
             self._add_remark(remark)
-        if chart.metadata.get("kubeVersion") and not self._given.kubernetes:
-            hint = "give the cluster's version in `kubernetes`"
-            self._add_remark(
-                gap("the chart's kubeVersion is checked only against Helm's own", hint, ("chart",))
-            )
-        if not named and isinstance(inline := release["spec"].get("values"), dict):
-            for path, hint in chart.unknown_keys(inline):
-                message = f"the chart doesn't know the value {dotted(path)}"
-                self._add_remark(Remark(message, hint, ("values", *path), warning=True))
-        apis = Contents(self._contents.items).apis.union(apis or ()) if chart.asks_for_crds else frozenset()
-        fresh = "/".join(identify(release)[2:]) in self._given.fresh
-        upgrade = self._given.upgrade and chart.tells_upgrades and not fresh and not chart.looks_up
-        try:
-            documents = helm.template(
-                self._runner, files, release, values, self._given.kubernetes, apis, upgrade=upgrade
-            )
-        except ProgramError as error:
-            refusal = helm_refusal(str(error), _secrets(release, values))
-            if any(each.gap for each in values.gaps) and "requires kubeVersion" not in refusal.message:
-                raise OpaqueError(f"with some values missing, {refusal.message}") from None
-            self._add_remark(refusal)
-            raise InputError.of([]) from None  # it has been said, with its place
-        crds = [each for each in documents if helm.from_crd_folder(each)]
-        rest = self._post_render(release, [each for each in documents if not helm.from_crd_folder(each)])
-        namespace = namespace_for(release, "targetNamespace")
-        items = [
-            Item(data, via, namespace=namespace)
-            for via, listed in (("crds", crds), ("chart", rest))
-            for data in _objects(listed)
-        ]
-        items, remarks = as_flux_reads(items, self._given.flux)
-        for remark in remarks:
-            self._add_remark(remark)
-        return items
-
-    def _chart_source(self, release: Object, neighbours: list[Object]) -> tuple[Content, Object, str]:
-        """Returns a chart's source files, its spec with its folder in them as `chart`, and its URL."""
-        wanted, user = dig(release, "spec", "chart", "spec"), release
-        if str(dig(wanted, "chart")).startswith(OUTPUT):
-            charts = {path: content for path, content in self._files.items() if path.startswith("charts/")}
-            return content_of(charts), {**wanted, "chart": wanted["chart"].removeprefix(OUTPUT)}, ""
-        source = find_source(dig(wanted, "sourceRef") or release["spec"].get("chartRef"), user, neighbours)
-        if source["kind"] == "HelmChart":
-            wanted = source.get("spec")
-            source = find_source(dig(wanted, "sourceRef"), source, neighbours)
-        content = self._sources.fetch(source, wanted, self._given.mirrors)
-        folder = dig(wanted, "chart") if source["kind"] == "GitRepository" else "."
-        return content, {**(wanted or {}), "chart": folder}, source["spec"]["url"]
-
-    def _post_render(self, release: Object, documents: list[Document]) -> list[Document]:
-        steps = [
-            self._with_images(each.get("kustomize") or {})
-            for each in maps(release["spec"].get("postRenderers"))
-        ]
-        default = "nohooks" if self._given.flux.may(Quirk.SKIPS_HOOKS) else "combined"
-        strategy = release["spec"].get("postRenderStrategy") or default
-        hooks = [each for each in documents if strategy != "combined" and is_hook(each.objects[0])]
-        documents = [each for each in documents if each not in hooks]
-        for step in (each for each in steps if each.get("patches") or each.get("images")):
-            documents, unmatched = kustomize.post_render(self._runner, documents, step)
-            if strategy == "separate" and hooks:
-                hooks, missed = kustomize.post_render(self._runner, hooks, step)
-                unmatched = [patch for patch in unmatched if patch in missed]
-            self._note_unmatched(unmatched)
-            if strategy == "nohooks" and any(map(is_workload_patch, maps(step.get("patches")))):
-                self._note_unpatched_hooks(_objects(hooks))
-        return documents + hooks
-
-    def _note_unpatched_hooks(self, hooks: list[Object]) -> None:
-        for data in filter(is_workload, hooks):
-            message = f"`workloads` doesn't reach the hook {data['kind']} {data['metadata']['name']}"
-            hint = "Flux patches hooks from 2.9 on; until then, set this in the chart's values"
-            self._add_remark(Remark(message, hint, warning=True))
+        return built.documents
 
     def _with_images(self, spec: Object) -> Object:
         if self._mirrored:
             return spec
         listed = maps(spec.get("images"))
         return {**spec, "images": [*filterfalse(self._given.mirrors.is_rename, listed)]}
-
-    def _note_unmatched(self, patches: list[Object]) -> None:
-        for patch in filterfalse(is_workload_patch, patches):
-            message = f"the patch for {json.dumps(patch['target'], sort_keys=True)} matches nothing"
-            self._add_remark(
-                Remark(message, "check its kind, name and namespace at this version", patch=patch)
-            )
-
-
-def _objects(documents: list[Document]) -> list[Object]:
-    return [data for document in documents for data in document.objects]
 
 
 def _reads_own_output(source: Object, spec: Object) -> bool:
@@ -278,24 +209,3 @@ def _placed(item: Item) -> Object:
         **item.data,
         "metadata": {**item.data["metadata"], "namespace": identify(item.data).namespace or item.namespace},
     }
-
-
-def _folder(path: object) -> str:
-    return inner_path(str(path or "")) or "."
-
-
-def _defaults(content: Content, paths: list[str], *, optional: bool) -> list[str]:
-    found = [path for path in map(_folder, paths) if path in content.files]
-    if len(found) < len(paths) and not optional:
-        raise InputError(f"the source lacks one of {', '.join(paths)}", hint="check the chart's valuesFiles")
-    return [content.files[path].decode(errors="replace") for path in found]
-
-
-def _secrets(release: Object, values: Values) -> list[str]:
-    inline = release["spec"].get("values")
-    shown = dict(walk(masked(inline)))
-    hidden = [x for path, x in walk(inline) if not isinstance(x, dict | list) and shown.get(path) != x]
-    hidden += [read_map(text.encode()) or text for text in values.secrets]
-    return [
-        str(leaf) for _, leaf in walk(hidden) if isinstance(leaf, str | int) and not isinstance(leaf, bool)
-    ]

@@ -15,10 +15,11 @@ from stackgen.adapters.remote.client import Upstream
 from stackgen.base.errors import Mark, Problem, Problems
 from stackgen.base.tree import locate
 from stackgen.compiler.pipeline import Compiled, Compiler
-from stackgen.deep.addon import AddonBuild, NeedsApisError
+from stackgen.deep.addon import AddonBuild
 from stackgen.deep.content.contents import Contents, Remark
 from stackgen.deep.content.inputs import AddonInput
 from stackgen.deep.content.sides import Side, share, side_of
+from stackgen.deep.release import NeedsApisError
 from stackgen.deep.sources import Sources
 from stackgen.deep.tools.once import Once
 from stackgen.deep.tools.runner import Runner
@@ -143,6 +144,8 @@ def as_problems(
 
 
 def _problem(built: Compiled, name: str, remark: Remark) -> Problem | None:
+    if name not in built.plan.addons:  # it is only in another form of the cluster
+        return Problem(remark.message, None, remark.hint, addon=name, warning=remark.warning)
     addon, warning = built.plan.addons[name], remark.warning
     applied = built.rendered.addons[name].applied
     written = next((r for r in applied if not r.made and identify(r.data) == remark.about), None)
@@ -150,7 +153,7 @@ def _problem(built: Compiled, name: str, remark: Remark) -> Problem | None:
     addon = dict(zip(made, addon.releases, strict=False)).get(remark.about, addon) if remark.about else addon
     mark: Mark | None
     if written:
-        mark = locate(written.data, "spec", *remark.at, key=True) or written.mark
+        mark = locate(written.data, *(remark.field or ("spec", *remark.at)), key=True) or written.mark
     elif remark.patch:
         if not addon.part_of and any(each["patch"] == remark.patch.get("patch") for each in addon.patches):
             return None  # it matches the addon's manifests

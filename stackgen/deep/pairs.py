@@ -19,6 +19,7 @@ class BuiltPair:
     old: dict[str, Contents]
     new: dict[str, Contents]
     installed: dict[str, Contents]  # the old side as first installed, where a chart tells that apart
+    again: dict[str, Contents]  # the new side once more, where a chart makes up values
     waits_for: Mapping[str, tuple[str, ...]]
 
     @property
@@ -28,10 +29,13 @@ class BuiltPair:
         return tuple(tuple(each.items()) for each in parts)
 
 
-def build_pairs(compiler: Compiler, pairs: Mapping[str, Pair], reporter: Reporter) -> dict[str, BuiltPair]:
+def build_pairs(
+    compiler: Compiler, pairs: Mapping[str, Pair], reporter: Reporter, *, twice: bool
+) -> dict[str, BuiltPair]:
     """Builds each cluster's changed addons. It raises if the new side has errors.
 
     The old side's failures are left in its contents, since the change may be what repairs them.
+    `twice` asks for the second builds that a review needs.
     """
     share(side for pair in pairs.values() for side in (pair.old, pair.new))
     olds, news = {name: x.old for name, x in pairs.items()}, {name: x.new for name, x in pairs.items()}
@@ -42,11 +46,19 @@ def build_pairs(compiler: Compiler, pairs: Mapping[str, Pair], reporter: Reporte
         as_problems(compiler, errors, reporter).raise_errors()
         old = inspector.look(olds, changed, lenient=True)
         telling = {name: [x for x in found if found[x].tells_upgrades] for name, found in old.items()}
-        installs = {name: side.as_install() for name, side in olds.items() if telling[name]}
+        installs = {
+            name: side.having(upgrade=False, fresh=()) for name, side in olds.items() if telling[name]
+        }
         installed = inspector.look(installs, telling, lenient=True)
+        random = {
+            name: [x for x in found if found[x].is_random and x in old[name]] for name, found in new.items()
+        }
+        again = inspector.look({x: news[x].having(again=True) for x in news if twice and random[x]}, random)
         _add_bystanders(inspector, pairs, old, new)
     return {
-        name: BuiltPair(old[name], new[name], installed.get(name, {}), pair.new.waits_for)
+        name: BuiltPair(
+            old[name], new[name], installed.get(name, {}), again.get(name, {}), pair.new.waits_for
+        )
         for name, pair in pairs.items()
     }
 

@@ -6,14 +6,16 @@ import posixpath
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from stackgen.adapters.remote.client import Upstream
+from stackgen.adapters.remote.client import Upstream, request_for
 from stackgen.base.errors import InputError
 from stackgen.base.tree import dig
+from stackgen.deep.content.as_installed import as_installed
 from stackgen.deep.content.chart import Chart, below, read_map
 from stackgen.deep.content.contents import maps
 from stackgen.deep.tools.content import Content, FolderFiles, content_of
 from stackgen.deep.tools.once import Once
-from stackgen.model.files import FileTree
+from stackgen.model.files import FileTree, inner_path
+from stackgen.model.lock import Pin
 from stackgen.model.mirrors import Mirrors
 from stackgen.model.plan import Object, identify
 
@@ -27,7 +29,12 @@ class OpaqueError(Exception):
 
 class LoadedChart(NamedTuple):
     chart: Chart
-    content: Content
+    content: Content  # for Helm
+
+
+def folder_in(path: object) -> str:
+    """Returns a path that a Flux object gives, from the top of its source."""
+    return inner_path(str(path or "")) or "."
 
 
 def find_source(reference: object, user: Object, neighbours: Iterable[Object]) -> Object:
@@ -40,6 +47,10 @@ def find_source(reference: object, user: Object, neighbours: Iterable[Object]) -
     return source
 
 
+def _unmirrored(source: Object, mirrors: Mirrors) -> Object:
+    return {**source, "spec": {**source["spec"], "url": mirrors.original(source["spec"]["url"])}}
+
+
 class Sources:
     """A cache of fetched sources and loaded charts, safe for threads."""
 
@@ -50,24 +61,29 @@ class Sources:
 
     def fetch(self, source: Object, chart: Object | None, mirrors: Mirrors) -> Content:
         """Returns the files of a Flux source, fetched from upstream and not from its mirror."""
-        if source["kind"] not in _FETCHED or not isinstance(url := dig(source, "spec", "url"), str):
+        if source["kind"] not in _FETCHED or not isinstance(dig(source, "spec", "url"), str):
             raise OpaqueError(f"stackgen doesn't fetch this {source['kind']}")
         if not isinstance(source["spec"].get("ref") or {}, dict):
             raise InputError(f"the ref of {identify(source)} must be a map", hint="write it like {tag: v1}")
-        original = {**source, "spec": {**source["spec"], "url": mirrors.original(url)}}
-        folder = self._upstream.content_of(original, chart)
+        folder = self._upstream.content_of(_unmirrored(source, mirrors), chart)
         return self._folders.get(folder, lambda: Content(folder.name, FolderFiles.scan(folder)))
 
-    def chart(self, content: Content, folder: str, values_files: list[str]) -> LoadedChart:
-        """Returns the chart in `folder` with its dependencies, and without its defaults if `values_files`."""
+    def pin(self, source: Object, chart: Object, mirrors: Mirrors) -> Pin | None:
+        """Returns the commit or digest that was fetched for a GitRepository or OCIRepository."""
+        if source["kind"] == "HelmRepository":
+            return None
+        return self._upstream.resolve(request_for(_unmirrored(source, mirrors), chart))
+
+    def chart(self, content: Content, folder: str, build: str, *, defaults: bool) -> LoadedChart:
+        """Returns the chart in `folder` with its dependencies. `build` is as for `as_installed`."""
 
         def load() -> LoadedChart:
             files = self._with_dependencies(content, folder, 0)
-            if values_files:  # they take the place of the defaults
+            if not defaults:  # `valuesFiles` take their place
                 files["values.yaml"] = b""
-            return LoadedChart(Chart(files), content_of(files))
+            return LoadedChart(chart := Chart(files), content_of(as_installed(chart, build)))
 
-        return self._charts.get((content.digest, folder, bool(values_files)), load)
+        return self._charts.get((content.digest, folder, build, defaults), load)
 
     def _with_dependencies(self, content: Content, folder: str, depth: int) -> FileTree:
         """Returns a chart's files with the dependencies that it lacks, as Flux does for a chart in git."""

@@ -24,6 +24,7 @@ from stackgen.output.guard.order import order_hazards
 from stackgen.output.guard.reach import outside_rollouts
 from stackgen.output.guard.renames import under_new_names
 from stackgen.output.known import KnownOutput, find_known_output
+from stackgen.output.options import Depth
 from stackgen.output.packed import PackedFiles
 from stackgen.output.state.cluster_state import ClusterState, dump_cluster_state
 from stackgen.output.state.derive import state_of
@@ -49,6 +50,7 @@ class ClusterChange:
     contract: HubContract | None = None
     unbuilt: Unbuilt | None = None  # only until a deep comparison has built it
     inside: Inside | None = None
+    is_left_out: bool = False  # of a sample
     review: Any = None  # what the `review` of `compare` returned
 
     @property
@@ -107,6 +109,7 @@ def compare(
     cache: RenderCache | None = None,
     review: Review | None = None,
     deep: bool | None = None,
+    depth: Depth | None = None,
     doing: str = "Rendering",
 ) -> ChangeSet:
     """Compiles the selected clusters, or `only` those, and compares each with the baseline.
@@ -125,7 +128,7 @@ def compare(
     compiler.problems.add(problem for change in changes for problem in change.problems)
     compiler.problems.raise_errors()
     if deep:
-        _add_inner_losses(compiler, changes, reporter)
+        _add_inner_losses(compiler, changes, depth or Depth(), reporter)
     changes += map_batches(comparer.removals, known.removed, doing, reporter)
     _add_hub_losses(changes, known, compiler.problems)
     return ChangeSet(compiler.fleet, baseline, changes, compiler.problems, deep)
@@ -141,12 +144,15 @@ def new_output(compiler: Compiler, name: str) -> tuple[NewOutput | None, list[Pr
     return NewOutput(compiled, state, files), problems
 
 
-def _add_inner_losses(compiler: Compiler, changes: list[ClusterChange], reporter: Reporter) -> None:
+def _add_inner_losses(
+    compiler: Compiler, changes: list[ClusterChange], depth: Depth, reporter: Reporter
+) -> None:
     from stackgen.output.inside import look_inside
 
-    found = look_inside(compiler, {x.cluster: x.unbuilt for x in changes if x.unbuilt}, reporter)
+    found = look_inside(compiler, {x.cluster: x.unbuilt for x in changes if x.unbuilt}, depth, reporter)
     for change in changes:
         unbuilt, change.unbuilt, change.inside = change.unbuilt, None, found.get(change.cluster)
+        change.is_left_out = bool(unbuilt and not change.inside)
         if unbuilt and unbuilt.old and change.inside:
             old, new = unbuilt.old, unbuilt.new
             verdict, known = change.inside.verdict, len(change.losses)

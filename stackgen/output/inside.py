@@ -14,6 +14,7 @@ from stackgen.base.tree import dig
 from stackgen.compiler.pipeline import Compiled, Compiler
 from stackgen.deep.content.contents import Remark
 from stackgen.deep.content.inputs import AddonInput, addon_inputs
+from stackgen.deep.content.sampling import choose_sample
 from stackgen.deep.content.sides import Pair, Side, side_of
 from stackgen.deep.pairs import BuiltPair, build_pairs
 from stackgen.deep.tools.documents import Documents
@@ -24,6 +25,7 @@ from stackgen.model.plan import Object
 from stackgen.output.guard.inside import InsideGuard, Verdict, guarded_facts
 from stackgen.output.guard.objects import identity_of
 from stackgen.output.guard.renames import under_new_names
+from stackgen.output.options import Depth
 from stackgen.output.state.cluster_state import AddonState, ClusterState, new_names
 
 
@@ -121,11 +123,23 @@ def _waits(addons: Mapping[str, AddonState]) -> dict[str, tuple[str, ...]]:
     return {name: of(name) for name in addons}
 
 
-def look_inside(compiler: Compiler, changes: Mapping[str, Unbuilt], reporter: Reporter) -> dict[str, Inside]:
-    """Builds both sides of each cluster's change, and judges each distinct one once."""
+def look_inside(
+    compiler: Compiler, changes: Mapping[str, Unbuilt], depth: Depth, reporter: Reporter
+) -> dict[str, Inside]:
+    """Builds both sides of each cluster's change, and judges each distinct one once.
+
+    The clusters that a sample leaves out are not in the result.
+    """
+    pairs = {name: each.pair for name, each in changes.items()}
+    if depth.sample:
+        wanted = {
+            name: [side.inputs[x] for side in (pair.old, pair.new) for x in pair.changed if x in side.inputs]
+            for name, pair in pairs.items()
+        }
+        pairs = {name: pairs[name] for name in choose_sample(wanted, depth.sample)}
     verdicts: dict[object, Verdict] = {}
     found = {}
-    for name, built in build_pairs(compiler, {name: x.pair for name, x in changes.items()}, reporter).items():
+    for name, built in build_pairs(compiler, pairs, reporter, twice=depth.for_review).items():
         pair, old, new = changes[name]
         before, after = under_new_names(old, new)["addons"] if old else {}, new["addons"]
         key = built.key, *(guarded_facts(side.get(x)) for x in pair.changed for side in (before, after))

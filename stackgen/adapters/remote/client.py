@@ -83,23 +83,7 @@ class Upstream:
 
         `chart` is the HelmRelease's `spec.chart.spec`.
         """
-        spec, ref = source["spec"], source["spec"].get("ref") or {}
-        url, insecure = spec["url"], bool(spec.get("insecure"))
-        if source["kind"] == "HelmRepository":
-            name, version = (chart or {}).get("chart", ""), str((chart or {}).get("version") or "*")
-            if url.startswith("oci://"):
-                url, name = f"{url.rstrip('/')}/{name}", ""
-            request = Request("chart", url, "version", version, name=name, insecure=insecure)
-        elif source["kind"] == "GitRepository":
-            selector = next(
-                (key for key in ("commit", "name", "tag", "semver", "branch") if key in ref), "branch"
-            )
-            request = Request("git", url, selector, str(ref.get(selector, "master")))
-        elif "semver" in ref and "digest" not in ref:
-            request = Request("chart", url, "version", str(ref["semver"]), insecure=insecure)
-        else:
-            selector = "digest" if "digest" in ref else "tag"
-            request = Request("oci", url, selector, str(ref.get(selector, "latest")), insecure=insecure)
+        request = request_for(source, chart)
         return self.content(request, self.resolve(request))
 
     def _resolve(self, request: Request) -> Pin:
@@ -178,6 +162,28 @@ class Upstream:
             if key not in self._results:
                 self._results[key] = compute()
             return self._results[key]  # type: ignore[no-any-return]
+
+
+def request_for(source: Object, chart: Object | None) -> Request:
+    """Returns what a rendered source asks for, given a HelmRelease's `spec.chart.spec`."""
+    spec, ref = source["spec"], source["spec"].get("ref") or {}
+    url, insecure = spec["url"], bool(spec.get("insecure"))
+    if source["kind"] == "HelmRepository":
+        name, version = (chart or {}).get("chart", ""), str((chart or {}).get("version") or "*")
+        if url.startswith("oci://"):
+            url, name = f"{url.rstrip('/')}/{name}", ""
+        request = Request("chart", url, "version", version, name=name, insecure=insecure)
+    elif source["kind"] == "GitRepository":
+        selector = next(
+            (key for key in ("commit", "name", "tag", "semver", "branch") if key in ref), "branch"
+        )
+        request = Request("git", url, selector, str(ref.get(selector, "master")))
+    elif "semver" in ref and "digest" not in ref:
+        request = Request("chart", url, "version", str(ref["semver"]), insecure=insecure)
+    else:
+        selector = "digest" if "digest" in ref else "tag"
+        request = Request("oci", url, selector, str(ref.get(selector, "latest")), insecure=insecure)
+    return request
 
 
 def _file_name(request: Request) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 from stackgen.base.errors import RefusedError, count, join_names, mark_json
@@ -14,17 +14,23 @@ from stackgen.output.diff.changes import OPAQUE, ChangeGroup, FieldChange, Fleet
 Quote = Callable[[str], str]
 """Marks text that came from users."""
 
+Lines = Callable[[ChangeGroup], Iterator[str]]
+
 _MOST_FIELDS = 30
+_MOST_OBJECT_FIELDS = 120
+_MOST_IN_ONE_OBJECT = 10
 _MOST_DIFF_LINES = 12
 _LONGEST_VALUE = 100
 _BY_ENTRY = "to consent, add `allowRemoval: [{target: 'CLUSTER/ADDON', reason: WHY}]` to stackgen.yaml"
 _BY_FLAG = "to consent, give `render` --allow-removal; allowRemoval needs an intact state file"
 _INSIDE = {
+    "privilege": "Pods that gain privilege",
     "rbac": "RBAC permissions gained",
     "permissions": "Cloud permissions",
     "crd": "Unsafe CRD changes",
     "immutable": "Immutable fields",
     "unchecked": "Not compared",
+    "restart": "Workloads that restart",
     "image": "Images",
 }
 
@@ -101,10 +107,18 @@ def headline(group: ChangeGroup, quote: Quote = str) -> str:
     return f"{where_text(group.where, quote)}: {what}{'  ← unlike the others' if group.odd else ''}"
 
 
-def field_lines(group: ChangeGroup) -> Iterator[str]:
-    """Each starts with `+`, `-`, `~` or a space."""
-    subject = None
-    for index, change in enumerate(group.change.fields[:_MOST_FIELDS]):
+def object_lines(group: ChangeGroup) -> Iterator[str]:
+    """Is like `field_lines`, for a chart's many objects, of which none may crowd out the others."""
+    yield from field_lines(group, _MOST_OBJECT_FIELDS, _MOST_IN_ONE_OBJECT)
+    if group.change.folded:
+        yield f"  not shown: {', '.join(group.change.folded)}"
+
+
+def field_lines(group: ChangeGroup, most: int = _MOST_FIELDS, in_one: int = _MOST_FIELDS) -> Iterator[str]:
+    """Each starts with `+`, `-`, `~` or a space. It shows `most` fields, and `in_one` object that many."""
+    subject, runs = None, groupby(enumerate(group.change.fields), lambda entry: entry[1].subject)
+    chosen = [entry for _, run in runs for entry in islice(run, in_one)][:most]
+    for index, change in chosen:
         note = f"  (differs by cluster; this is {group.where.clusters[0]})" if index in group.varying else ""
         sign = "+" if change.old is None else "-" if change.new is None else "~"
         if not change.field:
@@ -121,8 +135,8 @@ def field_lines(group: ChangeGroup) -> Iterator[str]:
             yield f"{sign}   {change.field}:{first}{note}"
             yield from rest
         subject = change.subject
-    if len(group.change.fields) > _MOST_FIELDS:
-        yield f"  and {count(len(group.change.fields) - _MOST_FIELDS, 'more field')}; -o json has them all"
+    if left := len(group.change.fields) - len(chosen):
+        yield f"  and {count(left, 'more field')}; -o json has them all"
     if group.untouched:
         yield f"! not on {join_names(group.untouched, 5)}, where it stays as it is"
 
@@ -152,6 +166,13 @@ def _as_lines(value: Any) -> list[str]:
 
 def _short(text: str, longest: int = _LONGEST_VALUE) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def change_sections(plan: FleetPlan) -> list[tuple[str, list[ChangeGroup], Lines]]:
+    """Returns the title of each list of changes that has some, with the function that writes their lines."""
+    sections: list[tuple[str, list[ChangeGroup], Lines]]
+    sections = [("Changes", plan.groups, field_lines), ("Objects", plan.objects, object_lines)]
+    return [section for section in sections if section[1]]
 
 
 def summary(plan: FleetPlan) -> str:
@@ -192,11 +213,12 @@ def _sections(plan: FleetPlan) -> Iterator[tuple[str, str]]:
         yield from [("heading", title)] if title else ()
         yield from (("warning", f"  {first}"), *(("", f"    {line}") for line in lines))
     yield from [("", "")] if plan.inside else ()
-    yield from [("heading", "Changes")] if plan.groups else ()
-    for group in plan.groups:
-        yield "warning" if group.odd else "heading", f"  {headline(group)}"
-        yield from ((line[0], f"    {line}") for line in field_lines(group))
-    yield from [("", "")] if plan.groups else ()
+    for title, groups, lines_of in change_sections(plan):
+        yield "heading", title
+        for group in groups:
+            yield "warning" if group.odd else "heading", f"  {headline(group)}"
+            yield from ((line[0], f"    {line}") for line in lines_of(group))
+        yield "", ""
 
 
 def plan_json(plan: FleetPlan) -> dict[str, Any]:
@@ -234,23 +256,28 @@ def _changes_json(plan: FleetPlan) -> dict[str, Any]:
             "varies": index in group.varying,
         }
 
+    def changes(group: ChangeGroup) -> dict[str, Any]:
+        return {
+            "addon": group.change.addon or None,
+            "action": group.change.action,
+            "oldVersion": group.change.old_version,
+            "newVersion": group.change.new_version,
+            **where(group.where),
+            "odd": group.odd,
+            "untouched": group.untouched,
+            "fields": [field(group, index, change) for index, change in enumerate(group.change.fields)],
+        }
+
     return {
         "changed": plan.changed,
         "refused": plan.refused,
         "destructive": [*map(destructive, plan.destructive)],
         "warnings": [{"kind": each.kind, **notice(each)} for each in plan.flags],
         **({} if plan.inside is None else {"inside": [{"kind": x.kind, **notice(x)} for x in plan.inside]}),
-        "changes": [
-            {
-                "addon": group.change.addon or None,
-                "action": group.change.action,
-                "oldVersion": group.change.old_version,
-                "newVersion": group.change.new_version,
-                **where(group.where),
-                "odd": group.odd,
-                "untouched": group.untouched,
-                "fields": [field(group, index, change) for index, change in enumerate(group.change.fields)],
-            }
-            for group in plan.groups
-        ],
+        "changes": [*map(changes, plan.groups)],
+        **(
+            {}
+            if plan.inside is None
+            else {"objects": [{**changes(x), "folded": x.change.folded} for x in plan.objects]}
+        ),
     }

@@ -79,7 +79,7 @@ def _own_files(files: Files, folder: str) -> FileTree:
                 content = decode(content, path).encode() if _TEXT.fullmatch(inner) else content
             tree[inner] = content
     for inner, content in tree.items():
-        if len(content) > limits.CHART_FILE_BYTES and not _is_ignored(inner, tree.get(".helmignore", b"")):
+        if len(content) > limits.CHART_FILE_BYTES and not is_ignored(inner, tree.get(".helmignore", b"")):
             message = f"Flux loads no chart with a file of more than {limits.CHART_FILE_BYTES >> 20} MiB"
             raise InputError(
                 message, Mark(posixpath.join(folder, inner)), "split it, or list it in .helmignore"
@@ -93,7 +93,7 @@ def _check_size(size: int, folder: str) -> None:
         raise LimitError(message, hint="Helm loads no more; move out what the chart doesn't need")
 
 
-def _is_ignored(path: str, helmignore: bytes) -> bool:
+def is_ignored(path: str, helmignore: bytes) -> bool:
     """Tells whether a pattern names the file or a folder above it: by its path if it has a slash."""
     steps = path.split("/")
     paths = ["/".join(steps[: end + 1]) for end in range(len(steps))]

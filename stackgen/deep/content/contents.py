@@ -56,7 +56,8 @@ class Remark(NamedTuple):
     warning: bool = False
     gap: bool = False  # something that was not looked into
     patch: Object | None = None  # the one that matched nothing
-    about: Identity | None = None  # the HelmRelease or nested Kustomization
+    about: Identity | None = None  # the HelmRelease, nested Kustomization or manifest
+    field: tuple[Step, ...] = ()  # in that manifest
 
 
 def gap(message: str, hint: str = "", at: tuple[Step, ...] = ()) -> Remark:
@@ -91,6 +92,7 @@ class Contents:
     unseen: dict[str, tuple[Unseen, str]] = field(default_factory=dict)  # by owner, with what was said
     forces: bool = False  # the addon's Kustomization has `force`
     tells_upgrades: bool = False  # a chart may render otherwise on an upgrade than on an install
+    is_random: bool = False  # or on each run
 
     @property
     def whole(self) -> bool:

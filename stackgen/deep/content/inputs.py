@@ -37,6 +37,7 @@ class AddonInput(NamedTuple):
     reads: tuple[AddonInput, ...] = ()  # the addons whose manifests hold its variables or values
     upgrade: bool = False  # its releases are installed already
     fresh: tuple[str, ...] = ()  # but for these HelmReleases, as `namespace/name`
+    again: bool = False  # for a second build, which shows what its charts make up
 
 
 def addon_inputs(

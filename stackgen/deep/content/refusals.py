@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import base64
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 
+from stackgen.compiler.manifests.workloads import is_workload_patch
 from stackgen.deep.content.contents import Remark
+from stackgen.model.plan import Object
 
 _MASK = "(masked)"
 _SHORTEST_SECRET = 4
@@ -21,6 +25,13 @@ def scrubbed(said: str, secrets: Iterable[str] = ()) -> str:
         if len(secret := secret.strip()) >= _SHORTEST_SECRET:
             said = said.replace(secret, _MASK).replace(base64.b64encode(secret.encode()).decode(), _MASK)
     return " ".join(_QUOTED_DATA.sub(f"data: {_MASK}", said).split())[:_LONGEST]
+
+
+def unmatched(patches: Iterable[Object]) -> Iterator[Remark]:
+    """Yields a remark for each of a user's patches that selected nothing."""
+    for patch in filterfalse(is_workload_patch, patches):
+        message = f"the patch for {json.dumps(patch['target'], sort_keys=True)} matches nothing"
+        yield Remark(message, "check its kind, name and namespace at this version", patch=patch)
 
 
 def helm_refusal(said: str, secrets: Iterable[str]) -> Remark:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stackgen.compiler.pipeline import Compiled
 from stackgen.deep.content.inputs import AddonInput, addon_inputs
@@ -17,11 +17,9 @@ class Side(NamedTuple):
     waits_for: dict[str, tuple[str, ...]]  # direct and indirect
     namespaces: tuple[str, ...] = ()  # those that the root makes
 
-    def as_install(self) -> Side:
-        """Returns the side with every release installed for the first time."""
-        return self._replace(
-            inputs={x: each._replace(upgrade=False, fresh=()) for x, each in self.inputs.items()}
-        )
+    def having(self, **fields: Any) -> Side:
+        """Returns the side with these fields set in every input."""
+        return self._replace(inputs={name: each._replace(**fields) for name, each in self.inputs.items()})
 
 
 class Pair(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from stackgen.base.tree import dig
@@ -24,22 +24,21 @@ class Values:
     gaps: list[Remark] = field(default_factory=list)
 
 
-def gather_values(release: Object, neighbours: Iterable[Object]) -> Values:
+def gather_values(release: Object, neighbours: Sequence[Object]) -> Values:
     """Collects a HelmRelease's `valuesFrom` and `values`, and notes those that can't be read.
 
-    `neighbours` are the objects that the addon applies beside the release.
+    `neighbours` are the objects that may hold some.
     """
     values, namespace = Values(), identify(release).namespace
-    held = {identify(data): data for data in neighbours if data["kind"] in ("ConfigMap", "Secret")}
     for entry in maps(dig(release, "spec", "valuesFrom")):
         kind, name, path = str(entry.get("kind")), str(entry.get("name")), entry.get("targetPath")
         if _MARKER.fullmatch(name):
             continue
         key = str(entry.get("valuesKey") or "values.yaml")
-        data = next((each for at, each in held.items() if at == ("", kind, namespace, name)), None)
-        text = _text(data, key) if data else None
+        data = find_holder(kind, namespace, name, neighbours)
+        text = text_in(data, key) if data else None
         if data is None or (text and "ENC[" in text):
-            why = "is not in the addon" if data is None else "is encrypted"
+            why = "is in no addon's manifests" if data is None else "is encrypted"
             message = f"the chart is rendered without the values of {kind} {name}, which {why}"
             values.gaps.append(gap(message, at=("valuesFrom",)))
             values.settings += [("--set-string", f"{path}={_STAND_IN}")] if path else []
@@ -58,7 +57,15 @@ def gather_values(release: Object, neighbours: Iterable[Object]) -> Values:
     return values
 
 
-def _text(data: Object, key: str) -> str | None:
+def find_holder(kind: str, namespace: str, name: str, objects: Sequence[Object]) -> Object | None:
+    """Returns the ConfigMap or Secret of that name, if it is among the objects."""
+    return next(
+        (x for x in objects if x["kind"] == kind and identify(x) == ("", kind, namespace, name)), None
+    )
+
+
+def text_in(data: Object, key: str) -> str | None:
+    """Returns the text under a key of a ConfigMap or Secret."""
     if (plain := dig(data, "stringData", key)) is not None:
         return str(plain)
     stored = dig(data, "data", key)

@@ -9,12 +9,14 @@ from pathlib import Path
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.errors import Problems, count, join_names
 from stackgen.compiler.pipeline import Compiler
-from stackgen.deep.content.contents import Cluster, Remark
+from stackgen.deep.content.contents import Cluster, Contents, Remark
 from stackgen.deep.content.images import parse_reference
+from stackgen.deep.content.sampling import choose_sample
 from stackgen.deep.content.sides import Side, share
-from stackgen.deep.inspector import as_problems, inspecting, remarks_of
-from stackgen.features.deep.checks.neighbours import late_crds, shared_objects
+from stackgen.deep.inspector import Inspector, as_problems, inspecting, remarks_of
+from stackgen.features.deep.checks.neighbours import late_crds, own_namespaces, shared_objects
 from stackgen.features.deep.checks.scans import Scan, objection, read_scans
+from stackgen.features.deep.checks.schemas import Schemas, stranded_releases
 from stackgen.model.mirrors import Mirrors
 from stackgen.yamlio.text import decode
 
@@ -28,16 +30,8 @@ def check_inside(
     compiler: Compiler, sides: dict[str, Side], scans: Sequence[Scan], level: str, reporter: Reporter
 ) -> tuple[Problems, Problems]:
     """Returns the problems inside the addons and, separately, the images that the scans rule out."""
-    share(sides.values())
     with inspecting(reporter) as inspector:
-        found = inspector.look(sides)
-    judged: dict[object, list[tuple[str, Remark]]] = {}
-    remarks = {}
-    for name, cluster in found.items():
-        waits = sides[name].waits_for
-        if (key := (*cluster.items(), *waits.items())) not in judged:
-            judged[key] = [*remarks_of(cluster), *shared_objects(cluster), *late_crds(cluster, waits)]
-        remarks[name] = judged[key]
+        found, remarks = _look(inspector, sides)
     problems = as_problems(compiler, remarks, reporter)
     if not scans:
         return problems, Problems()
@@ -45,6 +39,54 @@ def check_inside(
     refused = {name: list(gate.objections(cluster, sides[name])) for name, cluster in found.items()}
     gate.note_coverage(problems, narrowed=compiler.selection.narrows)
     return problems, as_problems(compiler, refused, reporter)
+
+
+def check_upgrade(
+    compiler: Compiler, now: dict[str, Side], then: dict[str, Side], version: str, reporter: Reporter
+) -> Problems:
+    """Returns the problems inside the addons once the clusters run a later version of Kubernetes."""
+    with inspecting(reporter) as inspector:
+        stored = inspector.look({name: now[name] for name in then})
+        found, remarks = _look(inspector, then)
+    for name, cluster in found.items():
+        remarks[name] = [*remarks[name], *stranded_releases(stored[name], cluster, version)]
+    return as_problems(compiler, remarks, reporter)
+
+
+def sampled(sides: dict[str, Side], size: int | None, problems: Problems) -> dict[str, Side]:
+    """Returns the sides of a sample of the clusters, and warns of the rest."""
+    share(sides.values())
+    if not size:
+        return sides
+    chosen = choose_sample({name: [*side.inputs.values()] for name, side in sides.items()}, size)
+    if left := sorted(sides.keys() - set(chosen)):
+        message = f"the sample leaves out {count(len(left), 'cluster')}: {join_names(left, 10)}"
+        problems.warn(message, None, "leave out --sample to look inside them all")
+    return {name: sides[name] for name in chosen}
+
+
+def _look(
+    inspector: Inspector, sides: dict[str, Side]
+) -> tuple[dict[str, dict[str, Contents]], dict[str, list[tuple[str, Remark]]]]:
+    """Builds every addon as an install, and as an upgrade where that differs, and checks both."""
+    found = inspector.look(sides)
+    telling = {name: [x for x in cluster if cluster[x].tells_upgrades] for name, cluster in found.items()}
+    upgrades = inspector.look({x: sides[x].having(upgrade=True) for x in sides if telling[x]}, telling)
+    schemas, judged, remarks = Schemas(), dict[object, list[tuple[str, Remark]]](), {}
+    for name, cluster in found.items():
+        inputs, waits, namespaces = sides[name]
+        if (key := (*cluster.items(), *waits.items(), namespaces)) not in judged:
+            version = next((each.kubernetes for each in inputs.values()), None)
+            judged[key] = [*shared_objects(cluster), *late_crds(cluster, waits)]
+            for each in (cluster, *([cluster | upgrades[name]] if name in upgrades else ())):
+                listed = (
+                    *remarks_of(each),
+                    *own_namespaces(each, namespaces),
+                    *schemas.refusals(each, version),
+                )
+                judged[key] += [remark for remark in listed if remark not in judged[key]]
+        remarks[name] = judged[key]
+    return found, remarks
 
 
 class _Gate:

@@ -15,6 +15,7 @@ from stackgen.model.fleet import Fleet, Stack
 from stackgen.model.selection import Selection
 from stackgen.output.baseline import WorkingCopy
 from stackgen.output.diff.changes import FleetPlan
+from stackgen.output.options import RenderOptions
 from stackgen.output.state.history import History
 
 
@@ -45,7 +46,7 @@ def diff(
     if not new.clusters:
         raise InputError(f"no cluster can compare these copies of '{stack}'", hint="give a cluster the stack")
     others = WorkingCopy(root / fleet.output, History(None, ""), root=None, commits=False)
-    return plan_preview(compiler.using(old.fleet), new, others, reporter, deep=deep), warnings
+    return plan_preview(compiler.using(old.fleet), new, others, reporter, RenderOptions(deep=deep)), warnings
 
 
 def _copy(fleet: Fleet, name: str, version: str | None) -> Stack:

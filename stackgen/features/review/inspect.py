@@ -57,6 +57,10 @@ class Inspection:
         return self._loaded.scope
 
     @property
+    def compiler(self) -> Compiler:
+        return self._loaded.compiler
+
+    @property
     def fleet(self) -> Fleet:
         return self._loaded.compiler.fleet
 

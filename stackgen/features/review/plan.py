@@ -25,7 +25,7 @@ from stackgen.output.diff.grouping import Labels, group_changes
 from stackgen.output.enforce import enforce, files_in_the_way, waves_skipped_by
 from stackgen.output.folder import Delta
 from stackgen.output.guard.wording import change_text, effect_text, headline, remedy
-from stackgen.output.options import RenderOptions
+from stackgen.output.options import Depth, RenderOptions
 from stackgen.output.revision import AtRevision
 from stackgen.output.workspace import output_folder
 
@@ -52,8 +52,8 @@ def plan(root: Path, options: RenderOptions, base: str, reporter: Reporter) -> t
     following = followers(fleet, Problems()) if fleet.states else {}
     preview, result.rollouts = at_targets(fleet, following)
     if preview.clusters:
-        result.ahead = plan_preview(compiler, preview, baseline, reporter, deep=options.deep)
-        _judge_stop_by_stop(result.ahead, compiler, following, baseline, reporter, options.deep)
+        result.ahead = plan_preview(compiler, preview, baseline, reporter, options)
+        _judge_stop_by_stop(result.ahead, compiler, following, baseline, reporter, options)
         result.refused |= result.ahead.refused
     return result, compiler.problems
 
@@ -64,7 +64,7 @@ def _judge_stop_by_stop(
     following: Following,
     others: Baseline,
     reporter: Reporter,
-    deep: bool | None,
+    asked: RenderOptions,
 ) -> None:
     """Where clusters reach a target through stops, puts the losses of those moves in place of the jump's."""
     if not (ways := all_stops(compiler, following)):
@@ -73,7 +73,7 @@ def _judge_stop_by_stop(
     for index in range(max(map(len, ways.values())) + 1):
         stops = {key: way[index] for key, way in ways.items() if index < len(way)}
         preview, _ = at_targets(compiler.fleet, following, stops)
-        move = plan_preview(compiler, preview, others, reporter, deep=deep)
+        move = plan_preview(compiler, preview, others, reporter, asked)
         ahead.destructive += move.destructive
         ahead.refused |= move.refused
         compiler = compiler.using(preview.fleet)
@@ -89,10 +89,13 @@ def _judge_stop_by_stop(
 
 
 def plan_preview(
-    compiler: Compiler, preview: Preview, others: Baseline, reporter: Reporter, *, deep: bool | None
+    compiler: Compiler, preview: Preview, others: Baseline, reporter: Reporter, asked: RenderOptions
 ) -> FleetPlan:
     """Compares a preview with what `compiler` renders. Its clusters move in waves, so none is skipped."""
-    baseline, options = CompiledBaseline(compiler, others), RenderOptions(deep=deep)
+    baseline, options = (
+        CompiledBaseline(compiler, others),
+        RenderOptions(deep=asked.deep, sample=asked.sample),
+    )
     try:
         found = plan_against(
             compiler.using(preview.fleet), baseline, options, reporter, only=preview.clusters
@@ -111,9 +114,16 @@ def plan_against(
     only: list[str] | None = None,
 ) -> FleetPlan:
     """Compares the selected clusters with a baseline. With `only`, it is rollouts that change those."""
-    review = _review_content if only else _review
+    review, depth = _review_content if only else _review, Depth(for_review=True, sample=options.sample)
     changes = compare(
-        compiler, baseline, reporter, only=only, review=review, deep=options.deep, doing="Planning"
+        compiler,
+        baseline,
+        reporter,
+        only=only,
+        review=review,
+        deep=options.deep,
+        depth=depth,
+        doing="Planning",
     )
     for change in changes.clusters if only else ():
         change.subscribed = []
@@ -123,7 +133,7 @@ def plan_against(
     if changes.deep:
         from stackgen.features.deep.plan import changes_inside
 
-        result.inside = changes_inside(changes, _labels(compiler.fleet))
+        result.inside, result.objects = changes_inside(changes, _labels(compiler.fleet))
     return result
 
 

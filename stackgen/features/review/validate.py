@@ -29,6 +29,8 @@ class Depth(NamedTuple):
 
     reports: Sequence[Path]
     fail_on: str
+    sample: int | None = None  # the most clusters to build
+    kubernetes: str | None = None  # a later version, to check the clusters on
 
 
 class Validation(NamedTuple):
@@ -76,26 +78,37 @@ class _Checker:
 
     def check(self, compiler: Compiler, names: list[str], scans: list[Scan]) -> tuple[Problems, Problems]:
         """Returns the problems of these clusters, and what the scans rule out on them."""
-        if self.depth:
+        depth, version = self.depth, self.depth and self.depth.kubernetes
+        if depth:
             from stackgen.deep.content.sides import side_of
-            from stackgen.features.deep.validate import check_inside
+            from stackgen.features.deep.upgrade import on_kubernetes, upgraded
+            from stackgen.features.deep.validate import check_inside, check_upgrade, sampled
+        later = on_kubernetes(compiler, version) if version else compiler
 
-        def one(name: str) -> tuple[list[Problem], set[str], Side | None]:
+        def one(name: str) -> tuple[list[Problem], set[str], Side | None, Side | None]:
             self.files.opened.clear()
             built, found = compiler.compile(name)
             if built and self.definitions:
                 found += [replace(problem, cluster=name) for problem in _against(self.definitions, built)]
-            return found, set(self.files.opened), side_of(built) if built and self.depth else None
+            then, blocking = upgraded(built, later, version) if built and version else (None, [])
+            return found + blocking, set(self.files.opened), side_of(built) if built and depth else None, then
 
-        problems, sides, vulnerable = Problems(), dict[str, "Side"](), Problems()
+        problems, sides, ahead = Problems(), dict[str, "Side"](), dict[str, "Side"]()
         results = map_all(one, names, "Checking", self.reporter)
-        for name, (found, read, side) in zip(names, results, strict=True):
+        for name, (found, read, side, then) in zip(names, results, strict=True):
             sides |= {name: side} if side else {}
+            ahead |= {name: then} if then else {}
             problems.add(found)
             self.opened.update(read)
-        if self.depth:
-            found, vulnerable = check_inside(compiler, sides, scans, self.depth.fail_on, self.reporter)
-            problems.add(found)
+        if not depth:
+            return problems, Problems()
+        if version:
+            chosen = sampled(ahead, depth.sample, problems)
+            problems.add(check_upgrade(compiler, sides, chosen, version, self.reporter))
+            return problems, Problems()
+        chosen = sampled(sides, depth.sample, problems)
+        found, vulnerable = check_inside(compiler, chosen, scans, depth.fail_on, self.reporter)
+        problems.add(found)
         return problems, vulnerable
 
 

@@ -40,7 +40,7 @@ class Flag(NamedTuple):
 FLAGS = ("order", "major", "downgrade", "patches", "empty-map", "repository-url", "waves")
 """Most urgent first."""
 
-INSIDE = ("rbac", "permissions", "crd", "immutable", "unchecked", "image")
+INSIDE = ("privilege", "rbac", "permissions", "crd", "immutable", "unchecked", "restart", "image")
 """The flags of a deep plan, likewise."""
 
 
@@ -53,6 +53,7 @@ class AddonChange(NamedTuple):
     new_version: str | None = None
     fields: tuple[FieldChange, ...] = ()
     flags: tuple[Flag, ...] = ()
+    folded: tuple[str, ...] = ()  # how many changes of each sort are not shown
 
 
 @dataclass
@@ -96,5 +97,6 @@ class FleetPlan:
     groups: list[ChangeGroup]
     refused: bool  # by `render` or by a later step of a rollout, unless it is given --allow-removal
     inside: list[Notice] | None = None  # only in a deep plan
+    objects: list[ChangeGroup] = field(default_factory=list)  # likewise: what Flux applies, after all patches
     rollouts: list[str] = field(default_factory=list)  # those that have clusters left to move
     ahead: FleetPlan | None = None  # what they will change after this

@@ -36,11 +36,12 @@ def field_changes(subject: str, old: Any, new: Any) -> Iterator[FieldChange]:
     masked_old, masked_new = masked(old), masked(new)
     for path, before, after in differences(old, new):
         if path[:1] != ("sops",):
-            shown = _shown(masked_old, path, before), _shown(masked_new, path, after)
-            yield FieldChange(subject, dotted(path), *shown)
+            values = shown(masked_old, path, before), shown(masked_new, path, after)
+            yield FieldChange(subject, dotted(path), *values)
 
 
-def _shown(document: Any, path: tuple[Step, ...], value: Any) -> str | None:
+def shown(document: Any, path: tuple[Step, ...], value: Any) -> str | None:
+    """Returns, as JSON, what a masked document has in the place of a value."""
     if value is ABSENT:
         return None
     for step in path:

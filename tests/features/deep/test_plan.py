@@ -70,6 +70,10 @@ def test_an_upgrade_shows_what_changes_inside(bumped):
         "  app on all 2 clusters",
         "    Deployment app/app: spec.selector changes, which Kubernetes refuses",
         "",
+        "Workloads that restart",
+        "  app on all 2 clusters",
+        "    Deployment app/app: labels, image",
+        "",
         "Images",
         "  app on all 2 clusters",
         "    example.com/app:1.0 → example.com/app:1.1",
@@ -82,6 +86,7 @@ def test_an_upgrade_shows_what_changes_inside(bumped):
     )
     deep = bumped.json("plan", "--deep")
     assert deep.pop("inside")[0]["clusters"] == ["dev", "prod"]
+    assert deep.pop("objects")[0]["selector"] == "all"
     assert deep == bumped.json("plan")
 
 
@@ -100,7 +105,7 @@ def test_a_chart_in_the_repo_is_compared_with_the_committed_one(project, program
     project.app("values: {replicaCount: 3}", content=LOCAL)
     assert inside(project) == []
     keep(project, NEW)
-    assert {kind for kind, _ in inside(project)} == {"rbac", "crd", "immutable", "image"}
+    assert {kind for kind, _ in inside(project)} == {"rbac", "crd", "immutable", "restart", "image"}
     keep(project, {"templates/bad.yaml": "{{ fail `broken` }}"})
     assert "broken" in project.run("plan", "--deep", code=2).stderr
 
@@ -112,7 +117,7 @@ def test_a_fleet_big_enough_for_workers_is_grouped(project, programs):
         project.cluster(f"kubernetes: '1.34'\nlabels: {{env: e{number % 2}}}", f"c{number}")
     ship(project)
     project.group("odd", "selector: env=e1\naddons: {app: {values: {image: {tag: '2'}}}}")
-    [change] = project.json("plan", "--deep")["inside"]
+    [_, change] = project.json("plan", "--deep")["inside"]
     assert (change["selector"], change["message"]) == ("env=e1", "example.com/app:1.0 → example.com/app:2")
     project.run("validate", "--deep")
     assert programs.runs("helm") == 2

@@ -12,6 +12,7 @@ from stackgen.deep.content.contents import (
     cluster_scoped_kinds,
     defined_kind,
 )
+from stackgen.deep.content.fates import is_kept
 from stackgen.model.plan import Identity
 
 _PLACES = {"manifests": "manifests", "chart": "chart", "crds": "chart", "source": "source"}
@@ -37,6 +38,21 @@ def shared_objects(cluster: Cluster) -> Iterator[tuple[str, Remark]]:
             harmless = item.via == other.via == "crds" and item.data == other.data
             hint = "they would overwrite each other's; switch one off in its values, or rename it"
             yield addon, Remark(message, hint, warning=harmless)
+
+
+def own_namespaces(cluster: Cluster, roots: Sequence[str]) -> Iterator[tuple[str, Remark]]:
+    """Yields an addon and a remark for each of the root's Namespaces that a chart makes, and may delete."""
+    hint = "switch it off in the chart's values, or patch `helm.sh/resource-policy: keep` onto it"
+    for addon, contents in cluster.items():
+        for item in contents.items:
+            name = item.data["metadata"]["name"]
+            if item.kind == ("", "Namespace") and name in roots and item.via == "chart" and not item.remote:
+                message = (
+                    f"Namespace {name} is made by both the root and the chart of '{addon}', "
+                    "so Helm would delete it with all that is in it"
+                )
+                if item.is_hook or not is_kept(item):
+                    yield addon, Remark(message, hint, warning=True)
 
 
 def late_crds(cluster: Cluster, waits_for: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, Remark]]:

@@ -47,7 +47,7 @@ def _class_objects(origin: Origin) -> list[Object]:
     release = {"metadata": {"name": origin.prefix, "namespace": NAMESPACE}, "spec": {}}
     runner = Runner(cache_folder() / "programs")
     try:
-        documents = helm.template(runner, content_of(origin.class_chart), release, Values(), None, ())
+        documents = helm.template(runner, content_of(origin.class_chart), release, Values(), helm.Run())
     except ProgramError as error:
         message = f"helm can't render this chart: {error}"
         raise InputError(message, Mark(origin.class_place), "it must render with its own values") from None

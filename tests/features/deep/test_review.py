@@ -1,0 +1,101 @@
+"""The objects, restarts and privileges in `plan --deep`, and `--sample`."""
+
+import pytest
+
+from stackgen.features.deep.checks.pods import gained_privileges
+from tests.features.deep.charts import LOCAL, WORKLOAD, chart, keep, pod, thing
+
+LABELS = 'labels: {helm.sh/chart: "app-{{ .Chart.Version | replace "+" "_" }}"}'
+SECRET = f"""\
+apiVersion: v1
+kind: Secret
+metadata: {{name: login, {LABELS} }}
+stringData: {{password: {{{{ randAlphaNum 16 | quote }}}}, user: USER}}
+"""
+
+
+def test_an_upgrade_shows_its_objects_without_the_noise(project):
+    old = {"templates/secret.yaml": SECRET, "templates/other.yaml": thing("v1", "ConfigMap", "old")}
+    keep(project, chart(old))
+    project.cluster("kubernetes: '1.34'", "prod")
+    project.app(content=LOCAL)
+    project.run("render")
+    project.commit()
+    workload = WORKLOAD + "          securityContext: {privileged: true}\n"
+    new = {"templates/secret.yaml": SECRET.replace("USER", "hunter2"), "templates/workload.yaml": workload}
+    keep(project, chart({**new, "templates/other.yaml": thing("v1", "ConfigMap", "new")}, version="1.1.0"))
+    text = project.run("plan", "--deep").stdout
+    assert text.partition("Changes\n")[0].splitlines() == [
+        "Pods that gain privilege",
+        "  app on all 2 clusters",
+        "    Deployment app/app: container main is privileged",
+        "",
+        "Workloads that restart",
+        "  app on all 2 clusters",
+        "    Deployment app/app: securityContext",
+        "",
+    ]
+    assert text.partition("Objects\n")[2].splitlines()[:-2] == [
+        "  all 2 clusters: app",
+        "    + ConfigMap app/new",
+        "    - ConfigMap app/old",
+        "      Deployment app/app",
+        "    +   spec.template.spec.containers.main.securityContext.privileged: true",
+        "      Secret app/login",
+        '    ~   stringData.user: "(masked)" → "(masked)"',
+        "      not shown: 1 random value, 1 version label",
+    ]
+    assert "#### Objects\n\n**all 2 clusters: app**\n\n```diff\n+ ConfigMap" in (
+        project.run("plan", "--deep", "-o", "markdown").stdout
+    )
+
+
+def test_manifests_are_shown_after_their_patches(project):
+    def written(*names):
+        data = pod("one", "a:1")
+        data["spec"]["containers"][0]["env"] = [{"name": name, "value": "dev"} for name in names]
+        keep(project, {"pod.yaml": data}, ".")
+
+    written("DB")
+    patch = "[{op: replace, path: /spec/containers/0/env/0/value, value: prod}]"
+    project.app(f"patches: [{{target: {{kind: Pod}}, patch: {patch}}}]", content="manifests: [pod.yaml]")
+    project.run("render")
+    project.commit()
+    written("LOG", "DB")
+    assert 'spec.containers.main.env.DB.value: "prod" → "dev"' in project.run("plan", "--deep").stdout
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "gained"),
+    [
+        ({}, {"hostPID": True}, ["shares the node's processes"]),
+        ({"hostPID": True}, {}, []),
+        ({"securityContext": {"runAsNonRoot": True}}, {}, ["container main may now run as root"]),
+        ({"securityContext": {"runAsNonRoot": True}}, {"securityContext": {"runAsUser": 5}}, []),
+        ({}, {"volumes": [{"name": "a", "hostPath": {"path": "/"}}]}, ["mounts the node's /"]),
+    ],
+)
+def test_privilege(before, after, gained):
+    old, new = (thing("v1", "Pod", "a", spec={**pod("a", "a:1")["spec"], **x}) for x in (before, after))
+    assert [*gained_privileges(old, new)] == gained
+
+
+def test_a_sample_takes_the_odd_cluster_and_names_the_rest(project, programs):
+    keep(project, chart())
+    for number in range(12):
+        project.cluster("kubernetes: '1.34'", f"c{number:02}")
+    project.cluster("kubernetes: '1.34'\naddons: {app: {values: {resources: {limit: {cpu: 1}}}}}", "odd")
+    project.app("values: {label: '${{ cluster.name }}'}", content=LOCAL)
+    said = project.run("validate", "--sample", 2, code=2).stderr
+    assert "resources.limit is no such field" in said and "leaves out 12 clusters" in said
+    assert programs.runs("helm") == 2
+    project.run("render")
+    project.commit()
+    project.app("values: {label: '${{ cluster.name }}', replicaCount: 2}", content=LOCAL)
+    plan = project.json("plan", "--sample", 1)
+    assert [each["clusters"] for each in plan["objects"]] == [["odd"]]
+    assert [
+        len(each["clusters"]) for each in plan["inside"] if "the guard has not seen" in each["message"]
+    ] == [13]
+    assert programs.runs("helm") == 3
+    project.run("plan", "--sample", 1, "--require-consent", code=2)
