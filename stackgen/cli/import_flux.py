@@ -78,7 +78,13 @@ def command(
     equal = not any(each.comparison.differences for each in result.clusters.values())
     if form == "json":
         clusters = [_as_json(name, each) for name, each in result.clusters.items()]
-        show_json("FluxImport", equal=equal, written=result.written, clusters=clusters)
+        show_json(
+            "FluxImport",
+            equal=equal,
+            written=result.written,
+            clusters=clusters,
+            beside=_remarks(result.beside),
+        )
     else:
         for name, each in result.clusters.items():
             click.echo(printable("\n".join(_as_text(name, each, check))))
@@ -87,6 +93,8 @@ def command(
             click.echo(
                 f"{click.style('warning:', fg='yellow')} {printable(f'{name}: {_line(notice)}')}", err=True
             )
+    for notice in result.beside:
+        click.echo(f"{click.style('warning:', fg='yellow')} {printable(_line(notice))}", err=True)
     click.echo(_verdict(result, equal) if check else _next_steps(result), err=True)
     if not (equal if check else result.written):
         raise SystemExit(1)
@@ -104,6 +112,9 @@ def _as_text(name: str, result: ClusterResult, check: bool) -> Iterator[str]:
     choice, comparison = result.choice, result.comparison
     done = f"{count(len(choice.taken), 'Kustomization')} {'compared' if check else 'imported'}"
     yield f"{name}: {done}, {count(comparison.objects, 'object')} in all"
+    found, managed, charts = comparison.releases
+    if found:
+        yield f"  HelmReleases: {found} found, {managed} in addons, {charts} as charts"
     on_purpose = [
         f"{rule}: {RULES[rule]}\n      {join_names(subjects)}"
         for rule, subjects in sorted(comparison.deliberate.items())
@@ -111,6 +122,11 @@ def _as_text(name: str, result: ClusterResult, check: bool) -> Iterator[str]:
     sections = {
         "Skipped": map(_line, choice.skipped),
         "Replaced by the root": (f"Kustomization {unit.key}" for unit in choice.replaced),
+        "From other repositories, kept among an addon's manifests": [
+            join_names([str(x.key) for x in choice.held], 10)
+        ]
+        if choice.held
+        else [],
         "Addons that are not from this repository": [join_names(comparison.others, 10)]
         if comparison.others
         else [],
@@ -128,9 +144,16 @@ def _verdict(result: Result, equal: bool) -> str:
     if not equal:
         return "The fleet does not apply what the repository does."
     clusters = result.clusters.values()
-    held = sorted({str(unit.key) for each in clusters for unit in each.choice.taken if not unit.is_released})
+    held = sorted({name for each in clusters for name in _changing_hands(each)})
     advice = "\nBefore the hand-over, annotate these with kustomize.toolkit.fluxcd.io/prune: disabled: "
     return "No unexplained difference." + (advice + join_names(held) if held else "")
+
+
+def _changing_hands(result: ClusterResult) -> Iterator[str]:
+    choice = result.choice
+    for unit in (unit for unit in choice.taken if not unit.is_released):
+        yield f"what {unit.key} takes over" if unit is choice.old.root else str(unit.key)
+    yield from (str(identity) for each in choice.shared.values() for identity in each)
 
 
 def _next_steps(result: Result) -> str:
@@ -148,12 +171,15 @@ def _next_steps(result: Result) -> str:
     return "\n".join(lines)
 
 
+def _remarks(skips: list[Skip]) -> list[dict[str, object]]:
+    from stackgen.base.errors import mark_json
+
+    return [{"subject": each.subject, "reason": each.reason, **mark_json(each.mark)} for each in skips]
+
+
 def _as_json(name: str, result: ClusterResult) -> dict[str, Any]:
     from stackgen.base.errors import mark_json
     from stackgen.features.importers.flux.rules import RULES
-
-    def remarks(skips: list[Skip]) -> list[dict[str, object]]:
-        return [{"subject": each.subject, "reason": each.reason, **mark_json(each.mark)} for each in skips]
 
     choice, comparison = result.choice, result.comparison
     return {
@@ -163,10 +189,12 @@ def _as_json(name: str, result: ClusterResult) -> dict[str, Any]:
             for unit in choice.taken
         ],
         "replaced": [{**unit.key._asdict(), **mark_json(unit.mark)} for unit in choice.replaced],
+        "otherSources": [{**unit.key._asdict(), **mark_json(unit.mark)} for unit in choice.held],
+        "releases": comparison.releases._asdict(),
         "objects": comparison.objects,
         "otherAddons": comparison.others,
-        "skipped": remarks(choice.skipped),
-        "warnings": remarks(result.notices),
+        "skipped": _remarks(choice.skipped),
+        "warnings": _remarks(result.notices),
         "deliberate": [
             {"rule": rule, "meaning": RULES[rule], "objects": subjects}
             for rule, subjects in sorted(comparison.deliberate.items())

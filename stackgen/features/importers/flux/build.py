@@ -6,19 +6,26 @@ import posixpath
 import re
 from collections import ChainMap
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import cast
 
-from stackgen.base.errors import Mark
+from stackgen.base.errors import InputError, Mark
 from stackgen.base.tree import dig
 from stackgen.compiler.manifests import kustomize
 from stackgen.compiler.manifests.collect import Collector
+from stackgen.compiler.manifests.patching import selects
 from stackgen.compiler.manifests.secrets import is_encrypted_file
 from stackgen.deep.content.chart import read_map
 from stackgen.deep.content.contents import texts
 from stackgen.deep.content.kustomization import RemoteBaseError, as_flux_writes
+from stackgen.features.importers.flux.layout import Patch, Tree
+from stackgen.features.importers.flux.notes import Document, documents, with_notes
+from stackgen.features.importers.flux.remote import StandIns, is_stand_in, kind_and_name
+from stackgen.features.importers.flux.text import as_manifest
 from stackgen.model.files import FileTree, TreeFiles, inner_path
-from stackgen.model.plan import Object
+from stackgen.model.plan import Object, Resource, identify
 from stackgen.yamlio.emit import emit
 
 Kustomize = Callable[[FileTree, str], list[Object]]
@@ -50,10 +57,60 @@ class Build:
     folder: str
     files: FileTree  # all that kustomize read, with the folder's kustomization as Flux writes it
     plaintext: bool  # some Secret is not encrypted
+    remote: dict[str, list[Object]] = field(default_factory=dict)  # by URL: what is done to each remote base
 
     @property
     def encrypted(self) -> FileTree:
         return {path: content for path, content in self.files.items() if is_encrypted_file(content)}
+
+    @cached_property
+    def patches(self) -> list[tuple[str, Patch]]:
+        """Every patch with its kustomization's folder, in the order in which they are applied."""
+        tree = Tree(self.files)
+        return [(folder, patch) for folder in tree.folders(self.folder) for patch in tree.patches(folder)]
+
+    def written(self, item: Item) -> Document:
+        """Returns the document that an object most likely came from."""
+        found = [] if item.generated else documents(self.files.get(item.file or "", b""))
+        name, namespace = identify(item.data).name, identify(item.data).namespace
+
+        def likeness(document: Document) -> tuple[bool, bool, int]:
+            own = str(dig(document.data, "metadata", "name"))
+            return (
+                own == name,
+                dig(document.data, "metadata", "namespace") == namespace,
+                len(own) * (own in name),
+            )
+
+        alike = [each for each in found if dig(each.data, "kind") == item.data["kind"]]
+        return max(alike, key=likeness, default=Document("", None))
+
+    def selects(self, target: Object, item: Item) -> bool:
+        """Tells whether a patch's target selects an object, by its old or its present name."""
+        written = self.written(item).data
+        former = (identify(written),) if dig(written, "metadata", "name") else ()
+        with suppress(InputError):
+            return selects(target, Resource(item.data, None, former), None)
+        return False
+
+    def sources(self, item: Item) -> list[Document]:
+        """Returns an object's own document, and then the patches that are for it by name."""
+        own = self.written(item)
+        names = {kind_and_name(own.data), kind_and_name(item.data)}
+        return [
+            own,
+            *(
+                each
+                for _, patch in self.patches
+                for each in patch.documents
+                if isinstance(each.data, dict)
+                and (
+                    dig(patch.target, "name") and self.selects(patch.target, item)
+                    if patch.target
+                    else kind_and_name(each.data) in names
+                )
+            ),
+        ]
 
 
 class _NoTemplates(Collector):
@@ -72,30 +129,57 @@ def overlaid(files: Mapping[str, bytes], changed: FileTree) -> FileTree:
 
 
 def build(files: Mapping[str, bytes], spec: Object, run: Kustomize) -> Build:
-    """Builds what the Flux Kustomization with this `spec` applies.
-
-    It raises RemoteBaseError before kustomize could fetch anything.
+    """Builds what the Flux Kustomization with this `spec` applies, apart from its remote bases.
 
     kustomize is given only the files that were found here first, so it has nothing to look for elsewhere.
+    RemoteBaseError is raised for anything else that it would fetch.
     """
-    folder = inner_path(spec.get("path")) or "."
-    own = _NoTemplates(TreeFiles(cast(FileTree, files)))
+    folder, local = inner_path(spec.get("path")) or ".", StandIns(files)
+    own = _NoTemplates(TreeFiles(cast(FileTree, local)))
     if kustomize.find_kustomization(own, folder):
         kustomize.read_kustomization(own, folder, None)  # a broken one must not pass for an empty one
-    path, config = as_flux_writes(overlaid(files, own.tree), folder, spec)
+    path, config = as_flux_writes(overlaid(local, own.tree), folder, spec)
     if config.get("resources") == [] and len(config) == 3:
         return Build([], folder, {}, False)
-    files = overlaid(files, {path: emit(config).encode()})
+    files = overlaid(local, {path: emit(config).encode()})
     collector = _NoTemplates(TreeFiles(files))
-    kustomize.build(collector, folder, None, [])
+    resources = kustomize.build(collector, folder, None, [])
     if collector.remote:
         raise RemoteBaseError("a plugin's configuration")
+    remote = {}
+    if any(map(is_stand_in, collector.tree)):
+        tree = Tree(files)
+        listed = (file for each in tree.folders(folder) for _, _, file in tree.entries(each))
+        names = {kind_and_name(each.data) for file in listed for each in tree.documents(file)}
+        remote = local.follow(tree, folder, names | {kind_and_name(each.data) for each in resources})
     used = {name: files[name] for name in collector.tree}
     asked = texts(config.get("buildMetadata"))
     traced = emit({**config, "buildMetadata": sorted({*asked, "originAnnotations"})}).encode()
     objects = run({**used, path: traced}, folder)
     items = [_traced(data, folder, keep="originAnnotations" in asked) for data in objects]
-    return Build(items, folder, used, bool(collector.plaintext))
+    used[path] = _as_written(config, local.get(path, b""))
+    used = {name: local.restored(content) for name, content in used.items() if not is_stand_in(name)}
+    items = [item for item in items if not is_stand_in(item.file)]
+    return Build(items, folder, used, bool(collector.plaintext), remote)
+
+
+def reached(files: FileTree, folder: str) -> FileTree:
+    """Returns those of the files that the kustomization in `folder` reads."""
+    collector = _NoTemplates(TreeFiles(files))
+    kustomize.build(collector, folder, None, [])
+    return {name: files[name] for name in collector.tree}
+
+
+def _as_written(config: Object, own: bytes) -> bytes:
+    """Returns a kustomization's own text, or else `config` with the comments of that."""
+    found = documents(own)[:1]
+    if (
+        found
+        and {**config, **found[0].data} == config
+        and config.keys() - found[0].data <= {"apiVersion", "kind"}
+    ):
+        return own
+    return as_manifest(with_notes(config, found)).encode()
 
 
 def _traced(data: Object, folder: str, keep: bool) -> Item:

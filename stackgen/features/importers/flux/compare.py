@@ -11,14 +11,18 @@ from stackgen.base.errors import InputError
 from stackgen.base.tree import dig
 from stackgen.compiler.manifests.kinds import is_cluster_scoped, is_namespaced
 from stackgen.compiler.manifests.substitution import with_names
+from stackgen.compiler.pipeline import Compiled
 from stackgen.deep.content.kustomization import RemoteBaseError
+from stackgen.features.importers.flux.bootstrap import source_of
 from stackgen.features.importers.flux.build import Build, Kustomize, build
 from stackgen.features.importers.flux.choice import Choice
-from stackgen.features.importers.flux.old import Key, Unit, chart_reference, dependencies, source_of
+from stackgen.features.importers.flux.old import Key, Unit, chart_reference, dependencies
+from stackgen.features.importers.flux.root import holds_output, root_differences
 from stackgen.features.importers.flux.rules import Pair
+from stackgen.features.importers.flux.variables import live_identity
 from stackgen.model import layout
 from stackgen.model.files import FileTree, inner_path
-from stackgen.model.flux_names import is_kustomization, is_release
+from stackgen.model.flux_names import is_kustomization, is_release, kubeconfig_of
 from stackgen.model.output import RenderedCluster
 from stackgen.model.plan import Identity, Object, identify
 from stackgen.output.diff.fields import field_changes
@@ -30,8 +34,17 @@ class Difference(NamedTuple):
     message: str
 
 
+class Releases(NamedTuple):
+    """How many HelmReleases the old cluster has, how many of them addons apply, and how many as charts."""
+
+    found: int = 0
+    managed: int = 0
+    charts: int = 0
+
+
 @dataclass
 class Comparison:
+    releases: Releases = field(default_factory=Releases)
     objects: int = 0  # the old ones that were compared, Kustomizations included
     deliberate: dict[str, list[str]] = field(default_factory=dict)  # the objects, by rule
     differences: list[Difference] = field(default_factory=list)
@@ -39,16 +52,33 @@ class Comparison:
     others: list[str] = field(default_factory=list)  # addons that have nothing to do with the old repository
 
 
-def compare(choice: Choice, rendered: RenderedCluster, run: Kustomize, whole: bool) -> Comparison:
+def compare(choice: Choice, compiled: Compiled, run: Kustomize, whole: bool) -> Comparison:
     """Compares what a cluster's old Kustomizations apply with what its rendered addons do.
 
     With `whole`, an addon that the old repository lacks is a difference, if its stack was imported.
     """
+    rendered = compiled.rendered
     root = rendered.sync[1]
     folder = inner_path(root["spec"]["path"]).removesuffix(f"/{layout.ROOT_FOLDER}")
     files = {f"{folder}/{path}": content for path, content in rendered.files.items()}
     listed = [item.data for item in build(files, root["spec"], run).items]
-    return _Comparer(choice, rendered, run, folder, files, listed).run(whole)
+    result = _Comparer(choice, rendered, run, folder, files, listed).run(whole)
+    old, taken = choice.old, {unit.key for unit in choice.taken}
+    found = [
+        (x, live_identity(i.data, x, old)) for x in old.units.values() for i in x.items if is_release(i.data)
+    ]
+    result.releases = Releases(
+        len({(kubeconfig_of(unit.data), identity) for unit, identity in found}),
+        len({(kubeconfig_of(unit.data), identity) for unit, identity in found if unit.key in taken}),
+        sum(
+            len(addon.releases) for addon in rendered.addons.values() if Key.of(addon.kustomization) in taken
+        ),
+    )
+    lost = (
+        root_differences(choice.old.bootstrap, rendered.sync, compiled.plan.lockdown) if choice.taken else ()
+    )
+    result.differences += [Difference(None, "Flux's bootstrap", message) for message in lost]
+    return result
 
 
 class _Comparer:
@@ -71,8 +101,10 @@ class _Comparer:
         self.files = files
         self.listed = listed  # what the root Kustomization applies
         self.addons = {Key.of(data): data for data in self.listed if is_kustomization(data)}
-        self.old_owners = {identify(data): "the bootstrap Kustomization" for data in choice.old.loose} | {
-            identify(with_names(item.data, unit.spec.get("postBuild"))): str(unit.key)
+        self.old_owners = {
+            live_identity(item.data, unit, choice.old): str(unit.key)
+            if unit is not choice.old.root
+            else "the bootstrap Kustomization"
             for unit in choice.old.units.values()
             for item in unit.items
         }
@@ -111,11 +143,21 @@ class _Comparer:
             self.differ(owner, subject, f"{change.field}: {old} becomes {new}")
 
     def kustomization(self, unit: Unit, new: Object) -> None:
-        pair, needs = Pair(unit.data, new), self.choice.needs(unit)
-        pair.kustomization(self.source, self.folder)
+        old, choice = self.choice.kustomization(unit), self.choice
+        pair, needs, source = Pair(old, new), choice.needs(unit), self.source
+        if choice.is_confined(unit, self.root.namespace):
+            own = choice.old.find(source_of(unit.spec.get("sourceRef"), unit.data))
+            source = own if own and holds_output(own, source) else {**source, "kind": None}
+        pair.kustomization(source, self.folder)
+        if not choice.is_never_pruned(unit):
+            pair.handed_over()
+        if unit is choice.old.root:
+            pair.used.append("loose")
+        elif old["spec"].get("healthChecks") != unit.spec.get("healthChecks") or choice.is_empty(unit):
+            pair.used.append("gate")
         indirect = {key for need in needs if need in self.addons for key in dependencies(self.addons[need])}
         pair.order(needs, {self.root, *indirect})
-        pair.written_by_stackgen()
+        pair.written_by_stackgen(choice.old.bootstrap.default_account)
         if unit.parent:
             pair.used.append("flattened")
         self.settle(unit.key, identify(new), pair)
@@ -129,7 +171,7 @@ class _Comparer:
         old = {identify(item.data): item.data for item in self.choice.contents(unit)}
         new = {identify(item.data): item.data for item in built.items}
         made = {identify(i.data) for i in built.items if i.file == f"{built.folder}/{layout.RELEASE_FILE}"}
-        renamed = self.renamed_source(old, new, made, kustomization)
+        renamed = self.renamed_sources(old, new, made)
         self.result.objects += len(old)
         for identity, data in old.items():
             counterpart, rule = _counterpart(data, old, new, renamed)
@@ -137,42 +179,50 @@ class _Comparer:
                 self.missing(unit, data)
                 continue
             pair = Pair(data, new.pop(counterpart))
+            pair.handed_over()
             if rule:
                 pair.used.append(rule)
                 for side in (pair.old, pair.new):
                     side["metadata"] |= {"name": identity.name, "namespace": identity.namespace}
             if counterpart in made and is_release(data):
-                pair.release((renamed[0].name, renamed[1].name) if renamed else None)
+                pair.release(renamed)
             if counterpart in made:
-                pair.written_by_stackgen()
+                pair.written_by_stackgen(self.choice.old.bootstrap.default_account)
             self.settle(unit.key, identity, pair)
         for data in new.values():
             self.extra(unit.key, identify(with_names(data, dig(kustomization, "spec", "postBuild"))))
-        for path in _lost_secrets(unit, built):
+        for identity in self.choice.shared.get(unit.key, ()):
+            self.allow("shared", str(identity))
+        self.remote_bases(unit, built)
+        for path in _lost_secrets(self.choice, unit, built):
             self.differ(unit.key, unit.places.get(path, path), "this SOPS file is not there byte for byte")
 
-    def renamed_source(
-        self,
-        old: Mapping[Identity, Object],
-        new: Mapping[Identity, Object],
-        made: set[Identity],
-        holder: Object,
-    ) -> tuple[Identity, Identity] | None:
-        for identity in (each for each in made if each in old and is_release(new[each])):
+    def remote_bases(self, unit: Unit, built: Build) -> None:
+        old = unit.build.remote if unit.build and unit is not self.choice.old.root else {}
+        for url in sorted(old.keys() | built.remote.keys()):
+            if old.get(url) == built.remote.get(url):
+                self.allow("remote-base", url)
+            else:
+                self.differ(unit.key, url, "this remote base is on one side only, or is changed differently")
+
+    def renamed_sources(
+        self, old: Mapping[Identity, Object], new: Mapping[Identity, Object], made: set[Identity]
+    ) -> dict[Identity, Identity]:
+        renamed = {}
+        for identity in sorted(each for each in made if each in old and is_release(new[each])):
             before, after = (
                 source_of(chart_reference(side[identity]), side[identity]) for side in (old, new)
             )
-            addon = re.escape(str(dig(holder, "metadata", "labels", layout.ADDON_LABEL)))
             if (
                 before in old.keys() - new.keys()
                 and after in made - old.keys()
                 and before[:3] == after[:3]
-                and re.fullmatch(f"{addon}-[0-9a-f]{{8}}", after.name)
-                and self.choice.old.users_of(before) == 1
+                and re.fullmatch(".+-[0-9a-f]{8}", after.name)
+                and self.choice.old.users[before] == 1
             ):
                 self.result.renamed.append((old[before], new[after]))
-                return before, after
-        return None
+                renamed[before] = after
+        return renamed
 
     def missing(self, unit: Unit, data: Object) -> None:
         identity = identify(with_names(data, unit.spec.get("postBuild")))
@@ -238,14 +288,14 @@ def _counterpart(
     data: Object,
     old: Mapping[Identity, Object],
     new: Mapping[Identity, Object],
-    renamed: tuple[Identity, Identity] | None,
+    renamed: Mapping[Identity, Identity],
 ) -> tuple[Identity | None, str]:
     """Returns the identity of an old object in the output, and the rule that lets that differ, if any."""
     identity = identify(data)
     if identity in new:
         return identity, ""
-    if renamed and identity == renamed[0]:
-        return renamed[1], "source-name"
+    if identity in renamed:
+        return renamed[identity], "source-name"
     # Flux can't apply a namespaced object that names no namespace, so such a custom resource has none.
     if is_cluster_scoped(data) or not (identity.namespace or is_namespaced(data)):
         for other in new.keys() - old.keys():
@@ -254,7 +304,8 @@ def _counterpart(
     return None, ""
 
 
-def _lost_secrets(unit: Unit, built: Build) -> Iterator[str]:
+def _lost_secrets(choice: Choice, unit: Unit, built: Build) -> Iterator[str]:
     assert unit.build
-    kept = set(built.encrypted.values())
-    return (path for path, content in unit.build.encrypted.items() if content not in kept)
+    kept, files = set(built.encrypted.values()), {item.file for item in choice.own(unit)}
+    elsewhere = {item.file for item in unit.build.items} - files
+    return (path for path, x in unit.build.encrypted.items() if x not in kept and path not in elsewhere)

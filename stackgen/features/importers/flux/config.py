@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 
-from stackgen.base.errors import InputError
 from stackgen.base.tree import dig
 from stackgen.features.importers.flux.old import OldCluster
 from stackgen.model.flux_versions import NEWEST, OLDEST, dotted
@@ -13,13 +12,9 @@ from stackgen.model.plan import Object, identify
 
 
 def new_config(clusters: list[OldCluster], repository: Object) -> Object:
-    versions = [tuple(map(int, old.flux_version.split("."))) for old in clusters if old.flux_version]
-    version = min(versions, default=NEWEST)
-    if version < OLDEST:
-        message = f"the repository installs Flux {dotted(version)}, and stackgen needs {dotted(OLDEST)}"
-        raise InputError(message, hint="upgrade Flux first")
-    flux = {"version": dotted(min(version, NEWEST))}
-    if (namespace := identify(clusters[0].bootstrap).namespace) != "flux-system":
+    version = min((old.bootstrap.version for old in clusters if old.bootstrap.version), default=NEWEST)
+    flux = {"version": dotted(min(max(version, OLDEST), NEWEST))}
+    if (namespace := identify(clusters[0].bootstrap.kustomization).namespace) != "flux-system":
         flux["namespace"] = namespace
     units = (unit for old in clusters for unit in old.units.values() if unit.build)
     secrets = Counter(dig(unit.spec, "decryption", "secretRef", "name") for unit in units)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -14,18 +14,22 @@ from stackgen.adapters.disk.overlay import OverlaidFiles
 from stackgen.adapters.git import queries
 from stackgen.adapters.git.checkout import find_checkout
 from stackgen.base.errors import InputError, Problem, Problems, join_names, suggest
-from stackgen.base.tree import dig
+from stackgen.base.tree import derive, dig
 from stackgen.compiler.pipeline import Compiled, Compiler
+from stackgen.deep.content.chart import read_map
 from stackgen.features.ci.init import PLACEHOLDER_URL, schema_files
+from stackgen.features.importers.flux.beside import beside
+from stackgen.features.importers.flux.bootstrap import branch_of
 from stackgen.features.importers.flux.choice import Choice, choose
-from stackgen.features.importers.flux.compare import Comparison, compare
+from stackgen.features.importers.flux.compare import Comparison, Difference, compare
 from stackgen.features.importers.flux.config import new_config
 from stackgen.features.importers.flux.draft import ClusterContext
 from stackgen.features.importers.flux.inventory import LABEL, Existing
 from stackgen.features.importers.flux.notices import notices
 from stackgen.features.importers.flux.old import Key, OldCluster, Skip
 from stackgen.features.importers.flux.repository import Request, check_place, read_clusters, real_kustomize
-from stackgen.features.importers.flux.settle import Job, settle
+from stackgen.features.importers.flux.root import flux_settings
+from stackgen.features.importers.flux.settle import LEFT_BEHIND, Job, settle
 from stackgen.features.importers.flux.text import as_input
 from stackgen.model.files import FileTree
 from stackgen.model.flux_names import is_kustomization
@@ -50,24 +54,20 @@ class Result:
     written: list[str] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     lacks_url: bool = False
+    beside: list[Skip] = field(default_factory=list)  # what must change outside the fleet
 
 
 def check_flux(start: Path, request: Request) -> Result:
     """Compares the fleet's output with the old repository, and writes nothing."""
-    if not (root := _fleet_at(start)):
+    if not (root := fleet_at(start)):
         raise InputError(f"no stackgen.yaml in {start} or above it", hint="import first, or use -C DIR")
     result = Result(root, {})
     with real_kustomize() as run:
         olds = read_clusters(request, run)
-        compiler = Compiler.load(DiskFiles(result.root), Selection())
-        for name in (old.name for old in olds if old.name not in compiler.fleet.clusters):
-            compiler.problems.raise_errors()
-            hint = suggest(name, compiler.fleet.clusters, "import it, or write --cluster-path NAME=PATH")
-            raise InputError(f"the fleet has no cluster '{name}'", hint=hint)
-        for old, built in zip(olds, _build(result.root, {}, olds), strict=True):
-            choice = choose(old, request.only, _addons(built.rendered), _nested(built.rendered), again=True)
-            comparison = compare(choice, built.rendered, run, whole=not request.only)
-            result.clusters[old.name] = _cluster_result(choice, comparison, built.rendered)
+        for old, built, choice in against_fleet(root, olds, request.only):
+            comparison = compare(choice, built, run, whole=not request.only)
+            comparison.differences += _started(root, choice)
+            result.clusters[old.name] = _cluster_result(choice, comparison, built)
     if not any(each.choice.taken or each.comparison.differences for each in result.clusters.values()):
         skipped = [
             f"{x.subject}: {x.reason}" for each in result.clusters.values() for x in each.choice.skipped
@@ -78,6 +78,33 @@ def check_flux(start: Path, request: Request) -> Result:
     return result
 
 
+def against_fleet(
+    root: Path, olds: list[OldCluster], only: Sequence[str]
+) -> Iterator[tuple[OldCluster, Compiled, Choice]]:
+    """Yields each cluster with its output, and with the Kustomizations that the fleet has or should have."""
+    compiler = Compiler.load(DiskFiles(root), Selection())
+    for name in (old.name for old in olds if old.name not in compiler.fleet.clusters):
+        compiler.problems.raise_errors()
+        hint = suggest(name, compiler.fleet.clusters, "import it, or write --cluster-path NAME=PATH")
+        raise InputError(f"the fleet has no cluster '{name}'", hint=hint)
+    records = [read_map(path.read_bytes()) for path in sorted(root.glob(f"stacks/*/{LEFT_BEHIND}"))]
+    for old, built in zip(olds, _build(root, {}, olds), strict=True):
+        left = {key: str(why) for key in old.units for x in records if (why := dig(x, old.name, str(key)))}
+        refused = left | _nested(built.rendered)
+        yield old, built, choose(old, only, _addons(built.rendered), refused, again=True)
+
+
+def _started(root: Path, choice: Choice) -> list[Difference]:
+    """Returns a difference for each addon that is on, though its old parent is suspended."""
+    gated = {unit.key: unit.suspended_by.key for unit in choice.taken if unit.suspended_by}
+    built = _try_build(root, {}, [choice.old], as_written=True)[0] if gated else {}
+    return [
+        Difference(key, f"Kustomization {key}", f"it is on, though its parent {gated[key]} is suspended")
+        for each in built.values()
+        for key in sorted(gated.keys() & _addons(each.rendered).keys())
+    ]
+
+
 def import_flux(
     start: Path, request: Request, stack: str | None, url: str | None, branch: str | None
 ) -> Result:
@@ -85,7 +112,7 @@ def import_flux(
 
     It writes only new files, and only after they have been rendered and compared.
     """
-    found = _fleet_at(start)
+    found = fleet_at(start)
     root, is_new = found or start, not found
     if not is_new and (url or branch):
         raise InputError("--url and --branch are for a new fleet", hint="this one has them in stackgen.yaml")
@@ -95,10 +122,9 @@ def import_flux(
         config = new_config(olds, _repository(root, request, olds[0], url, branch)) if is_new else None
         job = _job(root, olds, request.only, stack, config)
 
-        def render(files: FileTree) -> tuple[dict[str, RenderedCluster], Problems]:
+        def render(files: FileTree) -> tuple[dict[str, Compiled], Problems]:
             _check_free(root, files)
-            built, problems = _try_build(root, files, [old.name for old in olds])
-            return {name: each.rendered for name, each in built.items()}, problems
+            return _try_build(root, files, olds)
 
         settled = settle(job, render, run)
     files = settled.files
@@ -112,11 +138,12 @@ def import_flux(
     )
     for name, choice in settled.choices.items():
         comparison = settled.comparisons.get(name, Comparison())
-        result.clusters[name] = _cluster_result(choice, comparison, settled.rendered.get(name))
+        result.clusters[name] = _cluster_result(choice, comparison, settled.built.get(name))
+    result.beside = list(beside(olds, files, root, request.repository))
     return result
 
 
-def _fleet_at(start: Path) -> Path | None:
+def fleet_at(start: Path) -> Path | None:
     """Returns the folder of the fleet at or above `start`, if it lies in the same checkout.
 
     One that lies around the checkout is another repository's, and must not be written to.
@@ -128,11 +155,9 @@ def _fleet_at(start: Path) -> Path | None:
     return None
 
 
-def _cluster_result(
-    choice: Choice, comparison: Comparison, rendered: RenderedCluster | None
-) -> ClusterResult:
+def _cluster_result(choice: Choice, comparison: Comparison, built: Compiled | None) -> ClusterResult:
     return ClusterResult(
-        choice, comparison, list(notices(choice, comparison, rendered.sync)) if rendered else []
+        choice, comparison, list(notices(choice, comparison, built.rendered.sync)) if built else []
     )
 
 
@@ -146,8 +171,9 @@ def _repository(root: Path, request: Request, old: OldCluster, url: str | None, 
     prefix = checkout.relative(root) if checkout else ""
     if root.is_relative_to(top):
         prefix = f"{root.relative_to(top).as_posix()}/".removeprefix("./")
-        spec = old.source["spec"] if old.source["kind"] == "GitRepository" and not url else {}
-        found = {"url": spec.get("url"), "branch": dig(spec, "ref", "branch")}
+        source = old.bootstrap.source
+        spec = source["spec"] if source["kind"] == "GitRepository" and not url else {}
+        found = {"url": spec.get("url"), "branch": spec.get("url") and branch_of(source)}
         found["secretRef"] = dig(spec, "secretRef", "name")
     if checkout:
         found["url"] = found.get("url") or checkout.origin_url()
@@ -172,7 +198,7 @@ def _job(
         bare = {"kind": "Cluster", "name": old.name, "labels": {LABEL: old.name}}
         files[f"inventory/clusters/{old.name}.yaml"] = as_input(bare).encode()
     _check_free(root, files)
-    contexts = {built.plan.cluster.name: _context(built) for built in _build(root, files, olds)}
+    contexts = {x.name: _context(x, built) for x, built in zip(olds, _build(root, files, olds), strict=True)}
     labels = {name: cluster.labels for name, cluster in (fleet.clusters | fleet.retired).items()}
     existing = Existing(labels, [group.layer.name for group in fleet.groups])
     taken = {*fleet.stacks, *fleet.releases}
@@ -195,8 +221,18 @@ def _job(
     )
 
 
-def _try_build(root: Path, files: FileTree, names: list[str]) -> tuple[dict[str, Compiled], Problems]:
+def _try_build(
+    root: Path, files: FileTree, olds: list[OldCluster], *, as_written: bool = False
+) -> tuple[dict[str, Compiled], Problems]:
+    """Compiles the clusters. Suspended parents' children are switched on, so that they can be compared."""
+    names = [old.name for old in olds]
     compiler = Compiler.load(OverlaidFiles(root, files), Selection(tuple(names)))
+    gated = {unit.key for old in olds for unit in old.units.values() if unit.suspended_by and not as_written}
+    addons = {name for key in gated for name in (key.name, f"{key.namespace}-{key.name}")}
+    for layer in (*compiler.fleet.shared_layers, *(x.layer for x in compiler.fleet.clusters.values())):
+        for part in (layer.addons[name] for name in addons & layer.addons.keys()):
+            part.settings = derive({k: v for k, v in part.settings.items() if k != "enabled"}, part.settings)
+            part.switches_off = False
     problems, clusters = Problems(compiler.problems), dict[str, Compiled]()
     for name in (name for name in names if name in compiler.fleet.clusters):
         built, found = compiler.compile(name)
@@ -206,7 +242,7 @@ def _try_build(root: Path, files: FileTree, names: list[str]) -> tuple[dict[str,
 
 
 def _build(root: Path, files: FileTree, olds: list[OldCluster]) -> list[Compiled]:
-    built, problems = _try_build(root, files, [old.name for old in olds])
+    built, problems = _try_build(root, files, olds)
     problems.raise_errors()
     for old in olds:
         if old.name not in built or built[old.name].plan.cluster.hub:
@@ -215,12 +251,21 @@ def _build(root: Path, files: FileTree, olds: list[OldCluster]) -> list[Compiled
     return [built[old.name] for old in olds]
 
 
-def _context(built: Compiled) -> ClusterContext:
+def _context(old: OldCluster, built: Compiled) -> ClusterContext:
     plan, rendered = built.plan, built.rendered
-    made = {x.namespace for x in plan.addons.values() if x.namespace and not x.spec.existing_namespace}
+    parts = (x for addon in plan.addons.values() for x in (addon, *addon.charts.values()))
+    made = {x.namespace for x in parts if x.namespace and not x.spec.existing_namespace}
     applied = (identify(resource.data) for addon in rendered.addons.values() for resource in addon.applied)
     held = {identity.name for identity in applied if identity.kind == "Namespace"}
-    return ClusterContext(plan.flux_namespace, plan.decryption_secret, _addons(rendered), made | held)
+    return ClusterContext(
+        flux_namespace=plan.flux_namespace,
+        decryption_secret=plan.decryption_secret,
+        addons=_addons(rendered),
+        namespaces=made | held,
+        account=plan.account or old.bootstrap.default_account,
+        source=rendered.sync[0],
+        settings=flux_settings(old.bootstrap, rendered.sync, plan.lockdown, plan.account),
+    )
 
 
 def _addons(rendered: RenderedCluster) -> dict[Key, str]:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from stackgen.base.errors import Mark
 from stackgen.base.tree import dig, walk
 from stackgen.deep.content.contents import maps
+from stackgen.features.importers.flux.bootstrap import Bootstrap, source_of
 from stackgen.features.importers.flux.build import Build, Item
 from stackgen.model import layout
 from stackgen.model.plan import Identity, Object, identify
-
-SOURCE_GROUP = "source.toolkit.fluxcd.io"
 
 
 class Key(NamedTuple):
@@ -47,9 +48,11 @@ class Unit:
     parent: Unit | None
     mark: Mark | None
     build: Build | None = None
+    items: list[Item] = field(default_factory=list)
     places: dict[str, str] = field(default_factory=dict)  # from its source's paths to the repository's
     obstacle: str = ""  # why it can't be imported
-    markers: list[Mark] = field(default_factory=list)  # of image automation
+    foreign: bool = False  # it reads another repository
+    heading: list[str] = field(default_factory=list)  # the comments above it
     children: list[Unit] = field(default_factory=list)
 
     @property
@@ -62,10 +65,6 @@ class Unit:
         return spec if isinstance(spec, dict) else {}
 
     @property
-    def items(self) -> list[Item]:
-        return self.build.items if self.build else []
-
-    @property
     def reads_in_place(self) -> bool:
         """Tells whether its paths are the repository's, and not those of a generated artifact."""
         return bool(dig(self.spec, "sourceRef", "kind") != "ExternalArtifact")
@@ -73,6 +72,18 @@ class Unit:
     @property
     def ancestors(self) -> list[Unit]:
         return [self.parent, *self.parent.ancestors] if self.parent else []
+
+    @property
+    def suspended_by(self) -> Unit | None:
+        """Returns the suspended Kustomization above it, which does not apply it."""
+        return next((each for each in self.ancestors if each.spec.get("suspend")), None)
+
+    @property
+    def checked(self) -> set[Key]:
+        """Returns the Kustomizations among its `healthChecks`."""
+        checks = [] if self.spec.get("wait") else maps(self.spec.get("healthChecks"))
+        named = (each for each in checks if each.get("kind") == "Kustomization")
+        return {Key(str(x.get("namespace") or self.key.namespace), str(x.get("name"))) for x in named}
 
     @property
     def depends_on(self) -> dict[Key, Object]:
@@ -89,25 +100,38 @@ class Unit:
 class OldCluster:
     name: str
     path: str
-    bootstrap: Object  # the Kustomization that applies `path`; made up if the repository lacks it
-    source: Object  # likewise, its source
-    flux_version: str | None
-    loose: list[Object] = field(default_factory=list)  # what the bootstrap applies, apart from Flux itself
+    bootstrap: Bootstrap
+    root: Unit  # made up, to take over the objects that lie loose in the cluster's folder
+    repository: Mapping[str, bytes]
     units: dict[Key, Unit] = field(default_factory=dict)  # parents first
     skipped: list[Skip] = field(default_factory=list)  # what is no Kustomization
 
     def objects(self) -> Iterator[Object]:
-        yield from self.loose
-        for unit in self.units.values():
-            yield from (item.data for item in unit.items)
+        return (item.data for unit in self.units.values() for item in unit.items)
 
-    def users_of(self, source: Identity) -> int:
-        """Counts the objects that name a source. Notifications don't count, since they work without it."""
-        return sum(
-            any(_names(node, source, data) for _, node in walk(data.get("spec")))
-            for data in self.objects()
-            if not data["apiVersion"].startswith("notification.")
+    def settings(self) -> dict[Identity, tuple[Unit, Object]]:
+        """Returns the ConfigMaps and Secrets found so far, each with the Kustomization that applies it."""
+        return {
+            identify(item.data): (unit, item.data)
+            for unit in self.units.values()
+            for item in unit.items
+            if item.data["kind"] in ("ConfigMap", "Secret") and "kubeConfig" not in unit.spec
+        }
+
+    def find(self, identity: Identity) -> Object | None:
+        found = (self.bootstrap.source, *self.objects())
+        return next((data for data in found if identify(data) == identity), None)
+
+    def owner_of(self, unit: Unit) -> Unit:
+        return unit.parent or self.root
+
+    @cached_property
+    def users(self) -> Counter[Identity]:
+        """The number of objects that name each source. Notifications don't count: they work without it."""
+        named = (
+            _sources(data) for data in self.objects() if not data["apiVersion"].startswith("notification.")
         )
+        return Counter(source for sources in named for source in sources)
 
 
 def dependencies(kustomization: Object) -> dict[Key, Object]:
@@ -117,19 +141,15 @@ def dependencies(kustomization: Object) -> dict[Key, Object]:
     return {Key(str(each.get("namespace") or own), str(each.get("name"))): each for each in entries}
 
 
-def source_of(reference: Any, holder: Object) -> Identity:
-    """Returns the source that a `sourceRef` in `holder` names, by default in the holder's namespace."""
-    namespace = dig(reference, "namespace") or holder["metadata"].get("namespace") or ""
-    return Identity(SOURCE_GROUP, str(dig(reference, "kind")), str(namespace), str(dig(reference, "name")))
-
-
 def chart_reference(release: Object) -> Any:
     return dig(release, "spec", "chartRef") or dig(release, "spec", "chart", "spec", "sourceRef")
 
 
-def _names(node: Any, source: Identity, holder: Object) -> bool:
-    if not isinstance(node, dict):
-        return False
-    if "repository" in node and source.kind == "GitRepository":  # an entry of `include`
-        return bool(dig(node, "repository", "name") == source.name)
-    return node.get("name") == source.name and source_of(node, holder) == source
+def _sources(holder: Object) -> set[Identity]:
+    found = set()
+    for _, node in walk(holder.get("spec")):
+        if dig(node, "repository", "name"):  # an entry of `include`
+            found.add(source_of({**node["repository"], "kind": "GitRepository"}, holder))
+        elif dig(node, "kind") and dig(node, "name"):
+            found.add(source_of(node, holder))
+    return found

@@ -11,6 +11,7 @@ from stackgen.base.tree import ABSENT, UNSET, dig
 from stackgen.compiler.flux.schema import has_field
 from stackgen.compiler.resolve.merge import merge
 from stackgen.features.importers.flux.meaning import default_of, means_the_same
+from stackgen.features.importers.flux.notes import markers
 from stackgen.features.importers.flux.text import Brief
 from stackgen.model.flux_versions import NEWEST, FluxVersion
 from stackgen.model.plan import Object
@@ -62,7 +63,7 @@ def common_defaults(targets: Iterable[tuple[str, Target]]) -> Object:
     for key, specs in found.items():
         spec = {}
         for name in _SHARED[key]:
-            values = [each[name] for each in specs if name in each]
+            values = [each[name] for each in specs if name in each and not markers(each[name])]
             for text, times in Counter(map(repr, values)).most_common(1):
                 if times > max(1, len(specs) / 2):
                     spec[name] = next(value for value in values if repr(value) == text)

@@ -6,24 +6,22 @@ import base64
 import posixpath
 import re
 from collections import Counter
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from stackgen.base.errors import InputError
 from stackgen.base.tree import dig, walk
 from stackgen.compiler.manifests.kinds import group_of, is_cluster_scoped
 from stackgen.compiler.manifests.kustomize import NAMES
 from stackgen.compiler.manifests.secrets import is_encrypted_file
-from stackgen.features.importers.flux.build import Build, Item
-from stackgen.features.importers.flux.text import as_manifest, ordered_like
+from stackgen.features.importers.flux.build import Build, Item, reached
+from stackgen.features.importers.flux.cut import cut
+from stackgen.features.importers.flux.notes import MARKER, documents, markers, with_notes
+from stackgen.features.importers.flux.text import Brief, as_manifest
 from stackgen.model.files import FileTree
-from stackgen.model.plan import Identity, Object
-from stackgen.yamlio.read import read_all
-from stackgen.yamlio.text import decode
+from stackgen.model.plan import Identity, Object, identify
 
 _HEADING = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
-_SEPARATOR = re.compile(r"^---[ \t]*(?:#.*)?\n", re.M)
+DELETION = "{$patch: delete, apiVersion: v1, kind: Any, metadata: {name: any}}"
 _KNOWN_TO_KUSTOMIZE = ("", "apps", "batch", "networking.k8s.io", "rbac.authorization.k8s.io")
 
 
@@ -33,8 +31,8 @@ class Piece:
 
     name: str
     files: FileTree  # by their path in the addon's folder
-    objects: list[Object] = field(default_factory=list)  # if a patch can stand for a difference in them
-    origin: str = ""  # its path in the old repository, if it is a copy of a file outside the addon's folder
+    origin: str = ""  # a file's path in the old repository
+    entry: str = ""  # for an old kustomization: its folder. Its files keep their old paths
 
 
 class Writer:
@@ -44,11 +42,10 @@ class Writer:
         self._build = build
         self._items = items
         self._hashes = {item.data["metadata"]["name"]: item.unhashed for item in items if item.unhashed}
-        self._documents: dict[str, list[tuple[str, Any]]] = {}
 
     def restored(self, item: Item) -> Object:
-        """Returns an object with its keys in their old order, and generated names without their hash."""
-        return ordered_like(self._unhashed(item.data), self._written(item)[1])  # type: ignore[no-any-return]
+        """Returns an object with its old order and comments, and generated names without their hash."""
+        return with_notes(self._unhashed(item.data), self._build.sources(item))  # type: ignore[no-any-return]
 
     def given_namespace(self) -> str | None:
         """Returns the namespace that kustomize gave to more than half of the objects that it gave one."""
@@ -56,7 +53,7 @@ class Writer:
             namespace
             for item in self._items
             if (namespace := item.data["metadata"].get("namespace"))
-            and namespace != dig(self._written(item)[1], "metadata", "namespace")
+            and namespace != dig(self._build.written(item).data, "metadata", "namespace")
             and "$" not in namespace
         )
         return next((name for name, times in given.items() if times > given.total() / 2), None)
@@ -65,15 +62,13 @@ class Writer:
         """Returns the files for the objects: one for each old file, and a folder for each generator."""
         by_file: dict[str, list[Item]] = {}
         for item in (item for item in items if not item.generated):
-            by_file.setdefault(item.file or "objects.yaml", []).append(item)
+            by_file.setdefault(item.file or "gate.yaml", []).append(item)
         pieces: list[Piece] = []
         for file, held in sorted(by_file.items()):
-            content, objects = self._file(file, held, namespace)
+            content = self._file(file, held, namespace)
             is_copy = content == self._build.files.get(file)
             name = _free(self._names(file if is_copy else re.sub(r"\.json$", ".yaml", file)), pieces)
-            shared = is_copy and not self._is_inside(file)
-            patchable = [] if is_encrypted_file(content) else objects
-            pieces.append(Piece(name, {name: content}, patchable, places.get(file, "") if shared else ""))
+            pieces.append(Piece(name, {name: content}, places.get(file, "")))
         for item in (item for item in items if item.generated):
             plain = item.unhashed or item.data["metadata"]["name"]
             name = _free([plain, f"{plain}-{item.data['metadata'].get('namespace')}"], pieces)
@@ -95,44 +90,25 @@ class Writer:
             steps[-1] = f"{steps[-1].replace('.', '-')}.yaml"
         return ["/".join(steps)] if self._is_inside(file) else [steps[-1], "-".join(steps[-2:])]
 
-    def _file(self, file: str, items: list[Item], namespace: str | None) -> tuple[bytes, list[Object]]:
-        documents = self._read(file)
+    def _file(self, file: str, items: list[Item], namespace: str | None) -> bytes:
+        held = documents(self._build.files.get(file, b""))
         found = []
         for item in items:
-            text, written = self._written(item)
-            data = self.restored(item)
+            written, data = self._build.written(item), self.restored(item)
             given = data["metadata"].get("namespace")
-            if given != dig(written, "metadata", "namespace") and (
+            if given != dig(written.data, "metadata", "namespace") and (
                 given == namespace or is_cluster_scoped(data)
             ):
                 data = {**data, "metadata": {k: v for k, v in data["metadata"].items() if k != "namespace"}}
-            position = next((i for i, each in enumerate(documents) if each[1] is written), len(documents))
-            found.append((position, data, text if _is_equal(data, written) else None))
-        found.sort(key=lambda each: each[0])
-        objects = [data for _, data, _ in found]
-        if [each[0] for each in found] == list(range(len(documents))) and all(each[2] for each in found):
-            return self._build.files[file], objects
-        return "---\n".join(text or as_manifest(data) for _, data, text in found).encode(), objects
-
-    def _read(self, file: str) -> list[tuple[str, Any]]:
-        """Returns the text and the data of each document in a file."""
-        if file not in self._documents:
-            self._documents[file] = found = []
-            with suppress(InputError):
-                for text in _SEPARATOR.split(decode(self._build.files.get(file, b""), file)):
-                    found += [(text.removesuffix("\n") + "\n", data) for data in read_all(text, file)]
-        return self._documents[file]
-
-    def _written(self, item: Item) -> tuple[str, Any]:
-        """Returns the text and the data of the document that an object most likely came from."""
-        documents = [] if item.generated else self._read(item.file or "")
-        alike = [each for each in documents if dig(each[1], "kind") == item.data["kind"]]
-
-        def likeness(document: tuple[str, Any]) -> list[bool]:
-            keys = ("name", "namespace")
-            return [dig(document[1], "metadata", key) == item.data["metadata"].get(key) for key in keys]
-
-        return max(alike, key=likeness, default=("", None))
+            position = next((i for i, each in enumerate(held) if each is written), len(held))
+            is_same = _is_equal(data, written.data) and set(markers(data)) <= set(
+                MARKER.findall(written.text)
+            )
+            found.append((position, is_same, written.text if is_same else as_manifest(data)))
+        found.sort()
+        if [each[:2] for each in found] == [(position, True) for position in range(len(held))]:
+            return self._build.files[file]
+        return "---\n".join(text for _, _, text in found).encode()
 
     def _unhashed(self, node: Any) -> Any:
         if isinstance(node, dict):
@@ -154,25 +130,34 @@ class Writer:
         return [{"kind": kind, "path": path} for kind, path in sorted(fields)]
 
 
-def whole(build: Build, without: list[Identity]) -> Piece:
-    """Returns the old kustomization with every file that it reads, less the objects in `without`.
+def kept(build: Build, items: list[Item]) -> Piece:
+    """Returns the old kustomization with the files that it reads, cut down to these of its objects."""
+    changed = cut(build, _others(build, items))
+    return Piece("", reached({**build.files, **changed}, build.folder), entry=build.folder)
+
+
+def whole(build: Build, items: list[Item]) -> Piece:
+    """Returns the old kustomization as it is, under one that deletes all but these of its objects.
 
     It is for when nothing simpler gives the same objects.
     """
-    top = posixpath.dirname(
-        posixpath.commonpath([f"/old/{build.folder}", *(f"/old/{p}" for p in build.files)])
-    )
+    patches = [{"target": target_of(identify(x.data)), "patch": DELETION} for x in _others(build, items)]
+    if not patches:
+        return Piece("", build.files, entry=build.folder)
+    entry = as_manifest({**_HEADING, "resources": [f"../old/{build.folder}"], "patches": patches}).encode()
+    files = {f"old/{path}": content for path, content in build.files.items()}
+    return Piece("", {f"new/{NAMES[0]}": entry, **files}, entry="new")
 
-    def placed(path: str) -> str:
-        return posixpath.relpath(f"/old/{path}", top)
 
-    deletion = as_manifest(
-        {"$patch": "delete", "apiVersion": "v1", "kind": "Any", "metadata": {"name": "any"}}
-    )
-    targets = [{key: re.escape(text) for key, text in each._asdict().items()} for each in without]
-    patches = {"patches": [{"target": target, "patch": deletion} for target in targets]} if without else {}
-    entry = as_manifest({**_HEADING, "resources": [placed(build.folder)], **patches}).encode()
-    return Piece("", {NAMES[0]: entry, **{placed(path): content for path, content in build.files.items()}})
+def target_of(identity: Identity) -> Object:
+    """Returns the patch target that selects just this object."""
+    escaped = {key: re.sub(r"[^\w-]", r"\\\g<0>", text) for key, text in identity._asdict().items()}
+    return Brief({key: text for key, text in escaped.items() if text})
+
+
+def _others(build: Build, items: list[Item]) -> list[Item]:
+    wanted = set(map(id, items))
+    return [item for item in build.items if id(item) not in wanted]
 
 
 def _is_equal(one: Any, other: Any) -> bool:

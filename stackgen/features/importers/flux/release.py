@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from stackgen.base.errors import InputError, Mark
 from stackgen.base.tree import dig
-from stackgen.base.versions import is_exact
+from stackgen.base.versions import is_exact, parse_range
 from stackgen.compiler.flux.helm_release import INSTALL, UPGRADE
+from stackgen.compiler.flux.schema import conform
 from stackgen.compiler.flux.sources import CHART_LAYER
-from stackgen.features.importers.flux.old import OldCluster, chart_reference, source_of
+from stackgen.features.importers.flux.bootstrap import source_of
+from stackgen.features.importers.flux.build import Item
+from stackgen.features.importers.flux.notes import MARKER, Note, key_in, markers, note_of, noted
+from stackgen.features.importers.flux.old import OldCluster, chart_reference
 from stackgen.features.importers.flux.overrides import Target
+from stackgen.features.importers.flux.pieces import Writer
 from stackgen.features.importers.flux.text import Brief
+from stackgen.model.flux_versions import NEWEST, FluxVersion
 from stackgen.model.plan import Identity, Object, identify
+from stackgen.yamlio.emit import emit
 
 _OWN_KEYS = ("values", "valuesFrom")
 
@@ -23,37 +32,76 @@ class ConvertedRelease:
     absorbed: list[Identity] = field(default_factory=list)  # no longer among the manifests
 
 
+def is_convertible(release: Object) -> bool:
+    """Tells whether stackgen could write a HelmRelease. It can't where a variable stands in a typed field."""
+    reference, version = chart_reference(release), dig(release, "spec", "chart", "spec", "version")
+    try:
+        conform(release, FluxVersion(NEWEST), Mark(""))
+        parse_range(str(version or "*"))
+        emit(release)
+    except (InputError, KeyError):
+        return False
+    return bool(reference) and "$" not in f"{identify(release)} {reference}"
+
+
 def convert_release(
-    addon: str, release: Object, neighbours: list[Object], cluster: OldCluster
+    addon: str,
+    item: Item,
+    neighbours: Mapping[Identity, Item],
+    writer: Writer,
+    cluster: OldCluster,
+    account: str | None,
 ) -> ConvertedRelease:
-    """Converts a HelmRelease to an addon's `chart`, `values` and overrides.
+    """Converts a HelmRelease to the `chart`, `values` and overrides of an addon or an entry of `charts`.
 
     The source goes into `chart` if the release has it to itself, and otherwise stays as it is.
     """
-    namespace, spec = identify(release).namespace, release.get("spec") or {}
+    release = writer.restored(item)
+    namespace, spec = identify(release).namespace, dict(release["spec"])
+    if default := cluster.bootstrap.default_account:
+        spec.setdefault("serviceAccountName", default)
     reference = chart_reference(release) or {}
     wanted = source_of(reference, release)
-    source = next((data for data in neighbours if identify(data) == wanted), None)
+    source = writer.restored(neighbours[wanted]) if wanted in neighbours else None
     template = dig(spec, "chart", "spec") or {}
-    chart = _from_url(source, template) if source and wanted.namespace == namespace else None
+    chart = (
+        _from_url(source, template)
+        if source and wanted.namespace == namespace and _is_plain(source)
+        else None
+    )
     converted = ConvertedRelease({}, absorbed=[identify(release)])
-    if source and chart and cluster.users_of(wanted) == 1:
+    if source and chart and cluster.users[wanted] == 1:
         # What can't be read may use the source too.
-        unseen = any(unit.build is None for unit in cluster.units.values())
+        unseen = any(unit.build is None or unit.build.remote for unit in cluster.units.values())
         keeps_name = wanted.kind == "HelmRepository" or unseen
         converted.targets["source"] = _source(addon, source, keeps_name)
         converted.absorbed.append(wanted)
     else:
         chart = _from_reference(wanted, namespace, template)
-    converted.settings = {"chart": chart, **{key: spec[key] for key in _OWN_KEYS if spec.get(key)}}
+    pin = dig(source, "spec", "ref") if "url" in chart and wanted.kind != "HelmRepository" else template
+    chart = {key if key == "sourceRef" else _with_note(key, pin): value for key, value in chart.items()}
+    converted.settings = {"chart": chart, **{key: x for key, x in spec.items() if key in _OWN_KEYS and x}}
     if "url" in chart and ("branch" in chart or not is_exact(chart.get("version", "1.0.0"))):
         converted.settings["floating"] = True
     old = {**release, "spec": {key: value for key, value in spec.items() if key not in _OWN_KEYS}}
     built = {"releaseName": addon, "interval": "10m", "timeout": "5m", "install": INSTALL, "upgrade": UPGRADE}
+    built |= {"serviceAccountName": account} if account else {}
     converted.targets["helmRelease"] = Target(
         old, {"name": addon, "namespace": namespace}, _chart_fields(chart, reference, spec) | built
     )
     return converted
+
+
+def _is_plain(source: Object) -> bool:
+    """Tells whether `chart` can say all of a source: it has no variable, and no marker but on a tag."""
+    tag = note_of(key_in(dig(source, "spec", "ref"), "tag")) or Note()
+    return "${" not in repr(source) and markers(source) == MARKER.findall(tag.after)
+
+
+def _with_note(key: str, pin: Object | None) -> str:
+    """Returns a key of `chart` with the comments of the old field that it stands for."""
+    names = ("version", "tag", "semver") if key == "version" else (key,)
+    return noted(key, next(filter(None, (note_of(key_in(pin, name)) for name in names)), None))
 
 
 def _from_url(source: Object, template: Object) -> Object | None:

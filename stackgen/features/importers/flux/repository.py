@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from stackgen.features.importers.flux.artifact import Artifact
 from stackgen.features.importers.flux.build import Kustomize
 from stackgen.features.importers.flux.choice import check_globs
 from stackgen.features.importers.flux.follow import follow
+from stackgen.features.importers.flux.handover_files import BeforeHandover
 from stackgen.features.importers.flux.old import OldCluster
 from stackgen.model.files import FileTree
 from stackgen.model.inputs.fields import check_name
@@ -63,16 +65,15 @@ def _files(top: Path) -> Mapping[str, bytes]:
     Flux never sees those, such as a Secret that someone decrypted beside its SOPS file.
     """
     files, checkout = FolderFiles.scan(top), find_checkout(top)
-    if not checkout or checkout.top != top:
-        return files
-    ignored = queries.ignored_files(checkout)
-    return Artifact(files, {path: path for path in files if path not in ignored})
+    ignored = queries.ignored_files(checkout) if checkout and checkout.top == top else set()
+    return Artifact(files, {x: x for x in files if x not in ignored and ".git" not in x.split("/")})
 
 
 def read_clusters(request: Request, run: Kustomize) -> list[OldCluster]:
     top = request.repository.resolve()
-    files = _files(top)
+    files = BeforeHandover(_files(top))
     olds: dict[str, OldCluster] = {}
+    bare = Counter(Path(given).name for given in request.cluster_paths if "=" not in given)
     for given in request.cluster_paths:
         name, _, path = given.rpartition("=")
         folder = (top / path).resolve()
@@ -80,6 +81,8 @@ def read_clusters(request: Request, run: Kustomize) -> list[OldCluster]:
             known = {posixpath.dirname(file) for file in files if not file.startswith(".")}
             hint = suggest(path, known, "give the folder that Flux's bootstrap applies, from the top of REPO")
             raise InputError(f"{request.repository} has no folder {path}", hint=hint)
+        if not name and max(bare.values()) > 1:
+            name = f"{folder.parent.name}-{folder.name}"
         check_name(name := name or folder.name)
         if name in olds:
             raise InputError(f"two clusters would be named '{name}'", hint="write --cluster-path NAME=PATH")

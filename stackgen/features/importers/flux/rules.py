@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from stackgen.base.tree import ABSENT, dig
 from stackgen.compiler.flux.kinds import API_VERSIONS
 from stackgen.compiler.flux.kustomization import BY_GENERATION
+from stackgen.features.importers.flux.bootstrap import source_of
 from stackgen.features.importers.flux.draft import BUILD_FIELDS
 from stackgen.features.importers.flux.meaning import means_the_same
 from stackgen.features.importers.flux.old import Key, chart_reference, dependencies
 from stackgen.model import layout
-from stackgen.model.plan import Object
+from stackgen.model.plan import Identity, Object
 from stackgen.output.diff.fields import differences
 
 RULES = {
@@ -23,12 +24,16 @@ RULES = {
     "digest": f"the Kustomization annotates its objects with {layout.DIGEST}",
     "flattened": "a nested Kustomization moves to the root, and a parent that held nothing else goes",
     "folder": "the Kustomization reads the output, which has its patches and target namespace in it",
-    "hand-over": "the old Kustomization's `prune: disabled` is not carried over",
+    "gate": "a parent that others wait for keeps its health checks, or checks its children",
+    "hand-over": "the old object's `prune: disabled` is not carried over",
     "labels": "the Kustomization has stackgen's labels and version annotation",
+    "loose": "a new Kustomization applies the objects of the cluster's folder, as the bootstrap did",
     "namespace": "the root creates a Namespace where it is missing, and never changes or prunes it",
     "order": "it waits for the root, and by generation for its dependencies, indirect ones included",
     "refetch": "a HelmRepository is annotated with the chart's version",
+    "remote-base": "a remote base is not fetched; it has the same URL, and kustomize changes it alike",
     "same-meaning": "a field spells out Flux's default, leaves it out, or gives a duration in other units",
+    "shared": "an object that several Kustomizations applied is left to the first",
     "source-name": "a source that only one release uses is named after its pin",
     "values-digest": "valuesFrom ends in an optional entry that changes with the addon's own values",
 }
@@ -65,6 +70,9 @@ class Pair:
         self.added("labels", "metadata", "annotations", layout.VERSION)
         for label in _LABELS:
             self.added("labels", "metadata", "labels", label)
+
+    def handed_over(self) -> None:
+        """Takes out the `prune: disabled` that lets an object leave its old owner."""
         for section in ("labels", "annotations"):
             path = ("metadata", section, layout.PRUNE)
             if dig(self.old, *path) == "disabled" and dig(self.new, *path) is None:
@@ -86,11 +94,11 @@ class Pair:
             for data in (self.old, self.new):
                 data["spec"].pop("dependsOn", None)
 
-    def release(self, renamed: tuple[str, str] | None) -> None:
+    def release(self, renamed: Mapping[Identity, Identity]) -> None:
         """Takes out a HelmRelease's `renamed` source, and the entry that stackgen adds to `valuesFrom`."""
-        before, after = chart_reference(self.old), chart_reference(self.new)
-        if renamed and (dig(before, "name"), dig(after, "name")) == renamed:
-            after["name"] = before["name"]
+        before, after = (source_of(chart_reference(data), data) for data in (self.old, self.new))
+        if renamed.get(before) == after:
+            chart_reference(self.new)["name"] = before.name
         entries = dig(self.new, "spec", "valuesFrom") or []
         last = entries[-1] if len(entries) > len(dig(self.old, "spec", "valuesFrom") or ()) else {}
         is_marker = re.fullmatch("stackgen-[0-9a-f]{16}", str(last.get("name")))
@@ -98,9 +106,14 @@ class Pair:
             entries.pop()
             self.used.append("values-digest")
 
-    def written_by_stackgen(self) -> None:
-        """Takes out the differences that any Flux object that stackgen writes may have."""
+    def written_by_stackgen(self, account: str | None) -> None:
+        """Takes out the differences that any Flux object that stackgen writes may have.
+
+        `account` is the one that the controllers give to an object that names none.
+        """
         kind = self.new["kind"]
+        if account and self.new["spec"].get("serviceAccountName") == account:
+            self.added("same-meaning", "spec", "serviceAccountName")
         if kind == "HelmRepository":
             self.added("refetch", "metadata", "annotations", _REQUESTED)
         if self.old["apiVersion"] != self.new["apiVersion"] == API_VERSIONS[kind]:

@@ -121,7 +121,7 @@ def test_the_annotation_for_the_hand_over_is_asked_for_and_then_allowed(old):
     old.repo.edit("clusters/staging/sandbox.yaml", "namespace: flux-system}", annotated)
     result = old.run("--check", "--only=sandbox")
     assert "hand-over:" in result.stdout
-    assert result.stderr == "No unexplained difference.\n"
+    assert result.stderr.endswith("No unexplained difference.\n")
 
 
 def test_a_secret_is_not_shown_and_nothing_is_written(old):

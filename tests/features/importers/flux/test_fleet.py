@@ -82,8 +82,8 @@ def test_each_cluster_keeps_its_differences(harbour):
 
 
 def test_a_sops_file_arrives_byte_for_byte(harbour):
-    arrived = harbour.fleet.tree()["prod-eu/addons/shop/manifests/shop/database.sops.yaml"]
-    assert arrived == (HARBOUR / "shop/base/database.sops.yaml").read_bytes()
+    arrived = harbour.fleet.tree("rendered/prod-eu/addons/shop").values()
+    assert (HARBOUR / "shop/base/database.sops.yaml").read_bytes() in arrived
     decryption = harbour.fleet.kustomizations("prod-eu")["shop"]["spec"]["decryption"]
     assert decryption == {"provider": "sops", "secretRef": {"name": "age-key"}}
 

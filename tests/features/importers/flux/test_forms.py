@@ -215,14 +215,6 @@ def test_a_namespace_that_the_fleet_owns_already_stays_its_own(old, project):
     assert project.documents("root/addons.yaml", "prod")[0]["metadata"]["labels"] == {"team": "shop"}
 
 
-def test_an_addon_that_would_take_an_old_namespace_is_a_difference(old, project):
-    project.cluster("labels: {cluster: prod}", "prod")
-    old.add("web", settings("page", "app"))
-    old.write({"clusters/prod/namespace.yaml": samples.namespace("app")})
-    assert "the root takes it from the bootstrap Kustomization" in old.run().stdout
-    old.run("--check", code=1)
-
-
 def test_overrides_are_written_against_stackgens_own_defaults(old):
     """Fails if the renderer's defaults and the import's idea of them drift apart."""
     policy = {

@@ -4,15 +4,7 @@ import socket
 
 import pytest
 
-from tests.features.importers.flux.repos import kustomization, reasons, settings, source
-
-MARKED = """\
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: image, namespace: default}
-data:
-  tag: 1.2.3 # {"$imagepolicy": "flux-system:web:tag"}
-"""
+from tests.features.importers.flux.repos import kustomization, reasons, settings
 
 
 @pytest.fixture
@@ -22,11 +14,6 @@ def old(old):
 
 
 def test_each_skip_has_its_reason(old):
-    old.write(
-        {"clusters/prod/source.yaml": source("GitRepository", "team", "flux-system", url="https://x.test/a")}
-    )
-    old.add("team", {}, sourceRef={"kind": "GitRepository", "name": "team"})
-    old.add("marked", {"image.yaml": MARKED})
     old.add("broken", {"kustomization.yaml": {"resources": ["absent.yaml"]}})
     old.add(
         "late",
@@ -36,18 +23,9 @@ def test_each_skip_has_its_reason(old):
     report = old.adopt()
     skipped = reasons(report)
     assert [each["name"] for each in report["kustomizations"]] == ["fine", "late"]
-    assert "bootstrap Kustomization owns it" in skipped["GitRepository flux-system/team"]
-    assert "another repository" in skipped["Kustomization flux-system/team"]
-    assert "image automation" in skipped["Kustomization flux-system/marked"]
     assert "broken/absent.yaml" in skipped["Kustomization flux-system/broken"]
     assert "${WHERE}" in skipped["Kustomization flux-system/inner"]
     assert "late/inner.yaml" in old.fleet.tree("stacks/imported/manifests")
-
-
-def test_a_marked_kustomization_is_imported_when_it_is_named(old):
-    old.add("marked", {"image.yaml": MARKED})
-    [marker] = old.adopt("--only=marked")["skipped"]
-    assert (marker["file"], marker["line"]) == ("marked/image.yaml", 5)
 
 
 def test_another_source_can_be_declared_to_be_this_repository(old):
@@ -75,7 +53,9 @@ def test_a_remote_base_is_never_fetched(old, field):
         url = f"http://127.0.0.1:{server.getsockname()[1]}"
         old.write({"nested/kustomization.yaml": {"resources": [f"{url}/base.yaml"]}})
         old.add("remote", {"kustomization.yaml": field(url)})
-        assert "Kustomization flux-system/remote" in reasons(old.report())
+        report = old.report()
+        is_resource = "resources" in field(url)
+        assert ("Kustomization flux-system/remote" in reasons(report)) != is_resource
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
@@ -88,15 +68,16 @@ def test_a_bootstrap_folder_may_have_a_remote_base(old):
         "kustomization.yaml": {"resources": ["https://git.example.test/flux//install", "gotk-sync.yaml"]},
     }
     old.write({f"clusters/prod/flux-system/{path}": data for path, data in tree.items()})
-    assert list(reasons(old.adopt())) == ["clusters/prod/flux-system"]
+    assert list(reasons(old.adopt())) == [
+        "clusters/prod/flux-system",
+        "https://git.example.test/flux//install",
+    ]
 
 
 def test_what_no_addon_can_hold_is_skipped_and_the_rest_is_written(old):
-    old.add("twin", settings("fine"))
-    report = old.report()
-    assert "belongs to both" in reasons(report)["Kustomization flux-system/twin"]
-    old.fleet.run("validate")
-    old.run("--check", code=1)
+    old.add("odd", settings("odd"), timeout="soon")
+    assert "soon" in reasons(old.adopt())["Kustomization flux-system/odd"]
+    assert old.fleet.kustomizations("prod").keys() == {"fine"}
 
 
 @pytest.mark.parametrize(
