@@ -7,20 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stackgen.cli.options import Duration, examples, reads_clusters, selects_clusters
+from stackgen.cli.options import Duration, examples, parse_address, reads_clusters, selects_clusters
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from stackgen.model.report import Report
     from stackgen.model.selection import Selection
-
-
-def _address(_ctx: click.Context, _parameter: click.Parameter, text: str) -> tuple[str, int]:
-    host, _, port = text.rpartition(":")
-    if not port.isdecimal() or int(port) > 65535:
-        raise click.BadParameter("write HOST:PORT, like 0.0.0.0:8080")
-    return host.strip("[]") or "127.0.0.1", int(port)
 
 
 @click.command(
@@ -35,7 +28,7 @@ def _address(_ctx: click.Context, _parameter: click.Parameter, text: str) -> tup
     default="127.0.0.1:8080",
     show_default=True,
     metavar="HOST:PORT",
-    callback=_address,
+    callback=parse_address,
     help="Where to serve.",
 )
 @click.option("--interval", type=Duration(), default="30s", show_default=True, help="Between checks.")

@@ -105,6 +105,13 @@ def reads_reports(command: Callable[..., Any]) -> Callable[..., Any]:
     return click.option("--reports", multiple=True, metavar="SOURCE", help=sources)(age(command))
 
 
+def parse_address(_ctx: click.Context, _parameter: click.Parameter, text: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535:
+        raise click.BadParameter("write HOST:PORT, like 0.0.0.0:8080")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
 def fleet_root() -> Path:
     from stackgen.adapters.disk.files import find_fleet
 

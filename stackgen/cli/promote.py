@@ -19,6 +19,7 @@ from stackgen.cli.shipping import rollouts, ships, show_result
 def command(stack: str, version: str, channel: str, force: bool, form: str, **flags: Any) -> None:
     """Make a release a channel's target.
 
-    No cluster moves until `stackgen rollout step` runs.
+    No cluster moves until `stackgen rollout step` runs. Under `scope: fleet` the subscribers' output changes
+    at once, and travels like any other.
     """
-    show_result(rollouts(flags).promote(stack, version, channel, force=force), form)
+    show_result(rollouts(flags).promote(stack, version, channel, force=force), form, "Nothing changed.")

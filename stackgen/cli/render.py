@@ -138,7 +138,12 @@ def _done_lines(outcome: Outcome[Edit], committing: bool) -> list[str]:
         )
     if outcome.published.pushed:
         lines.append(f"origin/{outcome.changes.fleet.repository.branch} is up to date.")
-    if outcome.published.branches:
+    if outcome.changes.fleet.rollout.is_staged and outcome.published.pushed:
+        lines += [f"Made {join_names(outcome.published.branches)}."] if outcome.published.branches else []
+        lines.append("Changes reach the clusters in waves: see `stackgen rollout status`.")
+    elif outcome.changes.fleet.rollout.is_staged:
+        lines += ["A change starts on its way with `stackgen render --push`."] if committing else []
+    elif outcome.published.branches:
         lines.append(f"Updated {join_names(outcome.published.branches)}.")
     elif committing and outcome.changes.fleet.repository.branch_per_cluster:
         rest = "are up to date" if outcome.published.pushed else "move only with `stackgen render --push`"

@@ -14,7 +14,8 @@ from stackgen.cli.options import fleet_root, formats, looks_inside
 if TYPE_CHECKING:
     from datetime import datetime
 
-    from stackgen.features.rollout.commands import Result, Rollouts
+    from stackgen.features.rollout.commands import Rollouts
+    from stackgen.features.rollout.result import Result
 
 _MOST_EVENTS = 40
 
@@ -31,7 +32,7 @@ def ships(command: Callable[..., Any]) -> Callable[..., Any]:
         looks_inside,
         click.option("--skip-waves", is_flag=True, help="As for `render`."),
         click.option("--allow-removal", multiple=True, metavar="CLUSTER/ADDON", help="As for `render`."),
-        click.option("--push", is_flag=True, help="Commit, and push to repository.branch on origin."),
+        click.option("--push", is_flag=True, help="Commit, and push to origin."),
         click.option("--commit", is_flag=True, help="Commit the state and the output together."),
     ):
         command = option(command)
@@ -56,15 +57,14 @@ def rollouts(flags: dict[str, Any]) -> Rollouts:
 
 def event_lines(result: Result) -> Iterator[str]:
     from stackgen.base.errors import join_names
-    from stackgen.output.guard.wording import describe
 
-    for name, (kind, cluster, detail) in result.edit.events[:_MOST_EVENTS]:
+    for name, (kind, cluster, detail) in result.events[:_MOST_EVENTS]:
         yield f"{name}: {cluster + ' ' if cluster else ''}{kind}: {detail}"
-    if len(result.edit.events) > _MOST_EVENTS:
-        yield f"and {len(result.edit.events) - _MOST_EVENTS} more"
-    yield from describe(result.changes.losses())
-    if any(event.kind == "rolled-back" for _, event in result.edit.events):
-        yield "Git can't undo everything: the release's changes to CRDs and to data may stay."
+    if len(result.events) > _MOST_EVENTS:
+        yield f"and {len(result.events) - _MOST_EVENTS} more"
+    if any(event.kind == "rolled-back" for _, event in result.events):
+        yield "Git can't undo everything: changes to CRDs and to data may stay."
+    yield from result.notes
     if result.published.commit:
         yield f"Committed {result.published.commit[:12]}{', and pushed' if result.published.pushed else ''}."
     if result.published.branches:
@@ -73,6 +73,7 @@ def event_lines(result: Result) -> Iterator[str]:
 
 def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
     from stackgen.base.errors import join_names
+    from stackgen.features.rollout.fleet.wording import fleet_lines
     from stackgen.features.rollout.status import headline, wave_row
 
     for status in statuses:
@@ -84,7 +85,8 @@ def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
         for cluster in (
             cluster for wave in status["waves"] for cluster in wave["clusters"] if cluster["message"]
         ):
-            notes.setdefault(f"{cluster['stage']}: {cluster['message']}", []).append(cluster["name"])
+            stage = cluster["stage"] if status["stack"] or cluster["stage"] == "failed" else "has less"
+            notes.setdefault(f"{stage}: {cluster['message']}", []).append(cluster["name"])
         yield from (f"  {join_names(names)} {note}" for note, names in list(notes.items())[:_MOST_EVENTS])
         if unchecked := [
             x["name"] for wave in status["waves"] for x in wave["clusters"] if x["workloadsUnchecked"]
@@ -93,27 +95,35 @@ def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
         for mask in status["masked"][:_MOST_EVENTS]:
             where = f"{mask['file']}:{mask['line']}"
             yield f"  {where} masks the release's change to {mask['path']} on {join_names(mask['clusters'])}"
+        yield from () if status["stack"] else (f"  {line}" for line in fleet_lines(status))
 
 
-def show_result(result: Result, form: str) -> None:
+def show_result(result: Result, form: str, otherwise: str = "There are no channels.") -> None:
     from stackgen.cli.console import Console, printable, show_json, show_problems
+    from stackgen.cli.views.plan import field_lines, group_json, headline
 
-    raised = {replace(x, warning=True) for error in result.edit.errors.values() for x in error.problems}
-    show_problems([problem for problem in result.changes.warnings if problem not in raised])
+    raised = {replace(x, warning=True) for error in result.errors.values() for x in error.problems}
+    show_problems([problem for problem in result.warnings if problem not in raised])
     for line in event_lines(result):
         Console().note(line)
     if form == "json":
         events = [
             {"rollout": name, "event": e.kind, "cluster": e.cluster or None, "detail": e.detail}
-            for name, e in result.edit.events
+            for name, e in result.events
         ]
         show_json(
             "RolloutStatus",
-            rollouts=result.edit.statuses,
+            rollouts=result.statuses,
             events=events,
             commit=result.published.commit,
             pushed=result.published.pushed,
             branches=result.published.branches,
+            **({} if result.carries is None else {"changes": [*map(group_json, result.carries)]}),
         )
-    else:
-        click.echo(printable("\n".join(status_lines(result.edit.statuses)) or "There are no channels."))
+        return
+    lines = ["Changes"] if result.carries else []
+    for group in result.carries or ():
+        lines += [f"  {headline(group)}", *(f"    {line}" for line in field_lines(group))]
+    lines += [*([""] if lines else []), *status_lines(result.statuses)]
+    if lines or not result.events:
+        click.echo(printable("\n".join(lines) or otherwise))

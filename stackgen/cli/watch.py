@@ -15,7 +15,15 @@ from rich.text import Text
 
 from stackgen.cli.console import printable
 from stackgen.cli.tables import show_table, table
-from stackgen.features.verify.verdicts import SYMBOLS, explanations, summary, tally, unchecked, worst_first
+from stackgen.features.verify.verdicts import (
+    SYMBOLS,
+    explanations,
+    queued,
+    summary,
+    tally,
+    unchecked,
+    worst_first,
+)
 from stackgen.features.verify.verifier import Watcher
 from stackgen.model.report import ClusterReport, Report
 
@@ -77,6 +85,6 @@ def show_report(report: Report) -> None:
         click.echo("\n".join(["", click.style(_fitted(title), bold=True), *map(_fitted, lines)]))
     if len(blocks) > _MOST_CAUSES:
         click.echo(f"\nand {len(blocks) - _MOST_CAUSES} more; -o json has them all")
-    if notes := unchecked(report.clusters)[:_MOST_CAUSES]:
+    if notes := [*unchecked(report.clusters), *queued(report.clusters)][:_MOST_CAUSES]:
         click.echo("\n".join(["", *(_fitted(printable(note)) for note in notes)]))
     click.echo(f"\n{summary(report.clusters)}")

@@ -5,16 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from stackgen.adapters.disk.files import find_fleet
-from stackgen.base.errors import InputError, Problems
+from stackgen.base.errors import InputError, Problems, StackgenError
+from stackgen.features.rollout.fleet.setup import Setup
+from stackgen.features.rollout.fleet.wording import notes, queue_rows
 from stackgen.features.rollout.queries import statuses
 from stackgen.features.rollout.status import headline, wave_row
 from stackgen.features.verify.health.reported import reconsider, unless_old
 from stackgen.features.verify.reports import read_reports
 from stackgen.features.verify.verifier import Verifier, VerifyOptions
-from stackgen.model.report import Report, now
+from stackgen.model.report import Report, RolloutReport, State, WaveRow, now, worst
 from stackgen.model.selection import Selection
+
+_BY_PHASE: dict[str, State] = {"running": "progressing", "paused": "paused", "finished": "ready"}
+_BY_STAGE: dict[str, State] = {
+    "done": "ready",
+    "skipped": "ready",
+    "failed": "failed",
+    "unreachable": "unreachable",
+}
 
 
 def fleet_report(
@@ -56,12 +67,26 @@ def fleet_report(
 
 
 def with_rollouts(report: Report, root: Path) -> Report:
-    """A problem with the rollouts must not take the clusters' health off the page."""
+    """Adds the rollouts to a report. A problem with them leaves the clusters' health on the page."""
     try:
-        lines = []
-        for status in statuses(root, now()) if (root / "rollouts").is_dir() else ():
-            waves = "; ".join("{}: {}, {}".format(*wave_row(wave)) for wave in status["waves"])
-            lines.append(f"{headline(status)} ({waves})")
-    except InputError as error:
-        lines = [f"The rollouts can't be read: {error}"]
-    return report.model_copy(update={"rollouts": lines})
+        found = statuses(root, now()) if (root / "rollouts").is_dir() or Setup.find(root) else []
+    except StackgenError as error:
+        return report.model_copy(update={"rollouts": [f"The rollouts can't be read: {error}"]})
+    waves = ("; ".join("{}: {}, {}".format(*wave_row(wave)) for wave in x["waves"]) for x in found)
+    lines = [f"{headline(status)} ({text})" for status, text in zip(found, waves, strict=True)]
+    return report.model_copy(update={"rollouts": lines, "progress": [*map(_progress, found)]})
+
+
+def _progress(status: dict[str, Any]) -> RolloutReport:
+    waves = []
+    for wave in status["waves"]:
+        states = [_BY_STAGE.get(cluster["stage"], "progressing") for cluster in wave["clusters"]]
+        row = dict(zip(("name", "clusters", "content", "doing"), wave_row(wave), strict=False))
+        waves.append(WaveRow(**row, state=worst([*states, "failed" if wave.get("reason") else "ready"])))
+    return RolloutReport(
+        headline=headline(status),
+        state=_BY_PHASE.get(status["phase"], "failed"),
+        waves=waves,
+        notes=[] if status["stack"] else [*notes(status)],
+        queue=[] if status["stack"] else [*queue_rows(status)],
+    )

@@ -6,6 +6,8 @@ import re
 
 ROOT = "stackgen"
 BRANCHES = "stackgen"  # with a branch per cluster, their names start with this and a slash
+PARTIAL_FILE = ".partial"  # in the output, while a narrowed render is ahead of an earlier wave's
+STATE_BRANCH = "stackgen-rollout"  # under `rollout.scope: fleet`
 SYNC_FILE = "sync.yaml"
 ROOT_FOLDER = "root"
 ADDONS_FILE = "root/addons.yaml"
@@ -47,6 +49,10 @@ def branch_of(cluster: str) -> str:
     Of what a cluster's name may hold, git refuses only `..` and a final `.lock`, so those are escaped.
     """
     return BRANCHES + "/" + re.sub(r"\.(?=\.|lock$)", "%2E", cluster)
+
+
+def cluster_of_branch(branch: str) -> str:
+    return branch.removeprefix(f"{BRANCHES}/").replace("%2E", ".")
 
 
 def cluster_in(folder: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
 from typing import Literal, NamedTuple
@@ -145,6 +146,11 @@ class Loss:
     consent: ConsentStatus = field(default=ConsentStatus(), kw_only=True)
     family: str = field(default="", kw_only=True)  # the addon that it is an instance of
     serves: str = field(default="", kw_only=True)  # the release that a management addon was there for
+
+    def is_undone(self, delivered: Mapping[str, str], new: Mapping[str, str]) -> bool:
+        """Tells whether the cluster already has what it is to have of the addons concerned, by digest."""
+        addons = {self.addon, *({self.cause.old} if self.cause.change is Change.NAMESPACE_GONE else ())}
+        return self.addon != "*" and all(delivered.get(name) == new.get(name) for name in addons)
 
     @property
     def target(self) -> str:

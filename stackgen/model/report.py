@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from operator import not_
 from typing import Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
@@ -81,6 +82,26 @@ class ClusterReport(Verdict, _Named):
     workloads_unchecked: str | None = OLDER_AGENT
     workloads_only: bool = False  # it is from an agent on a spoke, which sees no Flux
     applied: dict[str, str] = {}  # the revision at which each file that belongs to no addon was applied
+    # Under `scope: fleet`, the addons whose changes the waves have yet to bring; `*` is its own files.
+    queued: list[str] = Field(default=[], exclude_if=not_)
+
+
+class WaveRow(_Part):
+    name: str
+    clusters: str  # counted by stage
+    content: str  # what they are on
+    doing: str = ""
+    state: State = "ready"  # of the worst of them
+
+
+class RolloutReport(_Part):
+    """This is a rollout's status in words, for the fleet page."""
+
+    headline: str
+    state: State
+    waves: list[WaveRow] = []
+    notes: list[str] = []
+    queue: list[list[str]] = []  # each a commit, its subject, and when it should arrive
 
 
 class Report(_Part):
@@ -88,15 +109,16 @@ class Report(_Part):
     kind: Literal["Report"] = "Report"
     time: AwareDatetime
     clusters: list[ClusterReport]
-    rollouts: list[str] = []  # where each stands, in words, for the fleet page
+    rollouts: list[str] = Field(default=[], exclude_if=not_)  # where each stands, in one line
+    progress: list[RolloutReport] = Field(default=[], exclude_if=not_)  # the same, wave by wave
 
     @property
     def good(self) -> bool:
         return bool(self.clusters) and all(cluster.good for cluster in self.clusters)
 
     def to_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", by_alias=True, exclude=None if self.rollouts else {"rollouts"})
+        return self.model_dump(mode="json", by_alias=True)
 
     def to_bytes(self, indent: int | None = None) -> bytes:
         """Return `to_json` as text, without building it, which for a large fleet takes tens of megabytes."""
-        return to_json(self, indent=indent, by_alias=True, exclude=None if self.rollouts else {"rollouts"})
+        return to_json(self, indent=indent, by_alias=True)

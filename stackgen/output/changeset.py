@@ -29,6 +29,7 @@ from stackgen.output.packed import PackedFiles
 from stackgen.output.state.cluster_state import ClusterState, dump_cluster_state
 from stackgen.output.state.derive import state_of
 from stackgen.output.state.previous import PreviousState
+from stackgen.output.state.waves import with_wave
 
 if TYPE_CHECKING:  # building takes long to import
     from stackgen.output.inside import Inside, Unbuilt
@@ -48,6 +49,7 @@ class ClusterChange:
     problems: list[Problem] = field(default_factory=list)
     subscribed: list[str] = field(default_factory=list)  # its channels' stacks, if no rollout made this
     contract: HubContract | None = None
+    digests: dict[str, str] = field(default_factory=dict)  # the new ones by addon, under `scope: fleet`
     unbuilt: Unbuilt | None = None  # only until a deep comparison has built it
     inside: Inside | None = None
     is_left_out: bool = False  # of a sample
@@ -131,6 +133,8 @@ def compare(
         _add_inner_losses(compiler, changes, depth or Depth(), reporter)
     changes += map_batches(comparer.removals, known.removed, doing, reporter)
     _add_hub_losses(changes, known, compiler.problems)
+    if compiler.fleet.rollout.is_staged:
+        _drop_undelivered_losses(changes, compiler.fleet, baseline)
     return ChangeSet(compiler.fleet, baseline, changes, compiler.problems, deep)
 
 
@@ -139,7 +143,8 @@ def new_output(compiler: Compiler, name: str) -> tuple[NewOutput | None, list[Pr
     compiled, problems = compiler.compile(name)
     if not compiled:
         return None, problems
-    state = mark_consents_used(state_of(compiled.rendered, compiled.plan), name, compiler.fleet)
+    state = with_wave(state_of(compiled.rendered, compiled.plan), compiled.plan, compiler.fleet)
+    state = mark_consents_used(state, name, compiler.fleet)
     files = {**compiled.rendered.files, STATE_FILE: dump_cluster_state(state)}
     return NewOutput(compiled, state, files), problems
 
@@ -159,6 +164,19 @@ def _add_inner_losses(
             losses = verdict.added_to(change.losses, change.cluster, under_new_names(old, new), new)
             change.losses = losses[:known] + apply_consents(losses[known:], old, new, compiler.fleet)
             change.hazards += verdict.hazards
+
+
+def _drop_undelivered_losses(changes: list[ClusterChange], fleet: Fleet, baseline: Baseline) -> None:
+    """Drops the losses that only undo what a cluster never received, or has been taken back from."""
+    asking = [x for x in changes if x.digests and any(loss.consent.state != "given" for loss in x.losses)]
+    if not asking:
+        return
+    from stackgen.output.staged.delivered import delivered_digests
+
+    delivered = delivered_digests(fleet.repository, baseline.output, [x.cluster for x in asking])
+    for change in (change for change in asking if change.cluster in delivered):
+        has = delivered[change.cluster]
+        change.losses = [x for x in change.losses if not x.is_undone(has, change.digests)]
 
 
 def _add_hub_losses(changes: list[ClusterChange], known: KnownOutput, problems: Problems) -> None:
@@ -235,7 +253,9 @@ class _Comparer:
             )
             losses += unkept_releases(change.folder, old, new.state, self.compiler.fleet, ()) if old else ()
             change.losses = apply_consents(losses, old, new.state, self.compiler.fleet)
-            change.hazards = [*order_hazards(old, new.state, kinds)] if old else []
+            staged = self.compiler.fleet.rollout.is_staged
+            change.hazards = [*order_hazards(old, new.state, kinds, staged=staged)] if old else []
+            change.digests = {name: x["digest"] for name, x in new.state["addons"].items() if staged}
             change.subscribed = outside_rollouts(old, new.state, resynced=SYNC_FILE in change.delta.writes)
         change.contract = contract_of(old, new.state)
         if self.deep and change.delta:

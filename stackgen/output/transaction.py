@@ -21,6 +21,7 @@ from stackgen.output.edit import Edit
 from stackgen.output.enforce import enforce, warn_of_risks
 from stackgen.output.guard.consent import check_patterns
 from stackgen.output.options import RenderOptions
+from stackgen.output.partial import marking_partial
 from stackgen.output.workspace import Workspace
 
 E = TypeVar("E", bound=Edit)
@@ -90,7 +91,11 @@ def write(work: Workspace, edit: Edit, changes: ChangeSet) -> None:
     baseline.history.note_removed([change.folder for change in removed])
     others = [change for change in changes.clusters if change.delta and change.status != "removed"]
     # Removals go first: on some file systems a renamed `Prod` and `prod` are one folder.
-    for group in (removed, others):
-        map_all(
-            lambda change: baseline.folder(change.folder).apply(change.delta), group, "Writing", work.reporter
-        )
+    with marking_partial(work, changes):
+        for group in (removed, others):
+            map_all(
+                lambda change: baseline.folder(change.folder).apply(change.delta),
+                group,
+                "Writing",
+                work.reporter,
+            )

@@ -84,7 +84,13 @@ function row(cluster, columns) {
   const addons = new Map((cluster.addons ?? []).map((addon) => [addon.name, addon]));
   const cells = columns.map((name) => {
     const addon = addons.get(name);
-    return addon ? cell(addon, `${cluster.name} / ${name}`, () => addonCauses(addon, cluster)) : element("td", {});
+    if (!addon) return element("td", {});
+    const made = cell(addon, `${cluster.name} / ${name}`, () => addonCauses(addon, cluster));
+    if (cluster.queued?.includes(name)) {
+      made.firstChild.append(element("small", {}, "change queued"));
+      made.firstChild.ariaLabel += ", change queued";
+    }
+    return made;
   });
   const own = cell(cluster, cluster.name, () => causes(cluster));
   const gap = unchecked(cluster) ? "workloads unchecked" : cluster.workloadsOnly && "workloads only";
@@ -137,10 +143,29 @@ function draw() {
   const columns = only ? [only] : addonsWorstFirst(matching);
   const headings = ["Cluster", "State", ...columns].map((name) => element("th", { scope: "col" }, name));
   drawStates(all);
-  find("thead").replaceChildren(element("tr", {}, ...headings));
-  find("tbody").replaceChildren(...matching.slice(0, limit).map((cluster) => row(cluster, columns)));
+  find("main thead").replaceChildren(element("tr", {}, ...headings));
+  find("main tbody").replaceChildren(...matching.slice(0, limit).map((cluster) => row(cluster, columns)));
   find("#shown").textContent = `Showing ${Math.min(limit, matching.length)} of ${matching.length} clusters.`;
   find("#more").hidden = matching.length <= limit;
+}
+
+function listing(caption, rows) {
+  const line = ([first, ...rest], state = "") =>
+    element("tr", { className: state }, element("th", { scope: "row" }, first), ...rest.map((text) => element("td", {}, text)));
+  const table = element("table", {}, element("caption", {}, caption), ...rows.map((each) => line(...each)));
+  return rows.length ? [table] : [];
+}
+
+function rollout({ headline, state, waves = [], notes = [], queue = [] }, open) {
+  const row = ({ name, clusters, content, doing = "", state = "ready" }) => [[name, clusters, content, doing], state];
+  return element(
+    "details",
+    { open },
+    element("summary", { className: state }, `${SYMBOLS[state]} ${headline}`),
+    ...listing("Waves", waves.map(row)),
+    ...notes.map((note) => element("p", {}, note)),
+    ...listing("Queue", queue.map((cells) => [cells])),
+  );
 }
 
 function load() {
@@ -150,7 +175,13 @@ function load() {
   select.replaceChildren(new Option("All addons", ""), ...names.map((name) => new Option(name, name)));
   select.value = names.includes(selected) ? selected : "";
   find("#time").textContent = `as of ${when(report.time)}`;
-  find("#rollouts").replaceChildren(...(report.rollouts ?? []).map((line) => element("p", {}, line)));
+  const closed = new Set([...find("#rollouts").children].flatMap((each, index) => (each.open ? [] : [index])));
+  const first = !find("#rollouts").children.length;
+  const isOpen = (each, index) => (first ? each.state !== "ready" : !closed.has(index));
+  find("#rollouts").replaceChildren(
+    ...(report.progress?.map((each, index) => rollout(each, isOpen(each, index))) ??
+      (report.rollouts ?? []).map((line) => element("p", {}, line))),
+  );
   draw();
 }
 

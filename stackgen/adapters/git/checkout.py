@@ -151,6 +151,16 @@ class Checkout:
                 position += size + 1
         return blobs
 
+    def read_object(self, name: str) -> bytes | None:
+        """An object's content, from a process that stays until `close`. It is not for several threads."""
+        try:
+            return bytes(self._git.get_object_data(os.fsencode(name))[3])
+        except ValueError:
+            return None
+
+    def close(self) -> None:
+        self._git.clear_cache()
+
     @cached_property
     def identity(self) -> dict[str, str]:
         """CI machines often have no name and email, and git won't commit without them."""

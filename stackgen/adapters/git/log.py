@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from stackgen.adapters.git.checkout import Checkout, literal
@@ -17,10 +18,10 @@ class Commit(NamedTuple):
     message: str
 
 
-def commits_saying(checkout: Checkout, pattern: str, path: str) -> Iterator[Commit]:
+def commits_saying(checkout: Checkout, pattern: str, path: str, revision: str = "HEAD") -> Iterator[Commit]:
     """Yields the commits that touch `path` and whose message matches `pattern`, oldest first."""
     log = ("log", "-z", "--reverse", "--no-show-signature", "--format=%H%n%aI%n%an%n%B")
-    for entry in checkout.fields(*log, f"--grep={pattern}", "--", literal(path)):
+    for entry in checkout.fields(*log, f"--grep={pattern}", revision, "--", literal(path)):
         yield Commit(*entry.split("\n", 3))
 
 
@@ -55,3 +56,21 @@ def is_cut_off(checkout: Checkout, revision: str) -> bool:
 def merge_base(checkout: Checkout, one: str, other: str) -> str:
     """Returns the newest commit that both revisions have."""
     return checkout.text("merge-base", one, other)
+
+
+def first_parents(checkout: Checkout, revision: str, path: str | None = None) -> list[str]:
+    """Returns the commits that a branch was at, oldest first; with a `path`, those that changed it."""
+    paths = () if path is None else (literal(path),)
+    return checkout.text("rev-list", "--first-parent", "--reverse", revision, "--", *paths).split()
+
+
+def is_ancestor(checkout: Checkout, older: str, newer: str) -> bool:
+    """Tells whether `newer` has `older`, or is it. A commit that the clone lacks is no ancestor."""
+    return not checkout.attempt("merge-base", "--is-ancestor", older, newer).status
+
+
+def describe(checkout: Checkout, commits: Sequence[str]) -> list[Commit]:
+    """Returns these commits with their messages, in the same order."""
+    log = ("log", "-z", "--no-walk=unsorted", "--stdin", "--no-show-signature", "--format=%H%n%aI%n%an%n%B")
+    listed = checkout.run(*log, stdin="\n".join(commits).encode()) if commits else b""
+    return [Commit(*entry.split("\n", 3)) for entry in os.fsdecode(listed).split("\0")[:-1]]

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from stackgen.adapters.git.checkout import Checkout, failure, literal
 from stackgen.adapters.git.leftovers import INDEX_COPY
+from stackgen.adapters.git.log import is_ancestor
 from stackgen.adapters.git.move import move_to
 from stackgen.base.errors import ExternalError
 
@@ -35,7 +36,7 @@ def push(checkout: Checkout, branch: str) -> str | None:
         tip = checkout.commit_id("FETCH_HEAD")
     if tip and tip == checkout.commit_id():  # another job made the very same commit
         return None
-    if tip is None or _is_ancestor(checkout, tip, "HEAD"):
+    if tip is None or is_ancestor(checkout, tip, "HEAD"):
         raise failure(arguments, result, "the commit is made; check your access and the branch's protection")
     return tip
 
@@ -99,23 +100,19 @@ def refresh(checkout: Checkout) -> None:
     hint = "update the checkout of the inputs, then run the command again"
     if tip is None:
         raise ExternalError("someone else pushed first, and the newer inputs can't be fetched", hint=hint)
-    if _is_ancestor(checkout, "HEAD", tip):
+    if is_ancestor(checkout, "HEAD", tip):
         move_to(checkout, tip, hint)
-    elif not _is_ancestor(checkout, tip, "HEAD"):
+    elif not is_ancestor(checkout, tip, "HEAD"):
         raise ExternalError("the inputs have new commits both here and on origin", hint=hint)
 
 
 def fast_forward(checkout: Checkout, branch: str) -> None:
     """If it can be done; otherwise the next push sorts it out."""
     with suppress(ExternalError):
-        if (tip := _fetch(checkout, f"refs/heads/{branch}")) and _is_ancestor(checkout, "HEAD", tip):
+        if (tip := _fetch(checkout, f"refs/heads/{branch}")) and is_ancestor(checkout, "HEAD", tip):
             move_to(checkout, tip)
 
 
 def _fetch(checkout: Checkout, reference: str) -> str | None:
     failed = checkout.attempt(*_FETCH, reference).status
     return None if failed else checkout.commit_id("FETCH_HEAD")
-
-
-def _is_ancestor(checkout: Checkout, older: str, newer: str) -> bool:
-    return not checkout.attempt("merge-base", "--is-ancestor", older, newer).status

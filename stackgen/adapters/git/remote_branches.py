@@ -13,6 +13,7 @@ from stackgen.base.errors import ExternalError
 from stackgen.model.layout import BRANCHES
 
 BATCH = 100
+_NO_MATCH = 2
 _MOST_REFUSALS = 24  # in a row: enough to halve a batch down to single branches, and try a few of those
 _MOST_HAND_EDITS = 100  # in a row, on one branch
 
@@ -21,7 +22,10 @@ _HEADS = "refs/heads/"
 _COPIES = "refs/stackgen/heads/"
 _SOURCE = "refs/stackgen/source"
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune-tags", "--no-recurse-submodules", "--no-auto-gc")
-_STAMP = re.compile(r"^Stackgen-Branch: (.+)\nStackgen-Output: (.+)\nStackgen-Source: \w+$", re.M)
+_STAMP = re.compile(
+    r"^Stackgen-Branch: (.+)\nStackgen-Output: (.+)\nStackgen-Source: (\w+)$(?:\nStackgen-State: (\d+))?",
+    re.M,
+)
 HINT = "the output is pushed, but not to every cluster's branch; fix that, and run `stackgen render --push`"
 
 
@@ -40,11 +44,25 @@ class Tip(NamedTuple):
     tree: str
     owner: Owner | None  # as stackgen's last commit there says
     edited: bool  # someone else's commit is on top
+    serial: int = 0  # of the rollout's state that it was made from, under `scope: fleet`
+    source: str = ""  # the commit of the output
+
+
+def head_of(checkout: Checkout, branch: str, hint: str = "") -> str | None:
+    """Returns the commit that a branch is at on origin, if it is there."""
+    listing = os.fsdecode(checkout.run("ls-remote", "--heads", "origin", _HEADS + branch, hint=hint))
+    rows = (line.split() for line in listing.splitlines())
+    return next((commit for commit, name in rows if name == _HEADS + branch), None)
 
 
 def origin_has(checkout: Checkout, branch: str) -> bool:
-    listing = checkout.run("ls-remote", "--heads", "origin", _HEADS + branch)
-    return _HEADS + branch in os.fsdecode(listing).split()
+    return head_of(checkout, branch) is not None
+
+
+def last_stamped_tree(checkout: Checkout, commit: str) -> str | None:
+    """Returns the tree of the last commit that stackgen made on a cluster's branch."""
+    last = ("log", "-1", "--first-parent", "--no-show-signature", "--grep=^Stackgen-Source: ", "--format=%T")
+    return checkout.text(*last, commit, "--") or None
 
 
 def fetch_source(checkout: Checkout, branch: str) -> str:
@@ -56,25 +74,38 @@ def fetch_source(checkout: Checkout, branch: str) -> str:
     return commit
 
 
-def fetch_tips(checkout: Checkout) -> dict[str, Tip]:
+def fetch_branch(checkout: Checkout, branch: str, hint: str) -> str | None:
+    """Fetches a branch with all its history, and returns its commit, or None if origin lacks it."""
+    copy = f"refs/stackgen/branches/{branch}"
+    deepen = ["--unshallow"] if is_shallow(checkout) else []
+    arguments = (*_FETCH, *deepen, "--refmap=", "origin", f"+{_HEADS}{branch}:{copy}")
+    if not (result := checkout.attempt(*arguments)).status:
+        return checkout.commit_id(copy)
+    if checkout.attempt("ls-remote", "--exit-code", "origin", _HEADS + branch).status == _NO_MATCH:
+        return None
+    raise failure(arguments, result, hint)
+
+
+def fetch_tips(checkout: Checkout, hint: str = HINT) -> dict[str, Tip]:
     """By branch. A shallow clone gets no history that it doesn't need, and a full one stays full."""
     shallow = is_shallow(checkout)
     depth = ["--depth=1"] if shallow else []
-    checkout.run(*_FETCH, *depth, "--prune", "--refmap=", "origin", _refspec(f"{BRANCHES}/*"), hint=HINT)
+    checkout.run(*_FETCH, *depth, "--prune", "--refmap=", "origin", _refspec(f"{BRANCHES}/*"), hint=hint)
     form = "--format=%(refname)%00%(objectname)%00%(tree)%00%(contents)%00"
     fields = iter(checkout.fields("for-each-ref", form, _COPIES))
     tips = {
-        name.strip().removeprefix(_COPIES): Tip(commit, tree, _owner(message), not _STAMP.search(message))
+        name.strip().removeprefix(_COPIES): _tip(commit, tree, message)
         for name, commit, tree, message in zip(fields, fields, fields, fields, strict=True)
     }
     edited = [branch for branch, tip in tips.items() if tip.edited]
     if edited and shallow:
         wanted = os.fsencode("".join(f"{_refspec(branch)}\n" for branch in edited))
         deeper = f"--depth={_MOST_HAND_EDITS + 1}"
-        checkout.run(*_FETCH, deeper, "--refmap=", "--stdin", "origin", stdin=wanted, hint=HINT)
+        checkout.run(*_FETCH, deeper, "--refmap=", "--stdin", "origin", stdin=wanted, hint=hint)
     for branch in edited:
         last = ("rev-list", "-1", "--first-parent", "--grep=^Stackgen-Source: ", "--format=%B")
-        tips[branch] = tips[branch]._replace(owner=_owner(checkout.text(*last, tips[branch].commit, "--")))
+        commit, tree, *_ = tips[branch]
+        tips[branch] = _tip(commit, tree, checkout.text(*last, commit, "--"))._replace(edited=True)
     return tips
 
 
@@ -82,8 +113,10 @@ def _refspec(branch: str) -> str:
     return f"+{_HEADS}{branch}:{_COPIES}{branch}"
 
 
-def _owner(message: str) -> Owner | None:
-    return Owner(*found.groups()) if (found := _STAMP.search(message)) else None
+def _tip(commit: str, tree: str, message: str) -> Tip:
+    if not (found := _STAMP.search(message)):
+        return Tip(commit, tree, None, edited=True)
+    return Tip(commit, tree, Owner(found[1], found[2]), False, int(found[4] or 0), found[3])
 
 
 def push_branches(checkout: Checkout, commits: Mapping[str, str]) -> tuple[list[str], str]:

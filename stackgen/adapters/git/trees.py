@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from stackgen.adapters.git.checkout import Checkout
@@ -53,6 +54,12 @@ def folders_in_tree(checkout: Checkout, tree: str) -> dict[str, str]:
     return {name: header.rpartition(" ")[2] for header, _, name in entries}
 
 
+def read_tree(checkout: Checkout, name: str, like: str) -> dict[str, Entry]:
+    """Returns a tree's entries by name, or none if there is no such tree. `like` is any id."""
+    found = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(like) // 2), checkout.read_object(name) or b"")
+    return {os.fsdecode(path): Entry(mode.decode().zfill(6), raw.hex()) for mode, path, raw in found}
+
+
 def blob_id(content: bytes, like: str) -> str:
     """Returns the id that git would give a file, in the hash of the id `like`."""
     return _object_id(b"blob", content, like)
@@ -81,15 +88,18 @@ def tree_id(content: Mapping[str, Entry], like: str) -> str:
     return _object_id(b"tree", body, like)
 
 
-def write_commits(checkout: Checkout, drafts: Sequence[Draft]) -> list[str]:
-    """Their ids. One process writes them all, unless git is set to sign commits."""
+def write_commits(checkout: Checkout, drafts: Sequence[Draft], blobs: Iterable[bytes] = ()) -> list[str]:
+    """Writes the commits, and the new files that they name, and returns the commits' ids.
+
+    One process writes them all, unless git is set to sign commits.
+    """
     if not drafts:
         return []
     author, committer = (
         os.fsdecode(checkout.run("var", f"GIT_{role}_IDENT", env=checkout.identity)).strip()
         for role in ("AUTHOR", "COMMITTER")
     )
-    lines = []
+    lines = [line for blob in blobs for line in ("blob", f"data {len(blob)}", os.fsdecode(blob))]
     for mark, draft in enumerate(drafts, 1):
         lines += [f"commit {_SCRATCH}", f"mark :{mark}", f"author {author}", f"committer {committer}"]
         lines += [f"data {len(os.fsencode(draft.message))}", draft.message]

@@ -104,6 +104,8 @@ def headline(group: ChangeGroup, quote: Quote = str) -> str:
         what = f"{change.action} {change.addon} {new or old}".strip()
     else:
         what = f"{change.addon} {old or 'none'} → {new or 'none'}" if old != new else change.addon
+    if group.is_staged:
+        what += f" (first in wave {group.first_wave})" if group.first_wave else " (at once, in no wave)"
     return f"{where_text(group.where, quote)}: {what}{'  ← unlike the others' if group.odd else ''}"
 
 
@@ -229,16 +231,13 @@ def plan_json(plan: FleetPlan) -> dict[str, Any]:
 
 
 def _changes_json(plan: FleetPlan) -> dict[str, Any]:
-    def where(place: Where) -> dict[str, Any]:
-        return {"clusters": place.clusters, "selector": place.selector or None}
-
     def notice(each: Notice) -> dict[str, Any]:
         return {
             "addon": each.addon,
             "summary": notice_text(each)[0],
             "message": each.detail,
             **({"remedy": each.remedy} if each.remedy else {}),
-            **where(each.where),
+            **_where_json(each.where),
         }
 
     def destructive(each: Notice) -> dict[str, Any]:
@@ -246,7 +245,23 @@ def _changes_json(plan: FleetPlan) -> dict[str, Any]:
         consent = given and {"target": given.target, "reason": given.reason, **mark_json(given.mark)}
         return {**notice(each), "needsConsent": each.needs_consent, "consent": consent}
 
-    def field(group: ChangeGroup, index: int, change: FieldChange) -> dict[str, Any]:
+    return {
+        "changed": plan.changed,
+        "refused": plan.refused,
+        "destructive": [*map(destructive, plan.destructive)],
+        "warnings": [{"kind": each.kind, **notice(each)} for each in plan.flags],
+        **({} if plan.inside is None else {"inside": [{"kind": x.kind, **notice(x)} for x in plan.inside]}),
+        "changes": [*map(group_json, plan.groups)],
+        **(
+            {}
+            if plan.inside is None
+            else {"objects": [{**group_json(x), "folded": x.change.folded} for x in plan.objects]}
+        ),
+    }
+
+
+def group_json(group: ChangeGroup) -> dict[str, Any]:
+    def field(index: int, change: FieldChange) -> dict[str, Any]:
         values = dict(zip(("old", "new"), change.values(), strict=True)) if change.field else {}
         return {
             "object": change.subject,
@@ -256,28 +271,18 @@ def _changes_json(plan: FleetPlan) -> dict[str, Any]:
             "varies": index in group.varying,
         }
 
-    def changes(group: ChangeGroup) -> dict[str, Any]:
-        return {
-            "addon": group.change.addon or None,
-            "action": group.change.action,
-            "oldVersion": group.change.old_version,
-            "newVersion": group.change.new_version,
-            **where(group.where),
-            "odd": group.odd,
-            "untouched": group.untouched,
-            "fields": [field(group, index, change) for index, change in enumerate(group.change.fields)],
-        }
-
     return {
-        "changed": plan.changed,
-        "refused": plan.refused,
-        "destructive": [*map(destructive, plan.destructive)],
-        "warnings": [{"kind": each.kind, **notice(each)} for each in plan.flags],
-        **({} if plan.inside is None else {"inside": [{"kind": x.kind, **notice(x)} for x in plan.inside]}),
-        "changes": [*map(changes, plan.groups)],
-        **(
-            {}
-            if plan.inside is None
-            else {"objects": [{**changes(x), "folded": x.change.folded} for x in plan.objects]}
-        ),
+        "addon": group.change.addon or None,
+        "action": group.change.action,
+        "oldVersion": group.change.old_version,
+        "newVersion": group.change.new_version,
+        **_where_json(group.where),
+        "odd": group.odd,
+        "untouched": group.untouched,
+        **({"firstWave": group.first_wave} if group.is_staged else {}),
+        "fields": [field(index, change) for index, change in enumerate(group.change.fields)],
     }
+
+
+def _where_json(place: Where) -> dict[str, Any]:
+    return {"clusters": place.clusters, "selector": place.selector or None}

@@ -5,14 +5,14 @@ from __future__ import annotations
 import posixpath
 from dataclasses import dataclass
 
-from stackgen.base.errors import InputError
+from stackgen.base.errors import InputError, Problems
 from stackgen.base.tree import Map, as_text, locate
 from stackgen.model.fleet import Repository
 from stackgen.model.inputs import documents
 from stackgen.model.inputs.removals import AllowRemoval, Consent
 from stackgen.model.inputs.rollout import RolloutSettings
 from stackgen.model.inputs.validation import validate
-from stackgen.model.layout import BRANCHES
+from stackgen.model.layout import BRANCHES, STATE_BRANCH
 
 INPUT_FOLDERS = ("inventory", "stacks", "releases", "rollouts", "vendor", ".git")
 
@@ -35,7 +35,9 @@ def load_config(config: Map) -> Config:
     ]
     catalogs = {name: validate(documents.Catalog, each) for name, each in config.get("catalogs", {}).items()}
     guard = validate(documents.GuardSettings, config.get("guard") or {})
-    return Config(repository, output, _rollouts(config), consents, catalogs, guard)
+    rollout = _rollouts(config)
+    _check_scope(rollout, repository, config)
+    return Config(repository, output, rollout, consents, catalogs, guard)
 
 
 def _destination(config: Map) -> tuple[Repository, str]:
@@ -48,7 +50,7 @@ def _destination(config: Map) -> tuple[Repository, str]:
         hint = "set repository.path to its folder in the repository that Flux pulls"
         raise InputError("the output is outside the fleet's folder", mark, hint)
     path = output if given.path is None else posixpath.normpath(given.path)
-    if given.branch_per_cluster and given.branch.partition("/")[0] == BRANCHES:
+    if given.branch_per_cluster and given.branch.partition("/")[0] in (BRANCHES, STATE_BRANCH):
         raise InputError(
             f"the branch '{given.branch}' is in the way of the clusters' branches, '{BRANCHES}/<cluster>'",
             locate(config, "repository", "branch"),
@@ -79,3 +81,25 @@ def _rollouts(config: Map) -> RolloutSettings:
                 "rename one",
             )
     return settings
+
+
+def _check_scope(rollout: RolloutSettings, repository: Repository, config: Map) -> None:
+    """Raises for the settings that have no meaning under the chosen `scope`."""
+    problems = Problems()
+
+    def refuse(key: str, message: str, hint: str) -> None:
+        problems.error(message, locate(config, "rollout", key, key=True), hint)
+
+    if not rollout.is_staged and rollout.immediate is not None:
+        refuse("immediate", "`immediate` needs `scope: fleet`", "outside releases, every change is immediate")
+    if rollout.is_staged and not repository.branch_per_cluster:
+        hint = "set repository.branchPerCluster, and apply each cluster's sync.yaml again"
+        refuse("scope", "under `scope: fleet`, each cluster needs a branch of its own", hint)
+    if rollout.is_staged and rollout.strict:
+        refuse(
+            "strict", "`strict` has no meaning under `scope: fleet`", "remove it: no change skips the waves"
+        )
+    if rollout.is_staged and rollout.stacks:
+        hint = "all stacks share `rollout.waves`; list the addons that need none in `immediate`"
+        refuse("stacks", "a stack can't have its own rollout settings under `scope: fleet`", hint)
+    problems.raise_errors()

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from stackgen.base.errors import InputError, Mark, Problem, Problems
 from stackgen.base.tree import ABSENT, Map, locate
-from stackgen.compiler.load.config import load_config
+from stackgen.compiler.load.config import Config, load_config
 from stackgen.compiler.load.hubs import load_hubs
 from stackgen.compiler.load.inventory import Entry, load_cluster, load_group, read_inventory
 from stackgen.compiler.load.layer import load_layer
@@ -17,7 +17,8 @@ from stackgen.compiler.load.stacks import WithReleases, load_releases, load_stac
 from stackgen.model.files import Files
 from stackgen.model.fleet import Cluster, EmptyWave, Fleet, Layer
 from stackgen.model.inputs import documents
-from stackgen.model.inputs.rollout import RolloutSettings, RolloutState, wave_of
+from stackgen.model.inputs.formats import raise_newer
+from stackgen.model.inputs.rollout import RolloutSettings, RolloutState, state_file, wave_of
 from stackgen.model.lock import LOCK_FILE, Lock
 from stackgen.model.selection import Selection
 from stackgen.yamlio.documents import read_state
@@ -51,6 +52,15 @@ def load_fleet(files: Files, selection: Selection, problems: Problems, *, lenien
             ):
                 return fleet
     return _load(files, selection, problems, (), lenient=lenient)
+
+
+def load_settings(files: Files) -> Config:
+    """Loads only what `stackgen.yaml` says of the repository and of rollouts, whatever else is broken."""
+    config = read_document(files, "", "stackgen") or Map()
+    problems = load_layer("fleet", "", config, documents.FleetDocument, files).problems
+    if Problems(problems).spoils_all:
+        raise InputError.of(problems)
+    return load_config(config)
 
 
 def _load(
@@ -94,6 +104,11 @@ def _load(
         problems.add(problem for each in shared for problem in each.problems)
     if fatal and not lenient:
         raise InputError.of([*fatal, *problems])
+    if lenient:
+        found = (*fatal, *problems, *(problem for each in unreadable.values() for problem in each))
+        raise_newer(x for x in found if not (enforcer and x.mark and enforcer.owner(x.mark.file)))
+    if settings.rollout.is_staged:
+        _warn_of_unfinished(states, problems)
     warn_of_unknown_releases(settings.consents, releases, problems)
 
     retired = {name: c for name, c in clusters.items() if c.retired}
@@ -146,6 +161,17 @@ def _empty_waves(config: Map, rollout: RolloutSettings, clusters: Collection[Ent
                 path = ("stacks", stack) if stack else ()
                 mark = locate(config, "rollout", *path, "waves", index, "selector")
                 yield EmptyWave(stack, wave.name, wave.selector, mark)
+
+
+def _warn_of_unfinished(states: dict[str, RolloutState], problems: Problems) -> None:
+    for stack, state in states.items():
+        for name, channel in state.channels.items():
+            if channel.phase not in ("finished", "rolled-back"):
+                problems.warn(
+                    f"{stack}/{name} was in mid-rollout when the scope changed, and stays as it was",
+                    Mark(state_file(stack)),
+                    f"run `stackgen promote {stack} {channel.target} --channel {name}` to send it on its way",
+                )
 
 
 def _load_states(files: Files) -> tuple[dict[str, RolloutState], dict[str, list[Problem]]]:

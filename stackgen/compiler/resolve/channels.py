@@ -57,7 +57,7 @@ def at_targets(
     for (stack, name), clusters in sorted(following.items()):
         channel = states[stack].channels.get(name) if stack in states else None
         target = fleet.releases.get(stack, {}).get(channel.target) if channel else None
-        if not channel or channel.phase == "rolled-back":
+        if not channel or channel.phase == "rolled-back" or fleet.rollout.is_staged:
             continue
         able = [cluster for cluster in clusters if not target or not out_of_range(cluster, target)]
         if behind := [x for x in able if subscribed_release(fleet, x, stack, channel) != channel.target]:

@@ -20,7 +20,7 @@ def choose(fleet: Fleet, cluster: Cluster, name: str, choice: StackRef) -> Stack
     version = choice.version
     if choice.channel:
         version = subscribed_release(fleet, cluster, name, _channel(fleet, name, choice))
-        if not wave_of(fleet.rollout.policy(name).waves, cluster.labels):
+        if not fleet.rollout.is_staged and not wave_of(fleet.rollout.policy(name).waves, cluster.labels):
             hint = "label the cluster, or end `rollout.waves` with a wave that has no selector"
             raise InputError(
                 f"the cluster follows a channel of '{name}', and is in no wave", choice.mark, hint

@@ -82,7 +82,7 @@ class Resolver:
             cluster = replace(cluster, kubernetes=made)
             _check_ranges(cluster, scope.stacks.values(), addons.values(), problems)
         check_certificates(addons, cluster, problems)
-        self._try_checks(scope, stacks, problems)
+        self._check_waves(scope, stacks, problems)
 
         driver = self.scopes.hub(cluster.hub)[1] if cluster.hub else own
         version = parse_flux_version(driver.flux.version)
@@ -118,11 +118,14 @@ class Resolver:
             spoke_namespaces=self._spoke_namespaces(cluster),
         )
 
-    def _try_checks(self, scope: Scope, stacks: dict[str, StackRef], problems: Problems) -> None:
+    def _check_waves(self, scope: Scope, stacks: dict[str, StackRef], problems: Problems) -> None:
         """Evaluate the checks of the cluster's waves, so that a misspelt var is found before a rollout."""
         rollout = self.fleet.rollout
-        for policy in (rollout.policy(name) for name, choice in stacks.items() if choice.channel):
-            wave = wave_of(policy.waves, scope.cluster.labels)
+        ways = [rollout.policy(name).waves for name, choice in stacks.items() if choice.channel]
+        for waves in [rollout.fleet_waves] if rollout.is_staged else ways:
+            if not (wave := wave_of(waves, scope.cluster.labels)) and rollout.is_staged:
+                hint = "label the cluster, or end `rollout.waves` with a wave that has no selector"
+                problems.error("the cluster is in no wave", scope.cluster.layer.mark, hint)
             for check in wave.checks if wave else ():
                 with problems.catching():
                     for_cluster(check, scope)

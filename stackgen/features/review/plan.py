@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from stackgen.compiler.pipeline import Compiler
 from stackgen.compiler.resolve.channels import Following, Preview, at_targets, empty_wave_problems, followers
 from stackgen.features.review.compiled_baseline import CompiledBaseline
 from stackgen.features.review.stops import all_stops
+from stackgen.features.review.waves import Ways
 from stackgen.model.digest import digest_of_change, digest_of_edits
 from stackgen.model.fleet import Fleet
-from stackgen.model.layout import cluster_in
+from stackgen.model.layout import SYNC_FILE, cluster_in, hub_of
 from stackgen.model.loss import Change, ConsentStatus, Loss
 from stackgen.output.baseline import Baseline
 from stackgen.output.changeset import ChangeSet, ClusterChange, Sides, compare
@@ -35,6 +36,8 @@ class _Review:
     digest: str  # empty if nothing changes
     changes: list[AddonChange]
     addons: list[str]  # those that stay
+    immediate: Collection[str] = ()
+    resynced: bool = False  # the sync.yaml that someone must apply changes
 
 
 def plan(root: Path, options: RenderOptions, base: str, reporter: Reporter) -> tuple[FleetPlan, Problems]:
@@ -145,7 +148,14 @@ def _review(change: ClusterChange, sides: Sides) -> _Review:
         return _Review("", [], staying)
     edits, change.delta = folder.edits(change.delta), Delta(foreign=change.delta.foreign)
     described = cluster_changes(edits, old, new.state if new else None, new.compiled.plan if new else None)
-    return _Review(digest_of_edits(edits), described, staying)
+    facts = (old["addons"] if old else {}) | (new.state["addons"] if new else {})
+    return _Review(
+        digest_of_edits(edits),
+        described,
+        staying,
+        immediate=[name for name, addon in facts.items() if addon.get("immediate")],
+        resynced=all(edits.get(SYNC_FILE, (None,))) and not hub_of(change.folder),
+    )
 
 
 def _review_content(change: ClusterChange, sides: Sides) -> _Review:
@@ -164,7 +174,7 @@ def _describe(changes: ChangeSet, options: RenderOptions) -> FleetPlan:
         for addon in change.review.addons:
             having.setdefault(addon, set()).add(change.cluster)
     digests = {change.folder: change.review.digest for change in changes.clusters if change.review.digest}
-    return FleetPlan(
+    result = FleetPlan(
         digest=digest_of_change(digests),
         total=len(by_cluster),
         changed=sorted(set(map(cluster_in, digests))),
@@ -173,6 +183,14 @@ def _describe(changes: ChangeSet, options: RenderOptions) -> FleetPlan:
         groups=group_changes(by_cluster, having, labels),
         refused=_is_refused(changes, options),
     )
+    if changes.fleet.rollout.is_staged:
+        ways = Ways(changes.fleet, {change.cluster: change.review.immediate for change in changes.clusters})
+        result.flags += ways.warnings(
+            by_cluster, [x.cluster for x in changes.clusters if x.review.resynced], labels
+        )
+        for group in result.groups:
+            group.is_staged, group.first_wave = True, ways.first_wave(group)
+    return result
 
 
 def _is_refused(changes: ChangeSet, options: RenderOptions) -> bool:

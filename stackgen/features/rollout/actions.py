@@ -38,6 +38,16 @@ def promote(channel: Channel | None, version: str, *, again: bool) -> Outcome:
     return promoted, [Event("promoted", "", f"{channel.target} -> {version}")]
 
 
+def arrive(channel: Channel, events: list[Event]) -> Outcome:
+    """Gives every subscriber the target at once, since under `scope: fleet` the output travels in waves."""
+    finished = [*channel.finished, channel.target][: -1 if channel.finished[-1] == channel.target else None]
+    arrived = Channel(
+        target=channel.target, phase="finished", finished=finished, held=channel.held, spent=channel.spent
+    )
+    late = [Event("promoted", "", f"{channel.target}, for the rest")] if channel.phase != "finished" else []
+    return arrived, events or late
+
+
 def approve(channel: Channel, cohorts: Sequence[Cohort], wave: str | None) -> Outcome:
     """Approves a wave for the present target; by default the next wave that asks for it."""
     _require(channel, "approve", "running", "paused", "halted")

@@ -1,71 +1,36 @@
-"""`promote`, and the `rollout` commands that write."""
+"""`promote` and the `rollout` commands that write, for whichever scope the fleet has."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.git.checkout import find_checkout
-from stackgen.adapters.git.push import fast_forward
+from stackgen.adapters.git.push import fast_forward, refresh
 from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
-from stackgen.base.errors import ExternalError, Problems
-from stackgen.features.rollout.carried import Carried
-from stackgen.features.rollout.edits import Command, Editor, RolloutEdit
+from stackgen.base.errors import InputError, StackgenError
+from stackgen.compiler.load.fleet import load_settings
 from stackgen.features.rollout.events import Clock
-from stackgen.features.rollout.notify import dump_unsent, notices_of, read_unsent, send
-from stackgen.features.rollout.record import require_one_repository
-from stackgen.features.rollout.stale_clusters import Renders, Written
-from stackgen.features.rollout.steering import Decide, acting, promoting
-from stackgen.features.rollout.stepping import step_all
-from stackgen.features.rollout.subscribers import Subscribers
+from stackgen.features.rollout.fleet.commands import FleetCommands
+from stackgen.features.rollout.fleet.setup import Setup
+from stackgen.features.rollout.queries import ALL, Which
+from stackgen.features.rollout.result import Result
 from stackgen.features.rollout.verdicts import Verdicts
-from stackgen.output.changeset import ChangeSet
-from stackgen.output.edit import Edit
 from stackgen.output.options import RenderOptions
-from stackgen.output.transaction import Outcome, transact
-from stackgen.output.workspace import Workspace
+from stackgen.output.workspace import output_folder
 
-Result = Outcome[RolloutEdit]
-
-_UNSENT = "rollouts/.unsent.json"
-_PROMOTE = Command("promote", Renders.HUBS)
-_STEP = Command("rollout step", Renders.HUBS | Renders.RETURNED | Renders.OTHERS)
-_ACTIONS = {
-    "approve": Command("rollout approve", Renders.HUBS),
-    "resume": Command("rollout resume", Renders.HUBS),
-    "pause": Command("rollout pause", Renders.NOTHING, urgent=True),
-    "rollback": Command("rollout rollback", Renders.HUBS | Renders.RETURNED, urgent=True),
-}
-
-
-def is_active(result: Result) -> bool:
-    """Tells whether some rollout has neither finished nor stopped, nor met an error."""
-    return any(
-        status["phase"] in ("running", "paused")
-        and f"{status['stack']}/{status['channel']}" not in result.edit.errors
-        for status in result.edit.statuses
-    )
-
-
-def raise_errors(result: Result) -> None:
-    """Raises what kept rollouts from moving, with the highest exit code."""
-    if errors := list(result.edit.errors.values()):
-        error = type(max(errors, key=lambda each: each.exit_code))("")
-        error.problems = list(dict.fromkeys(problem for each in errors for problem in each.problems))
-        raise error
-
-
-def has_stopped(result: Result) -> bool:
-    """Tells whether some rollout has halted or rolled back."""
-    return any(status["phase"] in ("halted", "rolled-back") for status in result.edit.statuses)
+if TYPE_CHECKING:
+    from stackgen.features.rollout.channels import Channels
 
 
 @dataclass(frozen=True)
 class Rollouts:
-    """Changes the rollouts of the fleet at `root`. A `stack` or `channel` of None means all."""
+    """Changes the rollouts of the fleet at `root`. Each command looks at the scope anew."""
 
     root: Path
     options: RenderOptions
@@ -74,81 +39,75 @@ class Rollouts:
 
     def promote(self, stack: str, version: str, channel: str, *, force: bool = False) -> Result:
         """Makes a release a channel's target."""
-        return self._steer(_PROMOTE, promoting(stack, version, channel, again=force))
+        return self._channels().promote(stack, version, channel, force=force)
 
-    def act(self, verb: str, stack: str | None, channel: str | None, wave: str | None = None) -> Result:
-        """Does an `approve`, `pause`, `resume` or `rollback`."""
-        return self._steer(_ACTIONS[verb], acting(verb, stack, channel, wave, self.clock))
+    def step(self, which: Which, verdicts: Verdicts) -> Result:
+        """Takes evidence, decides once, and moves the clusters that may move."""
+        fleet = self._fleet(which)
+        return fleet.step(verdicts) if fleet else self._channels().step(*which, verdicts)
 
-    def step(self, stack: str | None, channel: str | None, verdicts: Verdicts) -> Result:
-        """Takes evidence, decides once, and renders the clusters that move. The edit has the `errors`."""
-        result = self._transact(_STEP, lambda editor: step_all(editor, stack, channel, verdicts))
-        result.changes.warnings.add(verdicts.warnings)
-        return result
+    def pause(self, which: Which) -> Result:
+        return fleet.pause() if (fleet := self._fleet(which)) else self._channels().act("pause", *which)
 
-    def run(
-        self,
-        step: Callable[[], Result],
-        interval: float,
-        timeout: float | None,
-        show: Callable[[Result], None],
-    ) -> Result:
-        """Steps until none is active, or time is up. Returns the last result, and shows the others."""
-        end = time.monotonic() + (timeout or float("inf"))
-        while is_active(result := step()) and time.monotonic() < end:
-            show(result)
-            time.sleep(max(0, min(interval, end - time.monotonic())))
-            if self.options.push:
-                self._follow_origin(result)
-        return result
+    def resume(self, which: Which) -> Result:
+        return fleet.resume() if (fleet := self._fleet(which)) else self._channels().act("resume", *which)
 
-    def _follow_origin(self, last: Result) -> None:
-        """Pulls, so that an approval or a pause made elsewhere is seen."""
-        output = last.changes.baseline.output
+    def approve(self, which: Which, wave: str | None, expect: str | None) -> Result:
+        """Lets a wave start; with `expect`, on that commit or not at all."""
+        fleet = self._required("--expect", which) if expect else self._fleet(which)
+        return fleet.approve(wave, expect) if fleet else self._channels().act("approve", *which, wave)
+
+    def rollback(self, which: Which, to: str | None) -> Result:
+        """Returns the clusters that are under way; with `to`, all that are past that commit."""
+        fleet = self._required("--to", which) if to else self._fleet(which)
+        return fleet.rollback(to) if fleet else self._channels().act("rollback", *which)
+
+    def expedite(self, addons: Sequence[str], *, soak: bool) -> Result:
+        """Sends some addons through the waves ahead of the queue."""
+        return self._required("`expedite`", ALL).expedite(addons, soak=soak)
+
+    def reset(self) -> Result:
+        """Starts the fleet's rollout again from what the clusters have."""
+        return self._required("`reset`", ALL).reset()
+
+    def pull(self) -> None:
+        """Fast-forwards the checkout if it can, so that what others have pushed counts in the next step."""
+        output, branch = self.root, None
+        with suppress(InputError):
+            if not (config := load_settings(DiskFiles(self.root))).rollout.is_staged:
+                output = output_folder(self.root, self.options.output, config.output)
+                branch = config.repository.branch
         if checkout := find_checkout(output):
-            with write_lock(self.root, output, note=lambda _: None):
-                fast_forward(checkout, last.changes.fleet.repository.branch)
+            with suppress(StackgenError), write_lock(self.root, output, note=lambda _: None):
+                if branch:
+                    fast_forward(checkout, branch)
+                else:
+                    refresh(checkout)
 
-    def _steer(self, command: Command, decide: Decide) -> Result:
-        def edit(editor: Editor) -> RolloutEdit:
-            if not command.urgent:
-                editor.subscribers.errors.raise_errors()
-            decision = decide(editor.subscribers, editor.work)
-            return editor.edit(decision, editor.changes(decision), self.clock())
+    def require_progress(self) -> None:
+        """Raises if repeated steps could get nowhere, since they would all be dry runs."""
+        if not self.options.push and self._fleet(ALL):
+            raise InputError("under `rollout.scope: fleet`, only a push moves a cluster", hint="add --push")
 
-        return self._transact(command, edit)
+    def _channels(self) -> Channels:
+        from stackgen.features.rollout.channels import Channels
 
-    def _transact(self, command: Command, edit: Callable[[Editor], RolloutEdit]) -> Result:
-        def editor(work: Workspace) -> RolloutEdit:
-            require_one_repository(work)
-            subscribers = Subscribers.find(work.compiler, work.output)
-            return edit(Editor(work, subscribers, command, Written.read(work), Carried(work)))
+        return Channels(self.root, self.options, self.reporter, self.clock)
 
-        result = transact(self.root, self.options, editor, self.reporter, lenient=True)
-        if result.published.pushed and result.changes.fleet.rollout.notify:
-            self._notify(result)
-        return result
+    def _fleet(self, which: Which) -> FleetCommands | None:
+        if not (setup := Setup.find(self.root, self.options.output)):
+            return None
+        which.require_all()
+        if self.options.skip_waves:
+            message = "--skip-waves has no meaning under `rollout.scope: fleet`"
+            raise InputError(message, hint="to hurry a fix, use `stackgen rollout expedite`")
+        if self.options.commit and not self.options.push:
+            message = "under `rollout.scope: fleet` the state is on origin, so --commit is not enough"
+            raise InputError(message, hint="use --push, or neither for a dry run")
+        return FleetCommands(setup, self.options, self.reporter, self.clock)
 
-    def _notify(self, result: Result) -> None:
-        """Tells the webhooks, and commits what could not be sent for the next command to try again."""
-        file, warnings = self.root / _UNSENT, result.changes.warnings
-        earlier = read_unsent(file.read_bytes(), _UNSENT) if file.is_file() else []
-        notices = [*notices_of(result.edit.events, result.edit.statuses, self.clock())]
-        unsent = send(result.changes.fleet.rollout.notify, notices, earlier, warnings)
-
-        def editor(work: Workspace) -> Edit:
-            assert work.checkout
-            paths = frozenset({work.checkout.relative(self.root) + _UNSENT})
-            return Edit(
-                changes=ChangeSet(work.compiler.fleet, work.baseline, [], Problems()),
-                files={_UNSENT: dump_unsent(unsent)},
-                committed=paths,
-                redone=paths,
-                subject="Note which notifications are unsent",
-            )
-
-        try:
-            if unsent != earlier:
-                transact(self.root, self.options, editor, self.reporter, lenient=True)
-        except ExternalError as error:
-            warnings.add(replace(problem, warning=True) for problem in error.problems)
+    def _required(self, what: str, which: Which) -> FleetCommands:
+        if not (fleet := self._fleet(which)):
+            hint = "under `scope: releases`, a rollout goes by releases; use `stackgen promote`"
+            raise InputError(f"{what} needs `rollout.scope: fleet`", hint=hint)
+        return fleet

@@ -19,6 +19,7 @@ from stackgen.model.fleet import Fleet
 from stackgen.model.inputs.rollout import RolloutState, state_file
 from stackgen.model.loss import Loss
 from stackgen.output.changeset import ChangeSet, compare
+from stackgen.output.disk_folder import DiskFolder
 from stackgen.output.edit import Edit
 from stackgen.output.enforce import enforce
 from stackgen.output.guard.allow_removal import mark_channel_consents_used
@@ -60,7 +61,10 @@ class Editor:
         """
         work, fleet = self.work, decided(self.work.compiler.fleet, decision)
         delivered = [(each, events) for each, events in decision if str(each) not in held_back]
-        stale = stale_clusters(self.command.renders, delivered, work.compiler.using(fleet), self.written)
+        if fleet.rollout.is_staged:
+            stale = self._promoted(decision)
+        else:
+            stale = stale_clusters(self.command.renders, delivered, work.compiler.using(fleet), self.written)
         if fleet.spoilt and any(event.kind == "returned" for _, events in delivered for event in events):
             raise InputError.of(fleet.spoilt)
         if broken := [name for name in stale if name not in fleet.clusters]:
@@ -101,9 +105,17 @@ class Editor:
             statuses=[
                 subscribers.status(subscribers.subscription(s.stack, s.name, s.channel), now)
                 for s, _ in decision
+                if not fleet.rollout.is_staged
             ],
         )
         return recorded(edit, work, self.command.name, decision)
+
+    def _promoted(self, decision: Decision) -> list[str]:
+        """Lists the subscribers and their hubs, as far as their output is here and not on another branch."""
+        clusters = self.work.compiler.fleet.clusters
+        names = {name for each, _ in decision for name in each.following}
+        names |= {hub for name in names if (hub := clusters[name].hub) in clusters}
+        return sorted(x for x in names if DiskFolder(self.work.output, clusters[x].folder).has_state())
 
     def _exempt(self, decision: Decision, fleet: Fleet) -> Callable[[Loss], bool]:
         return lambda loss: is_exempt(loss, decision, self.work.compiler.fleet.states, fleet)

@@ -25,6 +25,7 @@ class Subject:
     passed: bool = False
     checks: Sequence[Check] = ()
     removes: bool = True  # so an addon that is left over counts
+    pauses: bool = False  # so a paused addon is as it should be
 
 
 def fingerprint(addon: str, digest: str | None) -> str:
@@ -58,7 +59,8 @@ def weigh(report: ClusterReport, subject: Subject, time: datetime, source: str) 
 
     counted = [addon for addon in report.addons if addon.name in own or is_blamed(addon)]
     disrupted = max((addon.disrupted for addon in counted if addon.disrupted), default=None)
-    problems = [x for x in report.problems if subject.removes or x.reason != "Leftover"]
+    ignored = ("NoAddons",) if subject.removes else ("NoAddons", "Leftover")
+    problems = [problem for problem in report.problems if problem.reason not in ignored]
     if not all(part.good for part in (*counted, *problems)):
         judged = summarise(report.name, problems, counted)
         failed = judged.state == "failed"
@@ -75,7 +77,8 @@ def weigh(report: ClusterReport, subject: Subject, time: datetime, source: str) 
             unrelated=not any(part.state == "failed" if failed else not part.good for part in blamed),
             blamed=tuple(addon.name for addon in at_fault),
         )
-    if paused := [addon.name for addon in counted if addon.state == "paused" and addon.name in own]:
+    paused = [addon.name for addon in counted if addon.state == "paused" and addon.name in own]
+    if paused and not subject.pauses:
         return Evidence("pending", time, detail=f"{paused[0]} is paused, so it proves nothing", source=source)
     ready = [addon for addon in report.addons if addon.state == "ready"]
     checks = [addon.checked for addon in ready if addon.name in own] or [addon.checked for addon in ready]

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from stackgen.base.errors import InputError, Mark, Problems, redact
 from stackgen.features.rollout.events import Event
+from stackgen.features.rollout.status import name_of
 from stackgen.model.inputs.signals import Notable, Notice, Notify
 
 _MOST_UNSENT = 50
@@ -24,7 +25,7 @@ def notices_of(
     """Yields what is worth telling of a command's events, by the name of their rollout."""
     notable = [(name, x.kind, x.detail) for name, x in events if x.kind in get_args(Notable)]
     for status in statuses:
-        name, awaited = f"{status['stack']}/{status['channel']}", status["waitingFor"] or ""
+        name, awaited = name_of(status), status["waitingFor"] or ""
         if awaited.startswith("approval") and any(
             x.kind in _LEAD_TO_APPROVAL for n, x in events if n == name
         ):

@@ -12,10 +12,16 @@ from stackgen.base.errors import join_names
 from stackgen.features.rollout.decide import current, needs_approval, under_way, waiting
 from stackgen.features.rollout.trial import Trial
 from stackgen.features.rollout.waves import Cohort
+from stackgen.model.fleet_rollout import short
 from stackgen.model.inputs.rollout import Channel, Member
 from stackgen.model.inputs.signals import stamp
 
-_STAGES = ("done", "soaking", "moving", "failed", "waiting")
+FLEET = "fleet"
+"""This names the one rollout of `scope: fleet`, where others go by `stack/channel`."""
+
+NEXT_STEP = "the next step"
+PHASES = ("running", "paused", "halted", "rolled-back", "finished")
+STAGES = ("done", "soaking", "moving", "failed", "unreachable", "waiting", "skipped")
 
 
 def _stage(member: Member, channel: Channel) -> str:
@@ -54,6 +60,7 @@ def describe(
         waves.append({"name": cohort.wave.name, "clusters": clusters})
     running = channel.phase == "running" and not channel.blocked
     return {
+        "scope": "releases",
         "stack": stack,
         "channel": name,
         "target": channel.target,
@@ -66,27 +73,48 @@ def describe(
     }
 
 
-def headline(status: dict[str, Any]) -> str:
-    text = f"{status['stack']}/{status['channel']}: {status['target']}, {status['phase']}"
-    if status["phase"] == "rolled-back":
+def name_of(status: Mapping[str, Any]) -> str:
+    return f"{status['stack']}/{status['channel']}" if status["stack"] else FLEET
+
+
+def is_busy(status: Mapping[str, Any]) -> bool:
+    """Tells whether steps alone can take a rollout further. The fleet's goes on beside a halted wave."""
+    if status["phase"] == "paused" or (status["stack"] and status["phase"] != "running"):
+        return False
+    stages = {cluster["stage"] for wave in status["waves"] for cluster in wave["clusters"]}
+    return not stages.isdisjoint(("moving", "soaking")) or status["waitingFor"] == NEXT_STEP
+
+
+def headline(status: Mapping[str, Any]) -> str:
+    target = status["target"] if status["stack"] else short(status["target"])
+    text = f"{name_of(status)}: {target}, {status['phase']}"
+    if status["phase"] == "rolled-back" and status["stack"]:
         text += f" from {status['held'][-1] if status['held'] else 'a release'}"
     if status["reason"]:
         return f"{text}. {status['reason']}"
-    return (
-        f"{text}. Waiting for {status['waitingFor']}; earliest finish {status['earliestFinish']}"
-        if status["waitingFor"]
-        else text
-    )
+    finish = f"; earliest finish {status['earliestFinish']}" if status["earliestFinish"] else ""
+    return f"{text}. Waiting for {status['waitingFor']}{finish}" if status["waitingFor"] else text
 
 
-def wave_row(wave: dict[str, Any]) -> list[str]:
-    stages, releases = (Counter(cluster[key] for cluster in wave["clusters"]) for key in ("stage", "release"))
-    progress = ", ".join(f"{stages[stage]} {stage}" for stage in (*_STAGES, "skipped") if stages[stage])
-    return [
+def wave_row(wave: Mapping[str, Any]) -> list[str]:
+    """Returns a wave's name, its clusters by stage, and what they are on; for the fleet, what it awaits."""
+    stages = Counter(cluster["stage"] for cluster in wave["clusters"])
+    contents = Counter(map(_content, wave["clusters"])).most_common()
+    on = [f"{number} on {content}" for content, number in contents]
+    row = [
         wave["name"],
-        progress or "no clusters",
-        ", ".join(f"{number} on {release}" for release, number in releases.most_common()),
+        ", ".join(f"{stages[stage]} {stage}" for stage in STAGES if stages[stage]) or "no clusters",
+        ", ".join(on) if "commit" not in wave else join_names(on),
     ]
+    return [*row, wave["doing"]] if "commit" in wave else row
+
+
+def _content(cluster: Mapping[str, Any]) -> str:
+    if "release" in cluster:
+        return str(cluster["release"])
+    return short(cluster["commit"]) + (
+        f" but for {join_names([*cluster['addons']])}" if cluster["addons"] else ""
+    )
 
 
 def awaited_trials(busy: Mapping[str, Trial], cohort: Cohort, now: datetime) -> str | None:
@@ -104,7 +132,7 @@ def awaited_trials(busy: Mapping[str, Trial], cohort: Cohort, now: datetime) -> 
 def _awaited(channel: Channel, cohorts: Sequence[Cohort], now: datetime) -> str:
     cohort = current(channel, cohorts)
     if not cohort:
-        return "the next step"
+        return NEXT_STEP
     if busy := awaited_trials(
         {name: channel.clusters[name] for name in under_way(channel, cohort)}, cohort, now
     ):
@@ -113,7 +141,7 @@ def _awaited(channel: Channel, cohorts: Sequence[Cohort], now: datetime) -> str:
         return f"a failed cluster of wave {cohort.wave.name} to recover"
     if needs_approval(channel, cohort):
         return f"approval of wave {cohort.wave.name}"
-    return cohort.closed(now, waiting(channel, cohort)) or "the next step"
+    return cohort.closed(now, waiting(channel, cohort)) or NEXT_STEP
 
 
 def earliest_finish(channel: Channel, cohorts: Sequence[Cohort], now: datetime) -> datetime:

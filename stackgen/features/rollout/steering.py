@@ -60,7 +60,9 @@ def promoting(stack: str, version: str, channel: str, *, again: bool) -> Decide:
         )
         promoted = subscribers.subscription(stack, channel, after)
         promoted.trouble.raise_errors()
-        if events and after.phase == "running":
+        if fleet.rollout.is_staged:
+            promoted.channel, events = actions.arrive(promoted.channel, events)
+        elif events and after.phase == "running":
             promoted.channel = with_waves(promoted.channel, promoted.cohorts)
         _require_renderable(work, subscribers, promoted)
         return [(promoted, events)]

@@ -20,6 +20,7 @@ from stackgen.features.rollout.subjects import Subjects
 from stackgen.features.rollout.subscribers import Subscription
 from stackgen.features.rollout.trial import Evidence
 from stackgen.features.rollout.verdicts import Verdicts
+from stackgen.model.inputs.formats import raise_newer
 from stackgen.output.changeset import ChangeSet
 
 _Outcome = tuple[Subscription, list[Event]]
@@ -61,6 +62,7 @@ def step_all(
     changes, errors = _most_that_renders(
         order, lambda held_back: editor.changes(decision(held_back), held_back)
     )
+    raise_newer(problem for error in errors.values() for problem in error.problems)
     final, reasons = (
         decision(errors),
         {name: _reason(error, proposals[name]) for name, error in errors.items()},

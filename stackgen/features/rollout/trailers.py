@@ -19,7 +19,7 @@ _ACTOR = "Stackgen-Actor"
 _ACTORS = ("STACKGEN_ACTOR", "GITHUB_ACTOR", "GITLAB_USER_LOGIN")
 
 Events = Sequence[tuple[str, tuple[str, str, str]]]
-"""Each has a rollout as `stack/channel`, and then the kind, the cluster or nothing, and the details."""
+"""Each has a rollout by its name, and then the kind, the cluster or nothing, and the details."""
 
 
 def _inert(text: str) -> str:
@@ -29,14 +29,14 @@ def _inert(text: str) -> str:
     )
 
 
-def subject(command: str, events: Events) -> str:
+def subject(command: str, events: Events, otherwise: str = "stacks") -> str:
     rollouts = sorted({name for name, _ in events})
     kinds = Counter(kind for _, (kind, _, _) in events)
     what = ", ".join(
         f"{number} {kind}" if any(c for _, (k, c, _) in events if k == kind) else kind
         for kind, number in kinds.items()
     )
-    return f"Roll out {', '.join(rollouts) or 'stacks'}: {what or command}"[:100]
+    return f"Roll out {', '.join(rollouts) or otherwise}: {what or command}"[:100]
 
 
 def lines(checkout: Checkout, command: str, events: Events) -> list[str]:
@@ -48,20 +48,19 @@ def lines(checkout: Checkout, command: str, events: Events) -> list[str]:
     return [f"{TRAILER}: {command}", f"{_ACTOR}: {_inert(actor)}", *recorded]
 
 
-def history(checkout: Checkout, path: str) -> Iterator[dict[str, Any]]:
+def history(checkout: Checkout, path: str, revision: str = "HEAD") -> Iterator[dict[str, Any]]:
     """Yields the events in the commits that touch `path`, oldest first."""
-    if not checkout.commit_id():
+    if not checkout.commit_id(revision):
         return
-    for commit, time, author, message in commits_saying(checkout, f"^{_EVENT}: ", path):
+    for commit, time, author, message in commits_saying(checkout, f"^{_EVENT}: ", path, revision):
         actor, command = (
             next(iter(re.findall(rf"^{key}: (.*)", message, re.M)), None) for key in (_ACTOR, TRAILER)
         )
-        for stack, channel, kind, cluster, detail in re.findall(
-            rf"^{_EVENT}: (\S+)/(\S+) (\S+) (\S+) ?(.*)", message, re.M
-        ):
+        for name, kind, cluster, detail in re.findall(rf"^{_EVENT}: (\S+) (\S+) (\S+) ?(.*)", message, re.M):
+            stack, _, channel = name.rpartition("/")
             subject = {
-                "stack": stack,
-                "channel": channel,
+                "stack": stack or None,
+                "channel": channel if stack else None,
                 "event": kind,
                 "cluster": None if cluster == "-" else cluster,
             }

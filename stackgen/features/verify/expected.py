@@ -61,3 +61,15 @@ class Expectations:
                 expected = expected.with_management(self.of(hub))
             self._known[cluster] = expected
         return self._known[cluster]
+
+
+def delivered_to(fleet: Fleet, output: Path) -> tuple[Expectations, dict[str, list[str]]]:
+    """Fetch what the clusters' branches hold under `scope: fleet`, and list the addons queued for each."""
+    from stackgen.adapters.git.remote_branches import Owner
+    from stackgen.output.staged.delivered import Delivered, checkout_of
+    from stackgen.output.staged.store import Store
+
+    with Store.open(checkout_of(output), Owner(fleet.repository.branch, fleet.repository.path)) as store:
+        expectations = Expectations(output, delivered := Delivered(store))
+        queued = {name: delivered.queued(name) for name in fleet.clusters if expectations.of(name)}
+        return expectations, queued

@@ -65,6 +65,15 @@ def unchecked(clusters: Iterable[ClusterReport]) -> list[str]:
     return [f"Workloads are unchecked on {join_names(names, 5)}: {why}." for why, names in shared.items()]
 
 
+def queued(clusters: Iterable[ClusterReport]) -> list[str]:
+    """Say which changes the waves have yet to bring, with a line for the clusters that wait for the same."""
+    shared: dict[str, list[str]] = {}
+    for cluster in (cluster for cluster in clusters if cluster.queued):
+        addons = ["the cluster's own files" if name == "*" else name for name in cluster.queued]
+        shared.setdefault(join_names(addons, 6), []).append(cluster.name)
+    return [f"Queued for {join_names(names, 5)}: {addons}." for addons, names in shared.items()]
+
+
 def explanations(clusters: Iterable[ClusterReport]) -> list[str]:
     """Describe each cause once, with the clusters that share it."""
     shared: dict[tuple[str, str, str, str, tuple[str, ...]], dict[str, str]] = {}

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.kube.kubeconfig import Kubeconfig, kubeconfig_paths
 from stackgen.adapters.kube.reader import Reader
-from stackgen.base.errors import InputError, Problem, Problems
+from stackgen.base.errors import ExternalError, InputError, Problem, Problems
 from stackgen.compiler.pipeline import Compiler
-from stackgen.features.verify.expected import Expectations, OnDisk
+from stackgen.features.verify.expected import Expectations, OnDisk, delivered_to
 from stackgen.features.verify.health.cluster import NOT_RENDERED, judge_cluster, summarise, without_evidence
 from stackgen.features.verify.history import OutputHistory
 from stackgen.features.verify.survey import Sighting, Survey
@@ -47,6 +49,9 @@ class Verifier:
     kubeconfigs: list[Path]
     reader: Reader
     latest: dict[str, ClusterReport] = field(default_factory=dict)
+    # Under `scope: fleet`: this fetches what each cluster has been given, and what is queued for it.
+    fetch: Callable[[], tuple[Expectations, dict[str, list[str]]]] | None = None
+    queued: dict[str, list[str]] = field(default_factory=dict)
     _behind: set[str] = field(default_factory=set)
 
     @classmethod
@@ -62,8 +67,10 @@ class Verifier:
         fleet, output = compiler.fleet, options.output or root / compiler.fleet.output
         for spoke in (x for x in fleet.clusters.values() if x.hub and x.hub not in fleet.hubs):
             raise InputError.of(spoke.layer.problems or [Problem(f"the hub of {spoke.name} can't be read")])
-        expectations = Expectations(output, OnDisk.of(fleet, output))
-        return cls.of(fleet.clusters, contexts_of(fleet), expectations, options, reader)
+        fetch = partial(delivered_to, fleet, output) if fleet.rollout.is_staged else None
+        expectations, queued = fetch() if fetch else (Expectations(output, OnDisk.of(fleet, output)), {})
+        verifier = cls.of(fleet.clusters, contexts_of(fleet), expectations, options, reader)
+        return replace(verifier, fetch=fetch, queued=queued)
 
     @classmethod
     def of(
@@ -114,8 +121,12 @@ class Verifier:
                 watcher(self.latest, len(self.contexts))
 
     def explained(self, report: Report) -> Report:
-        """Add to a report the last good commit of each addon that has failed or is down."""
-        return report.model_copy(update={"clusters": list(self.history.with_last_good(report.clusters))})
+        """Add to a report what is queued, and the last good commit of each addon that is in trouble."""
+        clusters = [
+            x.model_copy(update={"queued": queued}) if (queued := self.queued.get(x.name)) else x
+            for x in self.history.with_last_good(report.clusters)
+        ]
+        return report.model_copy(update={"clusters": clusters})
 
     def _verdicts(self, by_context: dict[str, list[Expected]], end: float | None) -> Iterator[ClusterReport]:
         kubeconfig = Kubeconfig.load(self.kubeconfigs)
@@ -165,6 +176,15 @@ class Verifier:
                 return report
             names, stalled = [cluster.name for cluster in waiting], stuck
             time.sleep(max(0, min(interval, 1 if stuck else interval, end - time.monotonic())))
+            self._follow_rollout()
+
+    def _follow_rollout(self) -> None:
+        """Take in the moves that a rollout has made meanwhile, if origin can be reached."""
+        with suppress(ExternalError):
+            if self.fetch:
+                expectations, self.queued = self.fetch()
+                self.expected = {name: expectations.of(name) for name in self.expected}
+                self.history = OutputHistory(expectations.output, expectations.holdings)
 
     def _round(self, names: list[str] | None, end: float, watcher: Watcher) -> Report:
         """Check once, keeping a known failure where the deadline would turn it into a timeout."""

@@ -99,6 +99,14 @@ class Policy(Input):
 
 
 class RolloutSettings(Policy):
+    scope: Literal["releases", "fleet"] = Field(
+        "releases", description="What moves in waves: only the releases of channels, or every change."
+    )
+    immediate: list[Text] | None = Field(
+        None,
+        description="Under `scope: fleet`: globs for the addons that skip the waves; by default "
+        "tenants' own.",
+    )
     freezes: list[Freeze] = Field([], description="Times in which no cluster starts to move forward.")
     notify: list[Notify] = Field([], description="The webhooks that are told what happens.")
     stacks: dict[str, Policy] = Field(
@@ -106,8 +114,13 @@ class RolloutSettings(Policy):
     )
 
     @property
-    def checks(self) -> list[Check]:
-        return [check for policy in (self, *self.stacks.values()) for x in policy.waves for check in x.checks]
+    def is_staged(self) -> bool:
+        return self.scope == "fleet"
+
+    @property
+    def fleet_waves(self) -> list[Wave]:
+        """These are the waves of everything that has none of its own."""
+        return self.policy("").waves
 
     def freezes_for(self, labels: Mapping[str, str] | None) -> list[Freeze]:
         """Returns the freezes of a cluster with these labels, or all if its labels are not known."""

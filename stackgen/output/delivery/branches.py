@@ -10,7 +10,6 @@ from __future__ import annotations
 import random
 import re
 import time
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,11 +18,11 @@ from stackgen.adapters.git.checkout import Checkout
 from stackgen.adapters.git.remote_branches import Owner, Tip
 from stackgen.adapters.git.trees import Draft, list_tree, tree_id, write_commits
 from stackgen.base.errors import ExternalError, InputError, Problems, count, join_names
-from stackgen.model.layout import BRANCHES, STATE_FILE, SYNC_FILE, branch_of, hub_of
+from stackgen.model.layout import BRANCHES, STATE_FILE, SYNC_FILE, branch_of, cluster_of_branch, hub_of
 from stackgen.output.changeset import ChangeSet
 from stackgen.output.delivery.slices import Slice, slice_output
-from stackgen.output.delivery.summary import commit_message
 from stackgen.output.state.cluster_state import ClusterState, parse_cluster_state
+from stackgen.output.summary import commit_message
 
 _ROUNDS = 8
 _OWN_BRANCH = re.compile(rf"^ +branch: ['\"]?{BRANCHES}/".encode(), re.M)
@@ -55,16 +54,9 @@ def require_room(checkout: Checkout) -> None:
         )
 
 
-def update_branches(
-    checkout: Checkout,
-    output: Path,
-    branch: str,
-    warnings: Problems,
-    chosen: tuple[str, Collection[str]] | None = None,
-) -> list[str]:
+def update_branches(checkout: Checkout, output: Path, branch: str, warnings: Problems) -> list[str]:
     """Updates the clusters' branches from origin's `branch`, which has HEAD, and returns those it moved.
 
-    If `chosen` names a commit and some clusters, only their branches move, to that commit's output.
     A branch that can't be updated doesn't stop the others: the error comes at the end.
     """
     prefix = checkout.relative(output)
@@ -73,17 +65,14 @@ def update_branches(
     before, said = None, ""
     behind: list[str] = []
 
-    def fetch_source() -> str:
-        return chosen[0] if chosen else remote_branches.fetch_source(checkout, branch)
-
     for number in range(_ROUNDS):
         tips = remote_branches.fetch_tips(checkout)
-        source = fetch_source()
+        source = remote_branches.fetch_source(checkout, branch)
         if (tips, source) == before:  # no one else was at work, so the refusals are the host's
             break
         before = tips, source
         plan = _Round(checkout, prefix, owner, source, tips)
-        drafts = plan.drafts(chosen[1] if chosen else None)
+        drafts = plan.drafts()
         commits = dict(zip(drafts, write_commits(checkout, list(drafts.values())), strict=True))
         done, said = remote_branches.push_branches(checkout, commits)
         moved.update(done)
@@ -92,7 +81,7 @@ def update_branches(
             hint = "change the inputs instead; the edits are still in the branch's history"
             warnings.warn(f"hand edits on {join_names(edited)} were replaced by the output", None, hint)
         # A job that has since pushed a revert found nothing to do, so it is for this one to follow it.
-        if not behind and (not done or fetch_source() == source):
+        if not behind and (not done or remote_branches.fetch_source(checkout, branch) == source):
             break
         time.sleep(random.uniform(0, 0.25 * number))
     problems = Problems()
@@ -125,14 +114,11 @@ class _Round:
         self._alive: dict[Owner, bool] = {}
         self.taken: dict[str, list[str]] = {}  # the branches that are someone else's, by whose
 
-    def drafts(self, only: Collection[str] | None) -> dict[str, Draft]:
-        """Returns the next commit of each branch that is behind, or of `only` these clusters' branches."""
-        prefix = self._prefix
-        tips = {name: tip for name, tip in self._tips.items() if only is None or _cluster(name) in only}
+    def drafts(self) -> dict[str, Draft]:
+        """Returns the next commit of each branch that is behind."""
+        prefix, tips = self._prefix, self._tips
         slices = slice_output(list_tree(self._checkout, self._source, prefix), prefix)
-        wanted = {
-            branch_of(cluster): part for cluster, part in slices.items() if only is None or cluster in only
-        }
+        wanted = {branch_of(cluster): part for cluster, part in slices.items()}
         due = {name: part for name, part in wanted.items() if self._is_due(name, part)}
         states = self._checkout.read_blobs(
             f"{commit}:{prefix}{part.folder}/{STATE_FILE}"
@@ -147,7 +133,7 @@ class _Round:
         # Emptied, so that the source fails as the guard says. A slow job could bring a deleted branch back.
         for name, tip in tips.items():
             if name not in wanted and tip.owner == self._owner and tip.tree != self._empty:
-                subject = commit_message({_cluster(name): (None, None)}).partition("\n")[0]
+                subject = commit_message({cluster_of_branch(name): (None, None)}).partition("\n")[0]
                 drafts[name] = Draft(tip.commit, {}, self._message(name, f"{subject}\n"))
         return drafts
 
@@ -184,13 +170,9 @@ class _Round:
         return f"{summary}{edited}\n{self._owner.trailers(self._source)}"
 
 
-def _cluster(branch: str) -> str:
-    return branch.removeprefix(f"{BRANCHES}/").replace("%2E", ".")
-
-
 def _summary(branch: str, old: bytes | None, new: bytes | None) -> str:
     """Returns a commit message with what changed for this cluster, however many commits it missed."""
-    cluster, after = _cluster(branch), _state(new)
+    cluster, after = cluster_of_branch(branch), _state(new)
     if not after:
         return f"Render {cluster}: update the output\n"
     return commit_message({cluster: (_state(old), after)})

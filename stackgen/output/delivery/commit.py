@@ -7,13 +7,13 @@ from pathlib import Path
 
 from stackgen.adapters.git import commit
 from stackgen.adapters.git.checkout import Checkout
-from stackgen.model.layout import STATE_FILE, cluster_in, split_path
+from stackgen.model.layout import PARTIAL_FILE, STATE_FILE, cluster_in, split_path
 from stackgen.output.changeset import ChangeSet
-from stackgen.output.delivery.summary import commit_message
 from stackgen.output.disk_folder import DiskFolder
 from stackgen.output.edit import Edit
 from stackgen.output.state.cluster_state import ClusterState, parse_cluster_state
 from stackgen.output.state.damage import lacks_addons
+from stackgen.output.summary import commit_message
 
 
 def commit_output(checkout: Checkout, changeset: ChangeSet, edit: Edit) -> str | None:
@@ -45,9 +45,10 @@ def commit_output(checkout: Checkout, changeset: ChangeSet, edit: Edit) -> str |
         if folder in now or not DiskFolder(output, folder).has_state():
             ours |= gone & files(folder, _parse(content))
 
-    staged = commit.stage(checkout, sorted(ours | edit.committed))
+    beside = edit.committed | {prefix + PARTIAL_FILE}
+    staged = commit.stage(checkout, sorted(ours | beside))
     changed = {folder_of(entry.path) for entry in staged if entry.path in ours}
-    others = [entry for entry in staged if entry.path not in ours and entry.path not in edit.committed]
+    others = [entry for entry in staged if entry.path not in ours and entry.path not in beside]
     if len(others) == len(staged):
         return None
     before = history.committed(changed)
@@ -55,8 +56,8 @@ def commit_output(checkout: Checkout, changeset: ChangeSet, edit: Edit) -> str |
     message = commit_message(
         {cluster_in(f) if names[cluster_in(f)] == 1 else f: (_parse(before.get(f)), now[f]) for f in changed}
     )
-    if edit.subject:
-        message = edit.subject + message[message.index("\n") :]
+    if edit.subject or not changed:
+        message = (edit.subject or "Note which output is rendered") + message[message.index("\n") :]
     trailers = edit.trailers or [f"{commit.TRAILER}: render"]
     return commit.commit_except(checkout, others, "\n".join([message, *trailers, ""]))
 
@@ -75,7 +76,7 @@ def written_by_stackgen(checkout: Checkout, output: Path, revision: str, paths: 
     prefix = checkout.relative(output)
     folders = {prefix + split_path(path.removeprefix(prefix))[0] for path in paths if path.startswith(prefix)}
     names = (f"{side}:{folder}/{STATE_FILE}" for folder in folders for side in (revision, f"{revision}^"))
-    return {
+    return {prefix + PARTIAL_FILE} | {
         name.partition(":")[2].removesuffix(STATE_FILE) + path
         for name, content in checkout.read_blobs(names).items()
         if (state := _parse(content))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Protocol
 
 from stackgen.adapters.disk.files import FLEET_FILES
 from stackgen.adapters.git import push, queries
 from stackgen.adapters.git.checkout import Checkout, find_checkout
-from stackgen.adapters.git.commit import require_idle
+from stackgen.adapters.git.commit import TRAILER, require_idle
 from stackgen.adapters.locking import repair
 from stackgen.base.errors import Problems
 from stackgen.model.lock import LOCK_FILE
@@ -18,6 +18,8 @@ from stackgen.output.delivery.branches import require_room, update_branches
 from stackgen.output.delivery.commit import commit_edit, commit_output, written_by_stackgen
 from stackgen.output.edit import Edit
 from stackgen.output.workspace import Workspace
+
+INPUTS = "Stackgen-Inputs"  # the trailer that names the inputs' commit, if the output's branch lacks that
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Delivery(Protocol):
 def delivery_for(work: Workspace) -> Delivery:
     if not work.checkout or not work.options.push:
         return Local(work, work.checkout)
+    if work.compiler.fleet.rollout.is_staged:
+        return Staged(work, work.checkout)
     own = work.compiler.fleet.repository.branch_per_cluster
     return (BranchPerCluster if own else SharedBranch)(work, work.checkout)
 
@@ -119,7 +123,7 @@ class SharedBranch:
             push.refresh(inputs)
 
     def _warn_of_uncommitted_inputs(self, warnings: Problems, edit: Edit) -> None:
-        names = (*FLEET_FILES, "stacks", "inventory", LOCK_FILE, *(() if edit.files else ("rollouts",)))
+        names = (*FLEET_FILES, "stacks", "inventory", LOCK_FILE, *(() if edit.committed else ("rollouts",)))
         inputs = find_checkout(self.work.root)
         if inputs and queries.uncommitted(inputs, [inputs.relative(self.work.root) + name for name in names]):
             message = (
@@ -131,17 +135,47 @@ class SharedBranch:
 class BranchPerCluster(SharedBranch):
     """Once the output is on the shared branch, each cluster's own branch gets its folder."""
 
+    def check(self) -> None:
+        super().check()
+        _ = self._ends_rollout
+
+    @cached_property
+    def _ends_rollout(self) -> bool:
+        from stackgen.output.delivery.staged import require_delivered
+
+        return require_delivered(
+            self.checkout, self.work.compiler.fleet, skip_waves=self.work.options.skip_waves
+        )
+
     def _push(self, commit: str | None, warnings: Problems) -> Published | LostRace:
         require_room(self.checkout)
         if isinstance(result := super()._push(commit, warnings), LostRace):
             return result
+        if self._ends_rollout:
+            from stackgen.output.delivery.staged import end_rollout
+
+            end_rollout(self.checkout, self.work.compiler.fleet)
         return Published(
             commit, True, update_branches(self.checkout, self.work.output, self.branch, warnings)
         )
 
-    def deliver(self, clusters: Collection[str], commit: str, warnings: Problems) -> list[str]:
-        """Puts these clusters' folders from any commit on their branches, and returns those that moved."""
-        return update_branches(self.checkout, self.work.output, self.branch, warnings, (commit, clusters))
+
+class Staged(SharedBranch):
+    """Only a new cluster gets its branch from the push. The others wait for `rollout step`."""
+
+    def publish(self, changes: ChangeSet, edit: Edit) -> Published | LostRace:
+        inputs = find_checkout(self.work.root)
+        if inputs and inputs.top != self.checkout.top and (source := inputs.commit_id()):
+            edit = replace(edit, trailers=[*(edit.trailers or [f"{TRAILER}: render"]), f"{INPUTS}: {source}"])
+        return super().publish(changes, edit)
+
+    def _push(self, commit: str | None, warnings: Problems) -> Published | LostRace:
+        from stackgen.output.delivery.staged import admit_clusters
+
+        require_room(self.checkout)
+        if isinstance(result := super()._push(commit, warnings), LostRace):
+            return result
+        return Published(commit, True, sorted(admit_clusters(self.checkout, self.work.compiler.fleet)))
 
 
 def _check_checkout(work: Workspace, checkout: Checkout) -> None:

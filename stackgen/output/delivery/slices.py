@@ -9,9 +9,7 @@ from stackgen.adapters.git.trees import Content, Entry
 from stackgen.base.errors import InputError
 from stackgen.model import layout
 from stackgen.model.inputs.fields import check_name
-
-# All that a hub's own source needs of a spoke. The spoke's source reads the rest, from the spoke's branch.
-_APPLIED_BY_HUB = (layout.SYNC_FILE, "kustomization.yaml")
+from stackgen.output.staged.assemble import APPLIED_BY_HUB
 
 
 class Slice(NamedTuple):
@@ -36,7 +34,7 @@ def slice_output(listing: Mapping[str, Entry], prefix: str) -> dict[str, Slice]:
             return [folder]
         paths = [path for path in children[folder] if path != spokes]
         for path in children[spokes]:
-            paths += [f"{path}/{name}" for name in _APPLIED_BY_HUB] if is_cluster(path) else [path]
+            paths += [f"{path}/{name}" for name in APPLIED_BY_HUB] if is_cluster(path) else [path]
         return [path for path in paths if path in listing]
 
     tops = children.get("", [])

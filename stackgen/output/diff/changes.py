@@ -69,6 +69,8 @@ class ChangeGroup:
     varying: set[int] = field(default_factory=set)  # the fields whose values differ by cluster
     odd: bool = False  # most clusters change this addon in another way
     untouched: list[str] = field(default_factory=list)  # the few that have the addon and don't change it
+    is_staged: bool = False  # the fleet has `scope: fleet`
+    first_wave: str | None = None  # that meets the change then; none if it skips the waves
 
 
 @dataclass

@@ -36,10 +36,11 @@ def refuse_impossible(losses: Iterable[Loss]) -> None:
         raise error
 
 
-def require_consent(losses: Iterable[Loss], patterns: Sequence[str]) -> None:
+def require_consent(losses: Iterable[Loss], patterns: Sequence[str], *, in_a_commit: bool = True) -> None:
     """Raise for the losses that need consent and match none of the `--allow-removal` patterns.
 
     Where the earlier content could not be fetched or built, the error is that of such a failure.
+    Without `in_a_commit`, only the flag gives consent, and the hint says no more.
     """
     needing = (loss for loss in losses if loss.consent.state == "needed")
     refused = [loss for loss in needing if not any(fnmatchcase(loss.target, each) for each in patterns)]
@@ -51,7 +52,7 @@ def require_consent(losses: Iterable[Loss], patterns: Sequence[str]) -> None:
     causes = {loss.cause.change for loss in refused}
     raise next((error for change, error in _UNSEEN.items() if change in causes), RefusedError)(
         "\n  ".join([f"refusing {count(len(refused), 'destructive change')}; nothing was written", *lines]),
-        hint="\n  ".join([*_advice(refused), _how_to_consent(refused)]),
+        hint="\n  ".join([*_advice(refused), _how_to_consent(refused, in_a_commit)]),
     )
 
 
@@ -64,9 +65,11 @@ def _advice(losses: list[Loss]) -> list[str]:
     return [f"{join_names([*each])}: {text}" if named else text for text, each in subjects.items() if text]
 
 
-def _how_to_consent(losses: list[Loss]) -> str:
+def _how_to_consent(losses: list[Loss], in_a_commit: bool) -> str:
     flags = " ".join(f"--allow-removal {shlex.quote(target)}" for target in _targets(losses))
     lines = [f"if that is what you want, run again with {flags}"]
+    if not in_a_commit:
+        return lines[0]
     if any(loss.consent.forgotten for loss in losses):
         return f"{lines[0]}\n  (allowRemoval counts only where {STATE_FILE} is intact)"
     if spent := list(dict.fromkeys(x.consent.spent.place for x in losses if x.consent.spent)):

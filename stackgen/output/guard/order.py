@@ -10,14 +10,19 @@ from stackgen.output.guard.renames import under_new_names
 from stackgen.output.state.cluster_state import ClusterState
 
 
-def order_hazards(old: ClusterState, new: ClusterState, kinds: Sequence[str]) -> Iterator[Hazard]:
-    """Yield each addon or manifest that goes out of order, with what may happen and what to do first."""
+def order_hazards(
+    old: ClusterState, new: ClusterState, kinds: Sequence[str], *, staged: bool
+) -> Iterator[Hazard]:
+    """Yield each addon or manifest that goes out of order, with what may happen and what to do first.
+
+    A `staged` rollout delivers the removals of addons in order.
+    """
     old = under_new_names(old, new)
     yield from move_hazards(old, new, kinds)
     before, after = old["addons"], new["addons"]
     offered = {capability for addon in after.values() for capability in addon.get("provides", ())}
     going = [name for name, addon in before.items() if name not in after and not addon.get("orphan")]
-    for name in going:
+    for name in () if staged else going:
         with_it = [x for x in going if name in before[x].get("dependsOn", []) + before[x].get("after", [])]
         then = f"first, and {name} once that has reached the cluster"
         if others := join_names(with_it):

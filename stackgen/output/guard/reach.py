@@ -50,7 +50,7 @@ def outside_rollouts(old: ClusterState | None, new: ClusterState | None, *, resy
 def skipped_waves(fleet: Fleet, reached: Mapping[str, Iterable[str]]) -> Iterator[SkippedWaves]:
     """Yield each stack that a change reaches in several waves. `reached` has the stacks by cluster."""
     by_stack: dict[str, list[str]] = {}
-    for cluster, stacks in reached.items():
+    for cluster, stacks in () if fleet.rollout.is_staged else reached.items():
         for stack in stacks:
             by_stack.setdefault(stack, []).append(cluster)
     for stack, clusters in sorted(by_stack.items()):

@@ -73,11 +73,15 @@ class AddonState(TypedDict):
     balancers: NotRequired[list[str]]  # those that are Services of type LoadBalancer
     unpruned: NotRequired[list[str]]  # those that Flux leaves when they are removed
     disabledBy: NotRequired[list[str]]  # the layers that already say `enabled: false`; `*` if unknown
+    # Only `rollout.scope: fleet` writes these two, since its steps compile nothing.
+    immediate: NotRequired[bool]
+    maxMinorSteps: NotRequired[dict[str, int]]  # by entry of `charts`; the addon's own has no name
 
 
 class ClusterState(TypedDict):
     apiVersion: str
     root: str
+    wave: NotRequired[str]  # under `rollout.scope: fleet`
     stacks: NotRequired[dict[str, dict[str, str]]]  # the `release`, and any `channel`, of those that have one
     spokes: NotRequired[str]  # on a hub: the Kustomization that applies the spokes
     link: NotRequired[str]  # on a spoke: the Kustomization that shows whether it answers
@@ -93,7 +97,7 @@ def dump_cluster_state(state: ClusterState) -> bytes:
     addons = ",\n".join(f'    "{name}": {json.dumps(addon)}' for name, addon in state["addons"].items())
     files = json.dumps(state["files"], separators=(",\n    ", ":"))[1:-1]
     head = f'{{\n  "apiVersion": "{API_VERSION}",\n  "root": "{state["root"]}",\n'
-    optional = ("stacks", "spokes", "link", "uses", "waiting", "spent")
+    optional = ("wave", "stacks", "spokes", "link", "uses", "waiting", "spent")
     head += "".join(f'  "{key}": {json.dumps(value)},\n' for key in optional if (value := state.get(key)))
     return f'{head}  "addons": {{\n{addons}\n  }},\n  "files": [\n    {files}\n  ]\n}}\n'.encode()
 

@@ -7,10 +7,11 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from stackgen.adapters.http_server import Server
 from stackgen.base.errors import StackgenError
 from stackgen.features.verify.agent import heap
 from stackgen.features.verify.agent.publisher import Publisher
-from stackgen.features.verify.agent.server import Server
+from stackgen.features.verify.agent.server import answer
 from stackgen.features.verify.agent.state import Latest, log, without_knowledge
 from stackgen.model.report import Report
 
@@ -51,7 +52,7 @@ def run(probe: Callable[[], Report], options: AgentOptions) -> None:
         while not stop.wait(seconds):
             step()
 
-    with Server(options.host, options.port, latest) as server:
+    with Server(options.host, options.port, lambda path: answer(path, latest)) as server:
         log("started", host=options.host, port=server.server_address[1])
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         threading.Thread(target=repeat, args=(check, options.interval), daemon=True).start()

@@ -3,11 +3,6 @@
 import pytest
 import yaml
 
-from stackgen.base.errors import Problems
-from stackgen.cli.console import Console
-from stackgen.output.delivery.modes import delivery_for
-from stackgen.output.options import RenderOptions
-from stackgen.output.workspace import Workspace
 from tests.output.delivery.branches.origin import Origin, switch
 from tests.project import git
 
@@ -138,14 +133,3 @@ def test_output_in_a_repository_of_its_own(project, tmp_path, path, hash):
     assert project.json(*command)["branches"] == ["stackgen/dev"]
     assert git(tmp_path / "origin.git", "diff", "main", "stackgen/dev") == ""
     assert project.json(*command)["branches"] == []
-
-
-def test_one_clusters_folder_is_delivered_from_any_commit(project, origin):
-    first = origin.git("rev-parse", "main")
-    project.app("values: {a: 2}")
-    origin.ship()
-    delivery = delivery_for(Workspace.load(project.root, RenderOptions(push=True), Console()))
-    assert delivery.deliver(["prod"], first, Problems()) == ["stackgen/prod"]
-    assert origin.files("stackgen/prod") == origin.files(first, "rendered/prod")
-    assert origin.is_current("dev") and not origin.is_current("prod")
-    assert delivery.deliver(["prod"], first, Problems()) == []

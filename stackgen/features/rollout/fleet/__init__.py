@@ -1,0 +1,1 @@
+"""`rollout.scope: fleet`: every commit of the output crosses the fleet in waves."""

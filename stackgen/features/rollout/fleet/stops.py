@@ -1,0 +1,127 @@
+"""Commits are skipped, unless the jump is worse than its steps. The addon then stops on the way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from stackgen.features.rollout.fleet.board import Board
+from stackgen.model.fleet_rollout import ADOPTED, Edition
+from stackgen.model.loss import Effect, Loss
+from stackgen.output.guard.between import losses_between
+from stackgen.output.guard.objects import pruned_objects
+from stackgen.output.guard.renames import under_new_names
+from stackgen.output.staged.content import Content
+
+_HARMLESS = (
+    Effect.ORPHANED,
+    Effect.LEFT_RUNNING,
+    Effect.RELEASE_LEFT,
+    Effect.PAUSED_RELEASE_LEFT,
+    Effect.TAKEN_OVER,
+)
+
+
+class Harm(NamedTuple):
+    addon: str
+    what: Effect | str  # or an object that is deleted
+    impossible: bool = False
+
+
+class Way(NamedTuple):
+    edition: Edition
+    stops: dict[str, str]  # the addons that are held back, and the commits at which
+    stuck: list[str]  # those of them that can't go forward at all
+
+
+def losses(cluster: str, old: Content | None, new: Content | None, kinds: Sequence[str]) -> list[Loss]:
+    """Lists what a move takes from a cluster. One that leaves loses nothing, unless its hub prunes it."""
+    if not old or old is new or (not new and "link" not in old.state) or not old.state["root"]:
+        return []
+    if new and not new.state["root"]:  # its state is damaged, so it is never delivered
+        return []
+    found = losses_between(cluster, old.state, new.state if new else {**old.state, "addons": {}}, kinds)
+    return [loss for loss in found if "serves" not in old.addons.get(loss.addon, ())]
+
+
+def harms(board: Board, old: Content | None, new: Content | None) -> frozenset[Harm]:
+    return _harms(old, new, tuple(board.state.known.guarded_kinds))
+
+
+@lru_cache(maxsize=256)
+def _harms(old: Content | None, new: Content | None, kinds: tuple[str, ...]) -> frozenset[Harm]:
+    found = {
+        Harm(loss.addon, loss.consequence.effect, loss.consent.state == "impossible")
+        for loss in losses("", old, new, kinds)
+        if loss.consequence.effect not in _HARMLESS
+    }
+    if old and new and old is not new and new.state["root"]:
+        for name, before in under_new_names(old.state, new.state)["addons"].items():
+            if before != new.addons.get(name) and "serves" not in before:
+                found.update(Harm(name, each) for each in pruned_objects(before, new.addons.get(name)))
+    return frozenset(found)
+
+
+def worse(board: Board, cluster: str, old: Edition, new: Edition, counts: Callable[[str], bool]) -> set[str]:
+    """Returns the addons that a jump would harm in a way that none of the commits on the way does."""
+    outputs, old = board.outputs, old.settled
+    jump, found = harms(board, outputs.content(cluster, old), outputs.content(cluster, new)), set()
+    for addon in filter(counts, {harm.addon for harm in jump}):
+        start, end = old.of(addon), new.of(addon)
+        left = {harm for harm in jump if harm.addon == addon}
+        if any(harm.impossible for harm in left):
+            found.add(addon)
+        elif start != ADOPTED and outputs.is_older(start, end):  # a reset has had consent for the rest
+            for after, before in pairwise(reversed([start, *outputs.between(start, end), end])):
+                if not (
+                    left := left
+                    - harms(board, outputs.stored(cluster, before), outputs.stored(cluster, after))
+                ):
+                    break
+            found |= {addon} if left else set()
+    return found
+
+
+def safe_way(
+    board: Board,
+    haves: Sequence[tuple[str, Edition]],
+    goal: Edition,
+    offers: Callable[[], Sequence[Edition]],
+    counts: Callable[[str, str], bool],
+) -> Way:
+    """Returns the goal, with each addon that can't jump there at the newest offer that is safe for all.
+
+    `haves` are clusters with what they may be running, and `counts` picks the addons of a cluster to mind.
+    If the rest can't go on without such an addon, everything stops with it.
+    """
+    outputs = board.outputs
+
+    def harmed(cluster: str, have: Edition, to: Edition) -> set[str]:
+        return worse(board, cluster, have, to, lambda addon: counts(cluster, addon))
+
+    at_stake: dict[str, list[tuple[str, Edition]]] = {}
+    for cluster, have in haves:
+        for addon in harmed(cluster, have, goal):
+            at_stake.setdefault(addon, []).append((cluster, have))
+    stops, stuck = dict[str, Edition](), []
+    for addon, first in sorted(at_stake.items()):
+        floor = max((have.settled for _, have in haves), key=lambda x: outputs.position(x.of(addon)))
+        on_the_way = (
+            offer
+            for offer in offers()
+            if outputs.is_older(floor.of(addon), offer.of(addon))
+            and outputs.is_older(offer.of(addon), goal.of(addon))
+            and all(addon not in harmed(*each, offer) for each in (*first, *haves))
+        )
+        stops[addon] = next(on_the_way, floor)
+        stuck += [addon] if stops[addon] is floor else []
+    pins = {addon: stop.of(addon) for addon, stop in stops.items()}
+    edition = goal.pin(pins)
+    clusters = {cluster for each in at_stake.values() for cluster, _ in each}
+    if any(not outputs.content(x, edition) for x in clusters) or (
+        pins and any(outputs.flaw(x, edition) for x, _ in haves)
+    ):
+        edition = min(stops.values(), key=lambda stop: outputs.position(stop.commit))
+    return Way(edition, pins, stuck)
