@@ -78,3 +78,39 @@ def test_an_image_in_a_config_map_generator_arrives(site: Site, fleet: Fleet) ->
         base64.b64decode(site.cluster.get("ConfigMap", "logo", site.namespace)["binaryData"]["logo.png"])
         == image
     )
+
+
+def test_subjects_and_data_files_arrive_as_kustomize_builds_them(site: Site, fleet: Fleet) -> None:
+    elsewhere = f"{site.namespace}-elsewhere"
+    site.cluster.apply(samples.namespace(elsewhere))
+    rbac = "rbac.authorization.k8s.io"
+    objects = [
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "a", "namespace": elsewhere}},
+        {
+            "apiVersion": f"{rbac}/v1",
+            "kind": "RoleBinding",
+            "metadata": {"name": "a", "namespace": elsewhere},
+            "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "view"},
+            "subjects": [{"kind": "ServiceAccount", "name": "a"}],
+        },
+    ]
+    generator = {"name": "data", "files": ["a.txt"], "options": {"disableNameSuffixHash": True}}
+    config = {"resources": ["rbac.yaml"], "configMapGenerator": [generator]}
+    fleet.write({"rbac.yaml": objects, "a.txt": b"a\r\nb\r\n", "kustomization.yaml": config}, under="deploy")
+    fleet.addons["app"] = {"namespace": site.namespace, "manifests": ["deploy"]}
+    site.deploy()
+    asked = "-n", elsewhere, "get", "rolebinding", "a", "-o=jsonpath={.subjects[0].namespace}"
+    assert site.cluster.kubectl(*asked).stdout == elsewhere
+    assert site.data("data") == {"a.txt": "a\r\nb\r\n"}
+
+
+def test_a_chart_finds_the_dependency_beside_it(site: Site, fleet: Fleet) -> None:
+    needs = [{"name": "app", "version": "1.0.0", "repository": "file://../library"}]
+    fleet.write(samples.chart(), under="library")
+    fleet.write(
+        {"Chart.yaml": {"apiVersion": "v2", "name": "top", "version": "1.0.0", "dependencies": needs}},
+        under="top",
+    )
+    fleet.addons["app"] = {"namespace": site.namespace, "chart": {"path": "top"}}
+    site.deploy()
+    assert (site.data("app") or {})["edition"] == "1"

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.bed import files, samples
+from tests.bed import files, process, samples
+from tests.bed.site import condition
 
 pytestmark = pytest.mark.e2e
 
@@ -43,3 +44,31 @@ def test_pins_hold_when_tags_move(site, fleet, registry, upstream, tmp_path, mon
     fleet.stackgen("update")
     site.deploy()
     assert editions() == {"2"}
+
+
+def test_a_locked_tag_is_still_verified(site, fleet, upstream, tmp_path, monkeypatch):
+    if fleet.settings["flux"]["version"].startswith(("2.7", "2.8")):
+        pytest.skip("SSH signatures need Flux 2.9")
+    monkeypatch.setenv("STACKGEN_CACHE", str(tmp_path / "cache"))
+    process.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key := tmp_path / "key")
+    files.write(upstream.folder, {"deploy/a.yaml": samples.config_map("signed", value="one")})
+    upstream.commit()
+    upstream.push()
+    upstream.git("-c", "gpg.format=ssh", "-c", f"user.signingKey={key}", "tag", "--sign", "-m", "One", "v1")
+    upstream.git("push", "origin", "v1")
+    keys = {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": "keys", "namespace": site.flux_namespace},
+        "stringData": {"a.sshpub": key.with_suffix(".pub").read_text()},
+    }
+    site.cluster.apply(samples.namespace(site.flux_namespace), keys)
+    verify = {"mode": "Tag", "secretRef": {"name": "keys"}}
+    source = {"url": upstream.url, "path": "deploy", "tag": "v1", "verify": verify}
+    fleet.addons["app"] = {"namespace": site.namespace, "source": source}
+    fleet.ship()
+    fleet.stackgen("lock")
+    site.deploy()
+    assert site.data("signed") == {"value": "one"}
+    sources = site.cluster.items("GitRepository", site.flux_namespace)
+    assert [condition(x, "SourceVerified")["status"] for x in sources if "verify" in x["spec"]] == ["True"]
