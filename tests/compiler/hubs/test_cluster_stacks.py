@@ -316,3 +316,9 @@ def test_the_hub_sets_a_management_addon(project):
 def test_bad_targets(project, text, message):
     project.cluster(text, "new")
     assert message in project.refused()
+
+
+def test_a_failed_upgrade_halts_where_it_would_roll_back(project, step):
+    project.config("rollout: {onFailure: rollback, waves: [{name: all}]}")
+    assert [step("edge/cluster") for _ in range(3)][-1] == "halted"
+    assert b"v1.33.0" in project.tree()[f"{EDGE}/addons/cluster/manifests/cluster.yaml"]
