@@ -22,7 +22,7 @@ from stackgen.adapters.kube.failure import ReadError, scrub
 from stackgen.adapters.kube.kubeconfig import Context
 from stackgen.adapters.kube.oidc import id_token
 from stackgen.adapters.kube.plugin import Credential, run_plugin
-from stackgen.adapters.kube.transport import open_client
+from stackgen.adapters.kube.transport import impersonation, open_client
 from stackgen.base.tree import as_text, dig
 from stackgen.model.report import now
 
@@ -77,9 +77,11 @@ class Connection:
         self._files: list[Any] = []
         self._client: Any = None
         self._secrets: list[str] = []
+        self._acting_as: list[tuple[str, str]] = []
 
     def __enter__(self) -> Connection:
         try:
+            self._acting_as = impersonation(self._context.user)
             self._client = self._open()
         except ReadError:
             raise
@@ -220,14 +222,12 @@ class Connection:
 
     def _ask(self, path: str, query: list[tuple[str, Any]]) -> tuple[int, str, bytes]:
         left = self._seconds_left()
-        headers = {"Accept": "application/json"}
-        if acting_as := self._context.user.get("as"):
-            headers["Impersonate-User"] = as_text(acting_as)
         try:
-            request = self._client.param_serialize(
-                "GET", path, None, query, headers, auth_settings=["BearerToken"]
+            method, url, given, *_ = self._client.param_serialize(
+                "GET", path, None, query, {"Accept": "application/json"}, auth_settings=["BearerToken"]
             )
-            response = self._client.call_api(*request, _request_timeout=(left, left))
+            headers = urllib3.HTTPHeaderDict([*given.items(), *self._acting_as])
+            response = self._client.call_api(method, url, headers, _request_timeout=(left, left))
             return response.status, response.headers.get("Retry-After", ""), response.read()
         except (urllib3.exceptions.HTTPError, ApiException, OSError, ValueError) as error:
             raise self._network_failure(error) from None

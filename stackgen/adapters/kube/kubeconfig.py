@@ -124,7 +124,8 @@ def _read(content: bytes, path: Path) -> Any:
 
 
 def _with_full_paths(body: dict[str, Any], file: Path) -> dict[str, Any]:
-    folder = file.absolute().parent
+    """Return an entry with its paths made absolute, and without its empty fields, which set nothing."""
+    folder, body = file.absolute().parent, {key: x for key, x in body.items() if x not in (None, "")}
     full = {key: str(folder / as_text(body[key])) for key in _PATHS if body.get(key)}
     result = {**body, **full}
     if "/" in (command := str(dig(body, "exec", "command"))):

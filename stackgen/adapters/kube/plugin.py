@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 import signal
@@ -9,6 +10,7 @@ import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from stackgen.adapters.kube.failure import ReadError, scrub
@@ -39,10 +41,11 @@ def run_plugin(context: Context, seconds: float) -> Credential:
     given = {as_text(dig(entry, "name")): as_text(dig(entry, "value")) for entry in config.get("env") or ()}
     name = os.path.basename(command[0])
     hint = "run it by hand to see why; it gets no terminal here, so log in first"
+    request = json.dumps(_request(context))
     try:
         process = subprocess.Popen(
             command,
-            env={**os.environ, **given, "KUBERNETES_EXEC_INFO": json.dumps(_request(context))},
+            env={**os.environ, **given, "KUBERNETES_EXEC_INFO": request},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -82,6 +85,9 @@ def _request(context: Context) -> dict[str, Any]:
     spec: dict[str, Any] = {"interactive": False}
     if config.get("provideClusterInfo"):
         spec["cluster"] = {key: cluster[key] for key in _SHARED_WITH_PLUGINS if key in cluster}
+        if file := cluster.get("certificate-authority"):
+            inline = base64.b64encode(Path(file).read_bytes()).decode()
+            spec["cluster"].setdefault("certificate-authority-data", inline)
         for extension in cluster.get("extensions") or ():
             if dig(extension, "name") == "client.authentication.k8s.io/exec":
                 spec["cluster"]["config"] = extension.get("extension")

@@ -30,6 +30,12 @@ def _serving(handler, tls=None):
             server.shutdown()
 
 
+def _tls(leaf):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(leaf, leaf.with_suffix(".key"))
+    return tls
+
+
 def certificate(folder, name, extensions, issuer=None):
     """Makes `name.crt` and `name.key` with just these extensions, and returns the certificate's path."""
     base = folder / name
@@ -61,35 +67,49 @@ def https(leaf, answer, clients=None):
         def log_message(self, *_):
             pass
 
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(leaf, leaf.with_suffix(".key"))
+    tls = _tls(leaf)
     if clients:
         tls.verify_mode = ssl.CERT_REQUIRED
         tls.load_verify_locations(clients)
     return _serving(Handler, tls)
 
 
-def proxy(port):
-    """An HTTP and SOCKS5 proxy that leads to `port` on loopback, whatever is asked for."""
+def proxy(port, login=b"", leaf=None):
+    """An HTTP and SOCKS5 proxy that leads to `port` on loopback, whatever is asked for.
+
+    It asks for a `login` of the form user:password, and with a `leaf` it speaks TLS.
+    """
 
     class Handler(socketserver.StreamRequestHandler):
+        def counted(self):
+            return self.rfile.read(self.rfile.read(1)[0])
+
+        def greet_socks(self):
+            self.counted()
+            self.wfile.write(b"\5\2" if login else b"\5\0")
+            if login:
+                if self.rfile.read(1) != b"\1" or b":".join((self.counted(), self.counted())) != login:
+                    return False
+                self.wfile.write(b"\1\0")
+            named = self.rfile.read(4)[3] == 3
+            self.rfile.read((self.rfile.read(1)[0] if named else 4) + 2)
+            self.wfile.write(b"\5\0\0\1" + bytes(6))
+            return True
+
+        def greet_http(self):
+            known = base64.b64encode(login) in b"".join(iter(lambda: self.rfile.readline().strip(), b""))
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n" if known else b"HTTP/1.1 407 Log in\r\n\r\n")
+            return known
+
         def handle(self):
-            if self.rfile.read(1) == b"\5":
-                self.rfile.read(self.rfile.read(1)[0])
-                self.wfile.write(b"\5\0")
-                named = self.rfile.read(4)[3] == 3
-                self.rfile.read((self.rfile.read(1)[0] if named else 4) + 2)
-                self.wfile.write(b"\5\0\0\1" + bytes(6))
-            else:
-                while self.rfile.readline().strip():
-                    pass
-                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            if not (self.greet_socks() if self.rfile.read(1) == b"\5" else self.greet_http()):
+                return
             with socket.create_connection((LOOPBACK, port)) as server, suppress(OSError):
                 other = {server: self.connection, self.connection: server}
                 while data := (source := select.select([*other], [], [])[0][0]).recv(65536):
                     other[source].sendall(data)
 
-    return _serving(Handler)
+    return _serving(Handler, leaf and _tls(leaf))
 
 
 def jwt(expiry):

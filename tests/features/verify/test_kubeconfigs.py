@@ -6,6 +6,7 @@ import os
 import time
 from contextlib import ExitStack
 from itertools import count
+from urllib.parse import quote
 
 import pytest
 import yaml
@@ -19,6 +20,7 @@ from tests.features.verify.gateways import Issuer, certificate, jwt
 
 TOKEN = jwt(int(time.time()) + 86400)
 NAME = "cluster.invalid"  # which only the proxy can find
+PASSWORD = "p@ss:w0rd"
 LEAF = f"subjectAltName=IP:{LOOPBACK},DNS:{NAME}"
 CA = "basicConstraints=critical,CA:TRUE", "keyUsage=critical,keyCertSign"
 NO_IDENTIFIERS = "subjectKeyIdentifier=none", "authorityKeyIdentifier=none"
@@ -35,47 +37,59 @@ class Bench:
         self.numbers = count()
         self.issuers = []
 
-    def gateway(self, leaf=None, clients=None, first=()):
-        """Returns the port of a gateway that gives the `first` answers before it relays."""
+    def gateway(self, leaf=None, clients=None, first=(), headers=None, prefix=""):
+        """Returns the port of a gateway that gives the `first` answers before it relays.
+
+        It asks for the token and these `headers`, each with all its values.
+        """
         first = list(first)
+        wanted = ({} if clients else {"Authorization": [f"Bearer {TOKEN}"]}) | (headers or {})
 
         def answer(request):
             if first:
                 return first.pop()
-            if not clients and request.headers["Authorization"] != f"Bearer {TOKEN}":
+            if any(request.headers.get_all(name) != values for name, values in wanted.items()):
                 return 401, {}, "{}"
-            response = self.apiserver.client.get(request.path)
+            if not request.path.startswith(f"{prefix}/api"):
+                return 400, {}, "{}"
+            response = self.apiserver.client.get(request.path.removeprefix(prefix))
             return response.status_code, {}, response.text
 
         return self.stack.enter_context(gateways.https(leaf or self.leaf, answer, clients))
 
     def cluster(self, ca=None, **options):
-        server = f"https://{LOOPBACK}:{self.gateway(**options)}"
+        server = f"https://{LOOPBACK}:{self.gateway(**options)}{options.get('prefix', '')}"
         return {"server": server, "certificate-authority": str(ca or self.ca)}
 
-    def proxy(self, scheme):
-        """Returns the URL of a proxy to a gateway."""
-        port = self.stack.enter_context(gateways.proxy(self.gateway()))
-        return f"{scheme}://{LOOPBACK}:{port}"
+    def proxy(self, scheme, password=None):
+        """Returns the URL of a proxy to a gateway. Given a `password`, the proxy wants PASSWORD."""
+        login, leaf = f"me:{PASSWORD}".encode() if password else b"", self.leaf if scheme == "https" else None
+        port = self.stack.enter_context(gateways.proxy(self.gateway(), login, leaf))
+        return f"{scheme}://{f'me:{quote(password)}@' if password else ''}{LOOPBACK}:{port}"
 
     def far(self, **fields):
         return {"server": f"https://{NAME}", "certificate-authority": str(self.ca), **fields}
 
-    def plugin(self, *tokens):
-        """Returns a user whose plugin gives these tokens in turn, and then the last again."""
+    def plugin(self, *tokens, given=""):
+        """Returns a user whose plugin gives these tokens or statuses in turn, and then the last again.
+
+        It fails unless its request holds the text `given`.
+        """
         file, api = self.folder / f"tokens-{next(self.numbers)}", "client.authentication.k8s.io/v1"
-        answers = (
-            {"apiVersion": api, "kind": "ExecCredential", "status": {"token": each}} for each in tokens
-        )
+        statuses = ({"token": each} if isinstance(each, str) else each for each in tokens)
+        answers = ({"apiVersion": api, "kind": "ExecCredential", "status": each} for each in statuses)
         file.write_text("".join(f"{json.dumps(answer)}\n" for answer in answers))
         script = (
+            'case "$KUBERNETES_EXEC_INFO" in *"$1"*) ;; *) exit 1;; esac; '
             'head -n 1 "$0"; [ $(wc -l < "$0") -lt 2 ] || { tail -n +2 "$0" > "$0.rest"; mv "$0.rest" "$0"; }'
         )
         return {
             "exec": {
                 "apiVersion": api,
                 "command": "sh",
-                "args": ["-c", script, str(file)],
+                "args": ["-c", script, str(file), given],
+                "env": None,
+                "provideClusterInfo": bool(given),
                 "interactiveMode": "Never",
             }
         }
@@ -100,11 +114,32 @@ def cases(bench):
     (folder / "token").write_text(f"{TOKEN}\n")
     busy = [(429, {"Retry-After": "1"}, "{}"), (503, {"Retry-After": "0"}, "{}")]
     keys = {"client-certificate-data": inline(client), "client-key-data": inline(client.with_suffix(".key"))}
+    signed = {
+        "clientCertificateData": client.read_text(),
+        "clientKeyData": client.with_suffix(".key").read_text(),
+    }
+    acting = {"as": "ann", "as-uid": "7", "as-groups": ["a", "b"], "as-user-extra": {"x.io/y": ["c", "d"]}}
+    sent = {"User": ["ann"], "Uid": ["7"], "Group": ["a", "b"], "Extra-x.io%2Fy": ["c", "d"]}
+    basic = {"Authorization": [f"Basic {base64.b64encode(b'me:secret').decode()}"]}
     return {
         "token": (bench.cluster(), user),
         "token-file": (bench.cluster(), {"tokenFile": "token"}),
         "no-wrong-token": (bench.cluster(), {"token": "wrong"}),
         "client-certificate": (bench.cluster(clients=bench.ca), keys),
+        "client-files": (
+            bench.cluster(clients=bench.ca),
+            {"client-certificate": "client.crt", "client-key": "client.key"},
+        ),
+        "password": (bench.cluster(headers=basic), {"username": "me", "password": "secret"}),
+        "impersonation": (
+            bench.cluster(headers={f"Impersonate-{name}": values for name, values in sent.items()}),
+            user | acting,
+        ),
+        "below-a-path": (bench.cluster(prefix="/k8s/clusters/c-1"), user),
+        "empty-fields": (
+            bench.cluster() | {"proxy-url": "", "tls-server-name": "", "insecure-skip-tls-verify": None},
+            user | {"exec": None, "auth-provider": None, "client-key": "", "as-user-extra": None},
+        ),
         "inline-ca": (
             {"server": bench.cluster()["server"], "certificate-authority-data": inline(bench.ca)},
             user,
@@ -120,6 +155,8 @@ def cases(bench):
         "no-server-error": (bench.cluster(first=[(500, {}, "{}")] * 99), user),
         "plugin": (bench.cluster(), bench.plugin(TOKEN)),
         "plugin-again": (bench.cluster(), bench.plugin("stale", TOKEN)),
+        "plugin-certificate": (bench.cluster(clients=bench.ca), bench.plugin(signed)),
+        "plugin-told-the-ca": (bench.cluster(), bench.plugin(TOKEN, given=inline(bench.ca))),
         "no-plugin-wrong": (bench.cluster(), bench.plugin("stale")),
         "oidc": (bench.cluster(), bench.oidc(**{"id-token": TOKEN, "refresh-token": "unused"})),
         "oidc-expired": (bench.cluster(), bench.oidc(**{"id-token": jwt(1)})),
@@ -127,6 +164,10 @@ def cases(bench):
         "no-oidc-logged-out": (bench.cluster(), bench.oidc(**{"id-token": jwt(1), "refresh-token": "spent"})),
         "http-proxy": (bench.far(**{"proxy-url": bench.proxy("http")}), user),
         "socks-proxy": (bench.far(**{"proxy-url": bench.proxy("socks5")}), user),
+        "https-proxy": (bench.far(**{"proxy-url": bench.proxy("https")}), user),
+        "http-proxy-login": (bench.far(**{"proxy-url": bench.proxy("http", PASSWORD)}), user),
+        "socks-proxy-login": (bench.far(**{"proxy-url": bench.proxy("socks5", PASSWORD)}), user),
+        "no-proxy-login": (bench.far(**{"proxy-url": bench.proxy("http", "old-w0rd")}), user),
         "proxy-despite-no-proxy": (
             bench.far(
                 server="https://near.invalid", **{"proxy-url": bench.proxy("http"), "tls-server-name": NAME}
@@ -147,7 +188,7 @@ def bench(apiserver, tmp_path_factory):
 
 def environment(bench, kubeconfig):
     kept = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
-    proxies = {"HTTPS_PROXY": bench.proxy("http"), "NO_PROXY": "near.invalid"}
+    proxies = {"HTTPS_PROXY": bench.proxy("http", PASSWORD).removeprefix("http://"), "NO_PROXY": "near.invalid"}
     return kept | proxies | {"KUBECONFIG": str(kubeconfig), "PYTHONPATH": str(pythons.REPO)}
 
 
@@ -164,7 +205,7 @@ def verify(project, python, env):
     done = process.run(
         program, "-m", "stackgen", "verify", "-o", "json", cwd=project.root, env=env, check=False
     )
-    assert TOKEN not in done.stdout + done.stderr
+    assert not any(secret in done.stdout + done.stderr for secret in (TOKEN, "w0rd"))
     assert done.stdout, done.stderr
     return {cluster["name"]: cluster for cluster in json.loads(done.stdout)["clusters"]}
 
