@@ -17,10 +17,10 @@ from typing import Any, BinaryIO
 
 import httpx
 
+from stackgen.adapters.http import http_client
 from stackgen.adapters.kube.failure import ReadError
 from stackgen.adapters.kube.kubeconfig import Context, user_in
 from stackgen.adapters.kube.transport import is_local
-from stackgen.adapters.trust import trust_as_go_does
 from stackgen.base.tree import as_text, dig, locate
 from stackgen.yamlio.edit import replace_scalar
 
@@ -108,9 +108,7 @@ def _exchange(config: Any, seconds: float) -> dict[str, Any]:
         tls = ssl.create_default_context(
             cafile=config.get("idp-certificate-authority"), cadata=inline or None
         )
-        with httpx.Client(
-            verify=trust_as_go_does(tls), timeout=seconds, trust_env=not is_local(issuer)
-        ) as client:
+        with http_client(tls, timeout=seconds, trust_env=not is_local(issuer)) as client:
             endpoint = client.get(f"{issuer}/.well-known/openid-configuration").json()["token_endpoint"]
             # Issuers differ in where they want the client's name, so kubectl tries both.
             answer = client.post(endpoint, data=form, auth=login)

@@ -12,7 +12,7 @@ from urllib.request import getproxies_environment
 from kubernetes.client import ApiClient
 from urllib3.util import create_urllib3_context, make_headers
 
-from stackgen.adapters.trust import trust_as_go_does
+from stackgen.adapters.http import trust_as_go_does
 from stackgen.base.tree import as_text
 
 

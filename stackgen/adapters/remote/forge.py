@@ -13,6 +13,7 @@ from typing import Any
 import httpx
 
 from stackgen import __version__
+from stackgen.adapters.http import http_client
 from stackgen.base.errors import ExternalError, InputError
 
 TOKEN = "STACKGEN_COMMENT_TOKEN"
@@ -41,7 +42,7 @@ class Forge:
     @cached_property
     def client(self) -> httpx.Client:
         headers = {"Authorization": f"Bearer {self._token}", "User-Agent": f"stackgen/{__version__}"}
-        return httpx.Client(base_url=self._api, headers=headers, timeout=30)
+        return http_client(base_url=self._api, headers=headers, timeout=30)
 
     def current(self) -> list[PullRequest]:
         """Returns the open pull requests that this job ran for, unless they have newer commits by now."""

@@ -12,8 +12,8 @@ import httpx
 from httpx_retries import Retry, RetryTransport
 
 from stackgen import __version__
+from stackgen.adapters.http import http_client
 from stackgen.adapters.remote.credentials import private_authorities
-from stackgen.adapters.trust import trust_as_go_does
 from stackgen.base import limits
 from stackgen.base.errors import ExternalError
 
@@ -162,11 +162,11 @@ class Web:
         host = url.netloc.decode()
         with self._lock:
             if host not in self._clients:
-                trust = trust_as_go_does(httpx.create_ssl_context())
+                trust = httpx.create_ssl_context()
                 trust.load_default_certs()
                 for file in private_authorities(host):
                     trust.load_verify_locations(file)
-                self._clients[host] = httpx.Client(
-                    verify=trust, timeout=30, headers={"User-Agent": f"stackgen/{__version__}"}
+                self._clients[host] = http_client(
+                    trust, timeout=30, headers={"User-Agent": f"stackgen/{__version__}"}
                 )
             return self._clients[host]

@@ -97,8 +97,7 @@ class Checks:
         """Returns, for each cluster with its checks, the readings by the checks' names."""
         if not any(checks for _, checks in questions):
             return [{} for _ in questions]
-        import httpx
-
+        from stackgen.adapters.http import http_client
         from stackgen.adapters.signals import Reading, Signals
 
         evaluated = [
@@ -106,7 +105,7 @@ class Checks:
         ]
         new = {repr(x): x for each in evaluated for x in each.values() if isinstance(x, Check)}
         new = {key: check for key, check in new.items() if key not in self._answers}
-        with httpx.Client() as client, ThreadPoolExecutor(_AT_ONCE) as pool:
+        with http_client() as client, ThreadPoolExecutor(_AT_ONCE) as pool:
             self._answers.update(
                 zip(new, pool.map(Signals(self.root, client).ask, new.values()), strict=True)
             )

@@ -46,12 +46,11 @@ def send(
     ]
     if not due:
         return []
-    import httpx
-
+    from stackgen.adapters.http import http_client
     from stackgen.adapters.signals import Signals
 
     unsent, failures = [], dict[str, str]()
-    with httpx.Client() as client:
+    with http_client() as client:
         for hook, notice in due:
             if why := failures.get(notice.to) or Signals(Path(), client).post(notice.to, _body(hook, notice)):
                 failures[notice.to] = why

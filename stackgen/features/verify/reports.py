@@ -82,6 +82,8 @@ def _contents(sources: list[str], problems: Problems) -> Iterator[tuple[str, byt
 def _ask_agents(urls: list[str], warn: Callable[[str, None, str], None]) -> Iterator[tuple[str, bytes, bool]]:
     import httpx
 
+    from stackgen.adapters.http import http_client
+
     def ask(url: str) -> bytes | str:
         try:
             address = httpx.URL(url)
@@ -98,7 +100,7 @@ def _ask_agents(urls: list[str], warn: Callable[[str, None, str], None]) -> Iter
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             return str(error) or type(error).__name__
 
-    with httpx.Client(timeout=10) as client, ThreadPoolExecutor(32) as pool:
+    with http_client(timeout=10) as client, ThreadPoolExecutor(32) as pool:
         answers = list(pool.map(ask, urls))
     for url, answer in zip(urls, answers, strict=True):
         if isinstance(answer, str):

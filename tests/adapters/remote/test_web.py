@@ -8,6 +8,7 @@ import pytest
 from stackgen.adapters.remote.web import Web
 from stackgen.base.errors import ExternalError
 from tests.bed.webserver import WebServer
+from tests.features.verify import gateways
 
 
 @pytest.fixture
@@ -75,6 +76,20 @@ def test_a_broken_connection_is_not_tried_again(web, waits):
     with serve(seen := [], None, 200) as server, pytest.raises(ExternalError, match="can't reach"):
         web.get(server.url)
     assert (len(seen), waits) == (1, [])
+
+
+def test_a_socks_proxy(web, monkeypatch):
+    with serve([], 200) as origin, gateways.proxy(int(origin.url.rpartition(":")[2])) as port:
+        monkeypatch.setenv("ALL_PROXY", f"socks5h://127.0.0.1:{port}")
+        assert web.get("http://charts.invalid/file").status == 200
+
+
+def test_a_proxy_of_an_unknown_kind_is_named_without_its_password(web, monkeypatch):
+    with serve(seen := [], 200) as origin:
+        monkeypatch.setenv("ALL_PROXY", origin.url.replace("http://", "socks://me:secret@"))
+        with pytest.raises(ExternalError, match="ALL_PROXY must be") as raised:
+            web.get(f"{origin.url}/file")
+    assert "secret" not in str(raised.value) and not seen
 
 
 def test_every_try_goes_through_the_proxy(web, waits, monkeypatch):

@@ -188,7 +188,10 @@ def bench(apiserver, tmp_path_factory):
 
 def environment(bench, kubeconfig):
     kept = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
-    proxies = {"HTTPS_PROXY": bench.proxy("http", PASSWORD).removeprefix("http://"), "NO_PROXY": "near.invalid"}
+    proxies = {
+        "HTTPS_PROXY": bench.proxy("http", PASSWORD).removeprefix("http://"),
+        "NO_PROXY": "near.invalid",
+    }
     return kept | proxies | {"KUBECONFIG": str(kubeconfig), "PYTHONPATH": str(pythons.REPO)}
 
 
