@@ -131,8 +131,10 @@ class AddonBuild:
                 self._add_remark(gap(f"postBuild's {listed} can't be known here, and is not substituted"))
             if variables.unset:
                 message = f"postBuild doesn't set {join_names(sorted(variables.unset))}"
-                hint = "Flux fails on that from 2.9 on; set it, give it a default, or write $${…}"
-                self._add_remark(Remark(message, hint, warning=self._given.flux.minor < (2, 9)))
+                hint = f"{Quirk.FAILS_ON_UNSET}; set it, give it a default, or write $${{…}}"
+                self._add_remark(
+                    Remark(message, hint, warning=not self._given.flux.may(Quirk.FAILS_ON_UNSET))
+                )
         return [with_metadata(data, spec.get("commonMetadata")) for data in built]
 
     def _open(self, item: Item, apis: frozenset[str] | None) -> None:

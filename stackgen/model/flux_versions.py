@@ -23,6 +23,10 @@ class Quirk(Enum):
     REPLACES_IMAGES = (2, 7, 0), (2, 9, 3), "drops a source's own tag from an image that it renames"
     # kustomize-controller 1.9.2
     FAILS_ON_SOPS_INI = (2, 9, 0), (2, 9, 1), "can't decrypt an INI file"
+    # kustomize-controller 1.8.0, with kustomize 5.8
+    NO_PATTERNS = (2, 7, 0), (2, 8, 0), "takes a pattern in a replacement's selector for a plain name"
+    # kustomize-controller 1.9.0
+    FAILS_ON_UNSET = (2, 9, 0), None, "fails on a postBuild variable with no value and no default"
     # helm-controller 1.4.5
     KEEPS_EVERY_RETRY = (2, 7, 0), (2, 7, 5), "keeps every retry of a failing release in etcd"
     # helm-controller 1.6.0

@@ -65,6 +65,7 @@ class Bundle:
     templated: bool = False
     needs_namespace: bool = False  # some object takes the addon's
     complete: bool = True  # false if kustomize may make other objects than these
+    patterns: list[tuple[str, Mark | None]] = field(default_factory=list)  # in replacements' selectors
     subject_patches: list[Object] | None = None  # None if subjects that name no namespace take the addon's
 
 

@@ -10,6 +10,8 @@ from stackgen.model import layout
 from stackgen.model.flux_versions import FluxVersion, Quirk, upgrade_hint
 from stackgen.model.plan import AddonPlan, Object
 
+_SKIPPING = ((layout.SSA, "ifnotpresent"), (layout.SSA, "ignore"), (layout.RECONCILE, "disabled"))
+
 
 def warn_of_quirks(addon: AddonPlan, version: FluxVersion, problems: Problems) -> None:
     found = []
@@ -23,9 +25,14 @@ def warn_of_quirks(addon: AddonPlan, version: FluxVersion, problems: Problems) -
         ]
     if addon.bundle and addon.bundle.needs_namespace and version.may(Quirk.PRUNES_SKIPPED):
         found += [
-            (Quirk.PRUNES_SKIPPED, f"this {x.data['kind']} is applied only if missing", x.mark or addon.mark)
+            (Quirk.PRUNES_SKIPPED, f"this {x.data['kind']} is annotated to be skipped", x.mark or addon.mark)
             for x in addon.bundle.objects
             if _is_skipped(x.data)
+        ]
+    if addon.bundle and version.may(Quirk.NO_PATTERNS):
+        found += [
+            (Quirk.NO_PATTERNS, f"'{pattern}' is a pattern", mark or addon.mark)
+            for pattern, mark in addon.bundle.patterns
         ]
     for quirk, subject, mark in found:
         problems.warn(f"{subject}, and {quirk}", mark, upgrade_hint(quirk), addon.name)
@@ -33,5 +40,5 @@ def warn_of_quirks(addon: AddonPlan, version: FluxVersion, problems: Problems) -
 
 def _is_skipped(data: Object) -> bool:
     """Tells whether Flux skips an object that may be cluster-scoped though kustomize gives it a namespace."""
-    policy = str(dig(data["metadata"], "annotations", layout.SSA)).lower()
-    return policy == "ifnotpresent" and not is_namespaced(data) and not kustomize_knows_cluster_scoped(data)
+    skipped = any(str(dig(data["metadata"], "annotations", key)).lower() == value for key, value in _SKIPPING)
+    return skipped and not is_namespaced(data) and not kustomize_knows_cluster_scoped(data)

@@ -27,6 +27,7 @@ class Collector:
         self.tree: FileTree = {}
         self.plaintext: list[tuple[str, Mark | None]] = []
         self.undecrypted: list[tuple[str, Mark | None]] = []  # SOPS files where Flux doesn't look for them
+        self.patterns: list[tuple[str, Mark | None]] = []  # in replacements' selectors
         self.warnings = Problems()
         self.encrypted = False
         self.templated = False

@@ -12,11 +12,14 @@ from stackgen.base.tree import as_text, dig
 from stackgen.compiler.manifests.collect import Collector
 from stackgen.compiler.manifests.entries import entries
 from stackgen.compiler.manifests.patching import has_labels, identities, selects_identity
+from stackgen.model.flux_names import is_cluster
 from stackgen.model.plan import Object, Resource, identify
 
 _NAME = "metadata.name"
 _STEP = re.compile(r"\[([^\]]*)\]|((?:\\\.|[^.])+)")
 _IDENTITY = ("apiVersion", "kind", "metadata", "subjects")
+_MACHINES = re.compile(r"spec(?:/topology(?:/version|/workers(?:/[^/]+(?:/[^/]+(?:/name)?)?)?)?)?")
+_PATTERN = re.compile(r"[*+?|()\[\]{}^$\\]")
 _ID_FIELDS = ("group", "version", "kind", "name", "namespace")
 
 
@@ -27,16 +30,31 @@ def apply_replacement(
     value = _value(resources, replacement)
     for target, _ in entries(replacement, "targets"):
         paths = [_steps(path) for path, _ in entries(target, "fieldPaths")] or [_steps(_NAME)]
+        collector.patterns += [(pattern, mark) for pattern in _patterns(target)]
         resources = list(resources)
         for index in (index for index, each in enumerate(resources) if _is_target(target, each, mark)):
             for path in paths:
                 old = resources[index]
                 new = _combined(dig(old.data, *path), value, target.get("options"))
-                if path[0] in _IDENTITY and (new is None or len(path) == 1 or _in_list(old.data, path)):
+                if _is_guarded(old.data, path) and (
+                    new is None or len(path) == 1 or _in_list(old.data, path)
+                ):
                     collector.give_up(f"what this replacement puts into {'.'.join(path)}", mark)
                 elif not _in_list(old.data, path):  # an unknown value takes the old one away
                     resources[index] = replace(old, data=_with(old.data, path, new), patched=True)
     return resources
+
+
+def _is_guarded(data: Object, path: list[str]) -> bool:
+    """Tells whether a path leads to or through a name, or to the version or the pools of a Cluster."""
+    return path[0] in _IDENTITY or (is_cluster(data) and bool(_MACHINES.fullmatch("/".join(path))))
+
+
+def _patterns(target: Any) -> list[str]:
+    """Returns the fields of a target's selectors that are more than plain names."""
+    selectors = dig(target, "select"), *(each for each, _ in entries(target, "reject"))
+    texts = (as_text(dig(selector, key) or "") for selector in selectors for key in _ID_FIELDS)
+    return [text for text in texts if _PATTERN.search(text)]
 
 
 def _steps(path: Any) -> list[str]:

@@ -129,6 +129,7 @@ def _add(bundle: Bundle, entry: _Entry, taken: set[str]) -> None:
     bundle.files |= {placed(path): content for path, content in files.items()}
     bundle.resources += map(placed, resources)
     bundle.components += map(placed, components)
+    bundle.patterns += entry.collector.patterns
     bundle.encrypted |= entry.collector.encrypted
     bundle.templated |= entry.collector.templated
     bundle.complete &= entry.collector.complete

@@ -55,6 +55,10 @@ def test_removing_such_a_paused_addon_still_names_what_it_may_delete(project):
 
 
 IF_MISSING = NODE_POOL.replace("}", ", annotations: {kustomize.toolkit.fluxcd.io/ssa: IfNotPresent}}")
+BY_PATTERN = """
+configMapGenerator: [{name: a, literals: [b=c]}]
+replacements: [{sourceValue: d, targets: [{select: {kind: Config.*}, fieldPaths: [data.b]}]}]
+"""
 INI = "[a]\nb = ENC[AES256_GCM,data:AA==]\n[sops]\nmac = ENC[AES256_GCM,data:AA==]\n"
 
 
@@ -63,6 +67,9 @@ INI = "[a]\nb = ENC[AES256_GCM,data:AA==]\n[sops]\nmac = ENC[AES256_GCM,data:AA=
     [
         ("protect: true", Quirk.KEEPS_EVERY_RETRY),
         ("manifests: [pool.yaml]", Quirk.PRUNES_SKIPPED),
+        ("manifests: [ignored.yaml]", Quirk.PRUNES_SKIPPED),
+        ("manifests: [disabled.yaml]", Quirk.PRUNES_SKIPPED),
+        ("manifests: [pattern]", Quirk.NO_PATTERNS),
         ("manifests: [secret]", Quirk.FAILS_ON_SOPS_INI),
     ],
 )
@@ -70,8 +77,11 @@ def test_what_no_output_avoids_gets_a_warning(project, settings, quirk):
     project.write("stacks/base/pool.yaml", IF_MISSING)
     project.write("stacks/base/secret/kustomization.yaml", "secretGenerator: [{name: a, files: [a.ini]}]")
     project.write("stacks/base/secret/a.ini", INI)
+    project.write("stacks/base/ignored.yaml", IF_MISSING.replace("IfNotPresent", "Ignore"))
+    project.write("stacks/base/disabled.yaml", IF_MISSING.replace("ssa: IfNotPresent", "reconcile: disabled"))
+    project.write("stacks/base/pattern/kustomization.yaml", BY_PATTERN)
     project.app(settings)
-    on(project, dotted(quirk.fixed[:2]))
+    on(project, dotted(quirk.first[:2]))
     assert str(quirk) in project.run("validate").stderr
     on(project, dotted(quirk.fixed))
     assert "warning" not in project.run("validate").stderr

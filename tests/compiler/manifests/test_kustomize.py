@@ -125,6 +125,20 @@ def test_the_guard_sees_a_name_that_a_replacement_changes(project):
     assert "PersistentVolumeClaim app/old leaves the addon" in project.refused(code=3)
 
 
+@pytest.mark.parametrize(
+    ("field", "knows"),
+    [("workers.machineDeployments.0.name", False), ("workers.machineDeployments.[name=a].class", True)],
+)
+def test_the_guard_says_that_it_cannot_know_a_pool_that_a_replacement_names(project, field, knows):
+    topology = {"version": "v1.34.0", "workers": {"machineDeployments": [{"name": "a", "class": "c"}]}}
+    cluster = thing("cluster.x-k8s.io/v1beta2", "Cluster", "edge", spec={"topology": topology})
+    target = {"select": {"kind": "Cluster"}, "fieldPaths": [f"spec.topology.{field}"]}
+    config = {"resources": ["c.yaml"], "replacements": [{"sourceValue": "b", "targets": [target]}]}
+    keep(project, {"c.yaml": cluster, "kustomization.yaml": config}, "k")
+    project.app(content="manifests: [k]")
+    assert ("stackgen can't know" in project.run("render").stderr) is not knows
+
+
 def test_a_state_that_named_the_same_files_otherwise_needs_no_consent(project):
     keep(project, {"claim.yaml": thing("v1", "PersistentVolumeClaim", "new")}, ".")
     project.app(content="manifests: [claim.yaml]")

@@ -29,6 +29,7 @@ def drop(project):
     [
         (manifest("PersistentVolume"), "", "", "its data may go"),
         (manifest("StatefulSet", api="apps/v1"), "", "", "empty volumes"),
+        (manifest("MachineDeployment", api="cluster.x-k8s.io/v1beta2"), "", "", "deletes its machines"),
         (manifest("Service", rest="spec: {type: LoadBalancer}"), "", "", "address is given up"),
         (DATABASE, "protect: true", "", "its operator may delete"),
         (DATABASE, "", "Cluster.postgresql.cnpg.io", "Cluster app/db leaves"),
