@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -33,8 +34,8 @@ _MOST_THREADS = 8
 class Inspector:
     """A builder of addons' contents, which builds each distinct input once."""
 
-    def __init__(self, upstream: Upstream, reporter: Reporter, mirrored: bool) -> None:
-        self._runner = Runner(cache_folder() / "programs")
+    def __init__(self, upstream: Upstream, runner: Runner, reporter: Reporter, mirrored: bool) -> None:
+        self._runner = runner
         self._sources = Sources(upstream)
         self._reporter = reporter
         self._mirrored = mirrored
@@ -95,9 +96,11 @@ class Inspector:
 
 @contextmanager
 def inspecting(reporter: Reporter, *, mirrored: bool = True) -> Iterator[Inspector]:
-    """Provides an Inspector, and closes its connections afterwards."""
+    """Provides an Inspector, and afterwards closes its connections and tidies its cache."""
+    runner = Runner(cache_folder() / "programs")
     with Upstream() as upstream:
-        yield Inspector(upstream, reporter, mirrored)
+        yield Inspector(upstream, runner, reporter, mirrored)
+    runner.forget_unused(time.time())
 
 
 def read_sides(

@@ -23,6 +23,7 @@ INPUT = "input"
 """The folder that holds the content, below the program's working folder."""
 
 _SECONDS = 300
+_KEPT_SECONDS = 30 * 24 * 3600
 
 
 class ProgramError(Exception):
@@ -52,12 +53,22 @@ class Runner:
         def output() -> list[Document]:
             entry = self._cache / f"{program}-{key}.json.gz"
             with suppress(OSError, EOFError, ValueError, zlib.error):  # absent, or damaged
-                return self.documents.load(gzip.decompress(entry.read_bytes()))
+                documents = self.documents.load(gzip.decompress(entry.read_bytes()))
+                with suppress(OSError):  # a cache that is read-only still serves
+                    entry.touch()
+                return documents
             documents = self.documents.read(_execute([path, *arguments], content, extra))
             self._store(entry, dump(documents))
             return documents
 
         return self._outputs.get(key, output)
+
+    def forget_unused(self, now: float) -> None:
+        """Deletes the cache entries that no run has used for 30 days."""
+        for entry in self._cache.glob("*.json.gz"):
+            with suppress(OSError):
+                if entry.stat().st_mtime < now - _KEPT_SECONDS:
+                    entry.unlink()
 
     def _store(self, entry: Path, output: bytes) -> None:
         """Writes a cache entry that only its owner can read, since output holds Secrets."""

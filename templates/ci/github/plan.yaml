@@ -19,7 +19,7 @@ env:
 jobs:
   plan:
     runs-on: ubuntu-24.04
-    timeout-minutes: 15
+    timeout-minutes: 30
     permissions:
       contents: read
     steps:
@@ -30,10 +30,11 @@ jobs:
           persist-credentials: false
 <% endif %>
       << parts.github_setup() | indent(6) >>
+      << parts.github_tools() | indent(6) >>
       - name: Validate
         run: |
           : > "$RUNNER_TEMP/plan.md"  # If it stays empty, the comment says that there is no plan.
-          << parts.stackgen >> validate -o github
+          << parts.stackgen >> validate --deep -o github
       - name: Plan
         run: |
           << (parts.output_script() ~ parts.plan_command("HEAD^1")) | indent(10) >> --require-consent |

@@ -12,6 +12,7 @@ on:
 # Renders the branch, and checks the clusters. Run by hand, it also steps the rollouts. Settings, all optional:
 #   secret STACKGEN_KUBECONFIG      a kubeconfig that can list Flux's objects, for verify and rollouts
 #   variable STACKGEN_REPORTS       the agents' reports, for rollouts that can't reach the clusters
+#   variable STACKGEN_NO_DEEP       while it is set, the guard doesn't look inside charts: for an outage of a registry
 #   secret STACKGEN_PUSH_TOKEN      if the branch's protection stops GITHUB_TOKEN
 #   secret STACKGEN_INSTALL_TOKEN   if stackgen's own repository is private: a token that may only read it
 name: << name >> render
@@ -52,6 +53,7 @@ jobs:
       contents: write
     env:
       << parts.identity() | indent(6) >>
+      STACKGEN_NO_DEEP: ${{ vars.STACKGEN_NO_DEEP }}
     outputs:
       verify: ${{ steps.render.outputs.verify }}
     steps:
@@ -61,6 +63,7 @@ jobs:
           fetch-depth: 0  # If someone deletes the output, the guard finds its memory in the history.
           token: ${{ secrets.STACKGEN_PUSH_TOKEN || github.token }}
       << parts.github_setup() | indent(6) >>
+      << parts.github_tools() | indent(6) >>
       - name: Render, commit and push
         id: render
         shell: bash
@@ -73,13 +76,13 @@ jobs:
           CAN_VERIFY: ${{ secrets.STACKGEN_KUBECONFIG != '' }}
         run: |
 <% if scheduled %>
-          << (parts.output_script() ~ "commit=$(" ~ parts.stackgen) | indent(10) >> render<< parts.output >> --push -o json | jq -r '.commit // .branches[0] // ""')
+          << (parts.output_script() ~ "commit=$(" ~ parts.stackgen) | indent(10) >> render<< parts.output ~ parts.deep >> --push -o json | jq -r '.commit // .branches[0] // ""')
           [ -n "$commit" ] || exit 0
 <% else %>
           if << parts.has_rollouts >> && [ -z "$STEPPED" ]; then
             echo "::warning::No schedule steps the rollouts. Set the variable STACKGEN_ROLLOUTS to true, or to false if you step them yourself."
           fi
-          << (parts.output_script() ~ parts.stackgen) | indent(10) >> render<< parts.output >> --push \
+          << (parts.output_script() ~ parts.stackgen) | indent(10) >> render<< parts.output ~ parts.deep >> --push \
             ${ALLOW_REMOVAL:+--allow-removal "$ALLOW_REMOVAL"} ${SKIP_WAVES:+--skip-waves}
 <% endif %>
           if [ "$CAN_VERIFY" = true ]; then

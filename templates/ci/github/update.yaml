@@ -32,6 +32,7 @@ jobs:
           ref: ${{ env.STACKGEN_BRANCH }}
           token: ${{ secrets.STACKGEN_PUSH_TOKEN || github.token }}
       << parts.github_setup() | indent(6) >>
+      << parts.github_tools() | indent(6) >>
       - name: Update, and open a pull request
         shell: bash
         env:

@@ -5,6 +5,7 @@
 #   STACKGEN_INSTALL_TOKEN   masked, optional: a token that may only read stackgen's own repository
 #   STACKGEN_KUBECONFIG      protected, of type File, optional: for verify and rollouts
 #   STACKGEN_REPORTS         optional: the agents' reports, for rollouts that can't reach the clusters
+#   STACKGEN_NO_DEEP         while it is set, renders and steps don't look inside charts: for an outage of a registry
 # Add two schedules on the branch, with the descriptions "<< name >> rollout" and "<< name >> update".
 
 .<< name >>:
@@ -13,10 +14,17 @@
     << parts.variables() | trim | indent(4) >>
     << parts.identity() | indent(4) >>
     GIT_DEPTH: "0"  # If someone deletes the output, the guard finds its memory in the history.
+    STACKGEN_CACHE: $CI_PROJECT_DIR/.stackgen-cache  # GitLab keeps only what is inside the checkout.
+  cache:  # Protected branches have one of their own, which no other branch can write.
+    key: << name >>
+    paths: [.stackgen-cache]
+    when: always
   before_script:
     - &install |
       << parts.install_script() | indent(6) >>
-      stackgen tools install || echo "There is no helm or kustomize, so checks inside charts will fail."
+      mkdir -p "$STACKGEN_CACHE"
+      echo '*' > "$STACKGEN_CACHE/.gitignore"
+      << parts.tools_script() >>
 
 .<< name >>-on-tip:
   extends: .<< name >>
@@ -63,7 +71,7 @@
       << (parts.output_script('"$upstream"') ~ 'plan=$(mktemp)') | indent(6) >>
       status=0
       git merge --quiet --no-edit "$base" &&
-        << parts.stackgen >> validate &&
+        << parts.stackgen >> validate --deep &&
         << parts.plan_command('"$base"') >> --require-consent > "$plan" || status=$?
       cat "$plan"
       if [ -n "${STACKGEN_COMMENT_TOKEN:-}" ]; then
@@ -81,7 +89,7 @@
   script:
     - |
       allow_push
-      << (parts.output_script() ~ parts.stackgen) | indent(6) >> render<< parts.output >> --push \
+      << (parts.output_script() ~ parts.stackgen) | indent(6) >> render<< parts.output ~ parts.deep >> --push \
         ${STACKGEN_ALLOW_REMOVAL:+--allow-removal "$STACKGEN_ALLOW_REMOVAL"} ${STACKGEN_SKIP_WAVES:+--skip-waves}
 
 << name >>-verify:

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import tomllib
 import zipfile
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -79,6 +80,16 @@ class Runner:
         self.env = {"PATH": f"{tools}:{os.environ['PATH']}", "HOME": str(folder), "TMPDIR": str(folder)}
         self.env["GIT_CONFIG_NOSYSTEM"] = "1"
 
+    @contextmanager
+    def cached(self, path):
+        """Gives a job the folder that earlier jobs saved, and takes it away afterwards."""
+        if (saved := self.folder / "saved").exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            saved.rename(path)
+        yield
+        if path.exists():
+            path.rename(saved)
+
     def scratch(self):
         return Path(tempfile.mkdtemp(dir=self.folder))
 
@@ -120,7 +131,8 @@ class GitHub(Runner):
         return evaluate(condition, context) and (not failed or "cancelled()" in condition)
 
     def job(self, job, variables, context, work=None):
-        run, work, temp = Run(), work or self.scratch(), self.scratch()
+        run, work, temp, after = Run(), work or self.scratch(), self.scratch(), ExitStack()
+        shutil.rmtree(self.folder / ".cache", ignore_errors=True)
         context = {"steps": {}, **context, "runner": {"temp": str(temp)}}
         context["env"] = {name: paste(value, context) for name, value in variables.items()}
         (temp / "event").write_text(json.dumps(context["github"]["event"]))
@@ -144,6 +156,9 @@ class GitHub(Runner):
             given = {
                 key: paste(value, context) for key, value in step.get("with", step.get("env", {})).items()
             }
+            if step.get("uses", "").startswith("actions/cache@"):
+                after.enter_context(self.cached(self.folder / given["path"].removeprefix("~/")))
+                continue
             if "uses" in step:
                 self._action(step["uses"].partition("@")[0], given, work, context["github"]["event"])
                 continue
@@ -153,6 +168,7 @@ class GitHub(Runner):
             self.shell(paste(step["run"], context), work, env | given, run, *options)
             outputs = dict(line.split("=", 1) for line in (temp / "output").read_text().splitlines())
             context["steps"][step.get("id")] = {"outputs": outputs}
+        after.close()
         run.outputs = {name: paste(value, context) for name, value in job.get("outputs", {}).items()}
         return run
 
@@ -236,7 +252,10 @@ class GitLab(Runner):
                 git(work, "checkout", "--detach", commit)
                 run = runs[name.removeprefix(f"{self.name}-")] = Run()
                 script = "\n".join(job["before_script"] + job["script"])
-                self.shell(script, work, job["variables"] | variables, run, "-o", "pipefail")
+                own = {key: x.replace("$CI_PROJECT_DIR", str(work)) for key, x in job["variables"].items()}
+                shutil.rmtree(self.folder / ".cache", ignore_errors=True)
+                with self.cached(work / job["cache"]["paths"][0]):
+                    self.shell(script, work, own | variables, run, "-o", "pipefail")
                 assert "push-token" not in run.log + (work / ".git/config").read_text()
         return runs
 

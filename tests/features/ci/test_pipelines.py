@@ -9,6 +9,7 @@ from stackgen.model.inputs.signals import stamp
 from tests.bed import files, samples
 from tests.bed import git as bed_git
 from tests.features.ci.conftest import INSTALL
+from tests.features.deep.charts import chart, keep, thing
 from tests.project import git
 
 URL = "url: 'https://git.example.com/fleet.git'"
@@ -28,7 +29,7 @@ def test_a_change_from_review_to_output(ci, api):
     passed(runs["render"])
     wheel, install, *tools = (ci.folder / "installed").read_text().splitlines()
     assert wheel.endswith(f" {INSTALL}") and "--no-deps" in wheel and "--constraint" in install
-    assert tools == (["tools install"] if ci.forge == "gitlab" else [])
+    assert tools == ["tools install"]
     assert ci.push() == {}, "its own push started a run"
 
     # This branch starts before the render, and the plan must not show that as its doing.
@@ -116,6 +117,25 @@ def test_removal_needs_consent_in_the_pull_request(ci, api):
     passed(ci.push()["render"])
     ci.pull()
     assert not fleet.kustomizations()
+
+
+def test_a_loss_inside_a_chart_is_refused_twice_and_built_once(ci, api):
+    fleet, claim = ci.start(), thing("v1", "PersistentVolumeClaim", "data")
+    keep(fleet, chart({"templates/claim.yaml": claim}))
+    fleet.app(content="chart: {path: chart}")
+    ci.commit()
+    ci.publish()
+    passed(ci.push()["render"])
+    ci.pull()
+    (fleet.root / "stacks/base/chart/templates/claim.yaml").unlink()
+    ci.commit()
+    assert ci.review(ci.top, "drop").failed and "PersistentVolumeClaim" in api.ours()[0]
+    ci.publish()
+    run = ci.push()["render"]
+    assert run.failed and "PersistentVolumeClaim" in run.log
+    assert ci.programs.runs("helm") == 2, "each side is built by the first job that needs it"
+    ci.settings["STACKGEN_NO_DEEP"] = "true"
+    passed(ci.push(git(ci.top, "rev-parse", "HEAD"))["render"])
 
 
 def test_deleting_the_output_does_not_get_past_the_guard(ci):
@@ -209,6 +229,7 @@ def test_the_schedule_proposes_updates_for_review(ci, api, git_server, tmp_path,
         pin = move(value)
         passed(ci.schedule("update"))
         assert pin in git(ci.bare, "show", "stackgen-update:stackgen.lock")
+    assert git(ci.bare, "diff", "--name-only", "main", "stackgen-update") == "stackgen.lock"
     assert git(ci.bare, "rev-parse", "main") == tip == git(ci.bare, "rev-parse", "stackgen-update^")
     if ci.forge == "github":
         (body,) = api.ours()

@@ -2,6 +2,8 @@
 
 import json
 
+import os
+
 import pytest
 
 from tests.bed.samples import config_map
@@ -282,6 +284,18 @@ def test_programs_run_once_for_each_distinct_input(project, programs, tmp_path):
     assert programs.runs("helm") == 3
     keep(project, chart({"templates/host.yaml": REQUIRED}))
     assert "give a host" in only(project)["message"]
+
+
+def test_the_cache_forgets_only_what_is_no_longer_used(project, tmp_path):
+    keep(project, chart())
+    for replicas in (1, 2):
+        project.app(f"values: {{replicaCount: {replicas}}}", content=LOCAL)
+        project.run("validate", "--deep")
+    entries = [*(tmp_path / "cache/programs").iterdir()]
+    for entry in entries:
+        os.utime(entry, (0, 0))
+    project.run("validate", "--deep")
+    assert sorted(entry.exists() for entry in entries) == [False, True]
 
 
 def test_a_missing_program_is_a_clear_error(project, programs, monkeypatch):
