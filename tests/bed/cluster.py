@@ -26,6 +26,7 @@ KINDS = {
     "DaemonSet": ("apps/v1", "daemonsets"),
     "Deployment": ("apps/v1", "deployments"),
     "StatefulSet": ("apps/v1", "statefulsets"),
+    "CustomResourceDefinition": ("apiextensions.k8s.io/v1", "customresourcedefinitions"),
     "Gate": ("bed.example.com/v1", "gates"),
     "HelmRelease": ("helm.toolkit.fluxcd.io/v2", "helmreleases"),
     "Kustomization": ("kustomize.toolkit.fluxcd.io/v1", "kustomizations"),

@@ -36,8 +36,8 @@ class Fleet:
     def stackgen(self, *args: str, check: bool = True) -> subprocess.CompletedProcess[str]:
         return process.run(STACKGEN, *args, cwd=self.checkout.folder, env=git.environment(), check=check)
 
-    def ship(self, *options: str, check: bool = True) -> subprocess.CompletedProcess[str]:
-        """Push the inputs, as a person does, then the output, as the pipeline does."""
+    def save(self) -> None:
+        """Write the settings, addons and clusters to their files."""
         inventory = [{"kind": "Cluster", "name": name, **rest} for name, rest in self.clusters.items()]
         inputs = {
             "stackgen.yaml": self.settings,
@@ -45,6 +45,10 @@ class Fleet:
             "inventory/clusters.yaml": inventory,
         }
         files.write(self.checkout.folder, inputs)
+
+    def ship(self, *options: str, check: bool = True) -> subprocess.CompletedProcess[str]:
+        """Push the inputs, as a person does, then the output, as the pipeline does."""
+        self.save()
         self.checkout.commit()
         self.checkout.push()
         return self.stackgen("render", "--commit", "--push", *options, check=check)

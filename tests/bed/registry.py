@@ -50,6 +50,15 @@ class Registry:
             helm.run("push", "--plain-http", archive, f"oci://{self.address}/{project}")
         return f"oci://{self.address}/{project}/{chart['Chart.yaml']['name']}"
 
+    def tag(self, repository: str, old: str, new: str) -> None:
+        """Give an artifact a second tag."""
+        kind = "application/vnd.oci.image.manifest.v1+json"
+        with httpx.Client(base_url=f"http://{self.address}/v2/{repository}", trust_env=False) as client:
+            manifest = client.get(f"manifests/{old}", headers={"Accept": kind}).raise_for_status().content
+            client.put(
+                f"manifests/{new}", content=manifest, headers={"Content-Type": kind}
+            ).raise_for_status()
+
     def push_artifact(self, repository: str, tag: str, tree: files.Tree) -> str:
         """Push files in the format of `flux push artifact`, and return the repository's URL."""
         with httpx.Client(base_url=f"http://{self.address}/v2/{repository}", trust_env=False) as client:

@@ -60,6 +60,7 @@ def notice_text(notice: Notice, quote: Quote = str) -> tuple[str, str]:
     elif notice.needs_consent:
         stale = f"; the entry at {quote(spent.place)} is spent" if spent else ""
         note = f" (needs {quote('--allow-removal')} or {quote('allowRemoval')}{stale})"
+    note += f"; {quote(notice.advice.replace('`', ''))}" if notice.advice else ""
     return notice.summary.replace("{where}", where_text(notice.where, quote)), quote(notice.detail) + note
 
 
@@ -148,16 +149,24 @@ def _values(change: FieldChange) -> list[str]:
     if len(given) == 1 or max(map(len, given)) <= _LONGEST_VALUE:
         return [" " + " → ".join(_short(text) for text in given)]
     old, new = (_as_lines(json.loads(text)) for text in given)
-    if len(old) == len(new) == 1:  # show the part that differs
-        start = max(0, next((i for i, (a, b) in enumerate(zip(*given, strict=False)) if a != b), 0) - 20)
-        return [" " + " → ".join(("…" if start else "") + _short(text[start:]) for text in given)]
+    if len(old) == len(new) == 1:
+        return [" " + " → ".join(_from_difference(given))]
     diff = [line for line in list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:] if line[0] != "@"]
-    lines = [f"{line[0]}       {_short(line[1:])}" for line in diff[:_MOST_DIFF_LINES]]
+    texts = [line[1:] for line in diff[:_MOST_DIFF_LINES]]
+    is_one_line = [line[0] for line in diff] == ["-", "+"] and max(map(len, texts)) > _LONGEST_VALUE
+    shown = _from_difference(texts) if is_one_line else map(_short, texts)
+    lines = [f"{line[0]}       {text}" for line, text in zip(diff, shown, strict=False)]
     return [
         "",
         *lines,
         *([f"        and {len(diff) - len(lines)} more lines"] if len(diff) > len(lines) else []),
     ]
+
+
+def _from_difference(texts: list[str]) -> list[str]:
+    """Shortens two long texts to the part where they start to differ."""
+    start = max(0, next((i for i, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), 0) - 20)
+    return [("…" if start else "") + _short(text[start:]) for text in texts]
 
 
 def _as_lines(value: Any) -> list[str]:
@@ -237,6 +246,7 @@ def _changes_json(plan: FleetPlan) -> dict[str, Any]:
             "summary": notice_text(each)[0],
             "message": each.detail,
             **({"remedy": each.remedy} if each.remedy else {}),
+            **({"advice": each.advice} if each.advice else {}),
             **_where_json(each.where),
         }
 

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from stackgen.base.errors import suggest
-from stackgen.base.tree import dig
+from stackgen.base.tree import dig, walk
 from stackgen.deep.content.chart import Chart
 from stackgen.deep.content.contents import texts
 from stackgen.model.plan import Object
@@ -28,6 +28,12 @@ def unknown_keys(chart: Chart, values: Object) -> Iterator[tuple[Path, str]]:
     for entry in chart.dependencies:
         if entry.get("alias") and str(entry.get("name")) in chart.subcharts:
             nested[str(entry["alias"])] = chart.subcharts[str(entry["name"])]
+    shared = {key: value for key, value in values.items() if key in nested or key == "global"}
+    found = {
+        path: hint
+        for path, hint in reader.unknown(shared, chart.defaults, chart.schema, (), free=True)
+        if path[1:] and not any(_knows_key(inner, path[-1]) for inner in chart.subcharts.values())
+    }
     for key, inner in nested.items():
         if isinstance(values.get(key), dict):
             for path, hint in unknown_keys(inner, values[key]):
@@ -35,9 +41,19 @@ def unknown_keys(chart: Chart, values: Object) -> Iterator[tuple[Path, str]]:
                     not reader.mentions((key, *path), loosely=True)
                     and dig(chart.defaults, key, *path) is None
                 ):
-                    yield (key, *path), hint
-    own = {key: value for key, value in values.items() if key not in nested and key != "global"}
+                    found.setdefault((key, *path), hint)
+    yield from found.items()
+    own = {key: value for key, value in values.items() if key not in shared}
     yield from reader.unknown(own, chart.defaults, chart.schema, (), free=reader.takes_all)
+
+
+def _knows_key(chart: Chart, key: str) -> bool:
+    """Tells whether a chart, or one below it, has a key of this name anywhere."""
+    return (
+        _reader(chart).mentions((key,), loosely=True)
+        or any(key in path for path, _ in walk(chart.defaults))
+        or any(_knows_key(inner, key) for inner in chart.subcharts.values())
+    )
 
 
 @lru_cache(maxsize=64)

@@ -25,7 +25,7 @@ from stackgen.output.diff.cluster import cluster_changes
 from stackgen.output.diff.grouping import Labels, group_changes
 from stackgen.output.enforce import enforce, files_in_the_way, waves_skipped_by
 from stackgen.output.folder import Delta
-from stackgen.output.guard.wording import change_text, effect_text, headline, remedy
+from stackgen.output.guard.wording import advice, change_text, effect_text, headline, remedy
 from stackgen.output.options import Depth, RenderOptions
 from stackgen.output.revision import AtRevision
 from stackgen.output.workspace import output_folder
@@ -206,13 +206,13 @@ def _labels(fleet: Fleet) -> Labels:
 
 
 def _destructive(losses: Iterable[Loss], labels: Labels) -> list[Notice]:
-    shared: dict[tuple[str, str, str, ConsentStatus, str], list[str]] = {}
+    shared: dict[tuple[str, str, str, ConsentStatus, str, str], list[str]] = {}
     for loss in losses:
         detail = f"{change_text(loss)}; {effect_text(loss)}"
         instead = remedy(loss) if loss.consent.state == "impossible" else ""
-        shared.setdefault((loss.addon, headline(loss), detail, loss.consent, instead), []).append(
-            loss.cluster
-        )
+        shared.setdefault(
+            (loss.addon, headline(loss), detail, loss.consent, instead, advice(loss)), []
+        ).append(loss.cluster)
     return [
         Notice(
             "destructive",
@@ -223,8 +223,9 @@ def _destructive(losses: Iterable[Loss], labels: Labels) -> list[Notice]:
             needs_consent=consent.state != "given",
             consent=consent,
             remedy=instead,
+            advice=safe_way if consent.state == "needed" else "",
         )
-        for (addon, summary, detail, consent, instead), names in sorted(
+        for (addon, summary, detail, consent, instead, safe_way), names in sorted(
             shared.items(), key=lambda x: x[0][1].startswith("leaves")
         )
     ]

@@ -86,6 +86,7 @@ class Notice:
     needs_consent: bool = False
     consent: ConsentStatus = field(default_factory=ConsentStatus)
     remedy: str = ""  # what to do about a refusal that no consent covers
+    advice: str = ""  # how to make the change without the loss
 
 
 @dataclass(kw_only=True)

@@ -3,7 +3,7 @@
 import pytest
 
 from stackgen.features.deep.checks.pods import gained_privileges
-from tests.features.deep.charts import LOCAL, WORKLOAD, chart, keep, pod, thing
+from tests.features.deep.charts import LOCAL, WORKLOAD, chart, crd, keep, pod, thing
 
 LABELS = 'labels: {helm.sh/chart: "app-{{ .Chart.Version | replace "+" "_" }}"}'
 SECRET = f"""\
@@ -48,6 +48,54 @@ def test_an_upgrade_shows_its_objects_without_the_noise(project):
     assert "#### Objects\n\n**all 2 clusters: app**\n\n```diff\n+ ConfigMap" in (
         project.run("plan", "--deep", "-o", "markdown").stdout
     )
+
+
+def test_many_rules_are_only_named_and_an_operators_pods_restart(project):
+    def written(image, *rules):
+        spec = {"groups": [{"name": "all", "rules": list(rules)}]}
+        objects = [thing("monitoring.coreos.com/v1", "PrometheusRule", name, spec=spec) for name in "abc"]
+        server = thing("monitoring.coreos.com/v1", "Prometheus", "main", spec={"image": image})
+        keep(project, {"all.yaml": [*objects, server]}, ".")
+
+    def alert(name, expr="up", summary="Down"):
+        return {"alert": name, "expr": expr, "annotations": {"summary": summary}}
+
+    written("prometheus:1", alert("Gone"), alert("Changed"), alert("Reworded"))
+    project.app(content="manifests: [all.yaml]")
+    project.run("render")
+    project.commit()
+    written("prometheus:2", alert("New"), alert("Changed", "up > 1"), alert("Reworded", summary="It is down"))
+    text = project.run("plan", "--deep").stdout
+    assert "Prometheus app/main, through its operator: image" in text
+    assert text.partition("Objects\n")[2].splitlines()[3:-2] == [
+        "      3 objects (PrometheusRule app/a, PrometheusRule app/b and 1 more)",
+        '    +   rule: "New"',
+        '    -   rule: "Gone"',
+        "    ~ 3 objects (PrometheusRule app/a, PrometheusRule app/b and 1 more): the expr of Changed",
+        "      not shown: 3 reworded alerts",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("policy", "first"), [("CreateReplace", "spec.z is removed"), ("Skip", "Flux keeps the old one")]
+)
+def test_the_gravest_change_to_a_crd_comes_first(project, policy, first):
+    keep(project, chart({"crds/crd.yaml": crd({"properties": {"a": {}, "z": {}}})}))
+    project.app(f"flux: {{helmRelease: {{spec: {{upgrade: {{crds: {policy}}}}}}}}}", content=LOCAL)
+    project.run("render")
+    project.commit()
+    keep(project, chart({"crds/crd.yaml": crd({"properties": {"a": {"minLength": 1}}})}))
+    assert first in project.json("plan", "--deep")["inside"][0]["message"]
+
+
+def test_a_plan_gives_the_safe_way_round_a_loss(project):
+    keep(project, chart({"templates/crd.yaml": crd()}))
+    project.app(content=LOCAL)
+    project.run("render")
+    project.commit()
+    keep(project, chart({"templates/crd.yaml": ""}))
+    for form in ("text", "markdown", "json"):
+        assert "helm.sh/resource-policy: keep" in project.run("plan", "--deep", "-o", form).stdout
 
 
 def test_manifests_are_shown_after_their_patches(project):

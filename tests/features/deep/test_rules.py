@@ -75,29 +75,32 @@ def test_rbac_follows_aggregation():
         ({"type": "object"}, {"type": "object", "x-kubernetes-validations": [{"rule": "x"}]}, "validations"),
         ({"properties": {}}, {"properties": {"a": {"required": ["b"]}}}, None),
         ({"enum": ["a"]}, {"enum": ["a", "b"]}, None),
+        ({"type": "array"}, {"type": "array", "x-kubernetes-list-type": "atomic"}, None),
+        ({"type": "array"}, {"type": "array", "x-kubernetes-list-type": "set"}, 'from "atomic" to "set"'),
+        ({"properties": {"a": {}, "b": {}}}, {"properties": {}}, "each of spec.a, spec.b is removed"),
         ({"minimum": 2, "maximum": 3, "maxItems": 1}, {"minimum": 1, "maximum": 4}, None),
         ({"required": ["a"], "description": "a"}, {"description": "b"}, None),
     ],
 )
 def test_crd_schemas(old, new, words):
-    found = list(unsafe_changes(crd(old), crd(new)))
+    found = unsafe(crd(old), crd(new))
     assert [words in each for each in found] == ([True] if words else [])
+
+
+def unsafe(old, new):
+    return [change.text for change in unsafe_changes(old, new)]
 
 
 def test_crd_versions():
     old, new = crd({"type": "string"}), crd({"type": "integer"})
     new["spec"]["versions"][0]["name"] = "v2"
-    assert list(unsafe_changes(old, new)) == ["the stored version v1 is removed"]
-    assert list(unsafe_changes(crd(), crd(scope="Cluster"))) == [
-        "the scope changes from Namespaced to Cluster"
-    ]
+    assert unsafe(old, new) == ["the stored version v1 is removed"]
+    assert unsafe(crd(), crd(scope="Cluster")) == ["the scope changes from Namespaced to Cluster"]
     new["spec"]["versions"] += old["spec"]["versions"]
-    assert [each.partition(":")[0] for each in unsafe_changes(old, new)] == [
-        "v1 to v2, with no conversion webhook"
-    ]
-    assert list(unsafe_changes(new, new)) == []
+    assert [each.partition(":")[0] for each in unsafe(old, new)] == ["v1 to v2, with no conversion webhook"]
+    assert unsafe(new, new) == []
     new["spec"]["conversion"] = {"strategy": "Webhook"}
-    assert list(unsafe_changes(old, new)) == []
+    assert unsafe(old, new) == []
 
 
 PODS = {"metadata": {"labels": {"a": "b", "c": "d"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}}

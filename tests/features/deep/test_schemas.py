@@ -142,3 +142,19 @@ def test_a_slip_is_found_even_in_a_map_that_is_handed_on():
         ("service", "kind"),
         ("resources", "reqests"),
     ]
+
+
+def test_a_slip_in_what_subcharts_share_is_found_unless_one_of_them_knows_the_key():
+    shared = b"global: {imageRegistry: a, domains: []}\ninner: {mine: {enabled: true}}"
+    parent = Chart(
+        {
+            "Chart.yaml": b"name: outer",
+            "values.yaml": shared,
+            "templates/a.yaml": b"{{ .Values.inner.mine.enabled }}",
+            "charts/inner/Chart.yaml": b"name: inner",
+            "charts/inner/templates/a.yaml": b"{{ .Values.global.domain }}",
+        }
+    )
+    values = {"global": {"imageRegstry": 1, "domain": 1, "team": 1}, "inner": {"mine": {"enabeld": 1}}}
+    found = [".".join(path) for path, _ in unknown_keys(parent, values)]
+    assert found == ["global.imageRegstry", "inner.mine.enabeld"]

@@ -1,7 +1,6 @@
 """`validate --deep`, with real helm and kustomize."""
 
 import json
-
 import os
 
 import pytest

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from stackgen.base.tree import dig
 from stackgen.deep.content.contents import Cluster, Contents, Item, cluster_scoped_kinds, is_crd
 from stackgen.deep.content.fates import is_forced, is_kept
 from stackgen.deep.content.images import image_changes
 from stackgen.deep.content.immutable import immutable_changes
-from stackgen.features.deep.checks.crds import unsafe_changes
+from stackgen.features.deep.checks.crds import Unsafe, unsafe_changes
 from stackgen.features.deep.checks.rbac import gained
-from stackgen.model.plan import Identity
+from stackgen.model.plan import Identity, Object
 from stackgen.output.diff.changes import Flag
 
 
@@ -26,24 +27,37 @@ def inner_changes(old: Cluster, new: Cluster) -> Iterator[tuple[str, Flag]]:
         if name in old and not old[name].whole and new[name].whole:
             why = "; ".join(r.message for r in old[name].remarks if r.gap or not r.warning)
             yield name, Flag("unchecked", f"all that it holds counts as new, because at the base: {why}")
-    yield from ((name, Flag("rbac", message)) for name, message in gained(old, new))
-    before, after = _by_identity(old), _by_identity(new)
+    rights = sorted(gained(old, new), key=lambda each: not each[1].endswith("(sensitive)"))
+    yield from ((name, Flag("rbac", message)) for name, message in rights)
+    before, after, unsafe = _by_identity(old), _by_identity(new), list[tuple[str, str, Unsafe]]()
     for identity, (name, item) in after.items():
         if identity not in before or (was := before[identity][1].data) == item.data:
             continue
         if is_crd(item.data):
-            yield from ((name, Flag("crd", f"{identity.name}: {x}")) for x in unsafe_changes(was, item.data))
+            unsafe += [(name, identity.name, each) for each in _crd_changes(was, item, new[name])]
         elif not item.is_hook and not is_forced(item, new[name]):
             for path in immutable_changes(was, item.data):
                 yield name, Flag("immutable", f"{identity}: {path} changes, which Kubernetes refuses")
     for identity, (name, item) in before.items():
         if is_crd(item.data) and identity not in after and name in new and new[name].whole:
             effect = "it stays in the cluster" if is_kept(item) else "it is deleted, with all its objects"
-            yield name, Flag("crd", f"{identity.name}: the CRD leaves the addon; {effect}")
+            unsafe.append((name, identity.name, Unsafe(0, f"the CRD leaves the addon; {effect}")))
+    for name, crd, change in sorted(unsafe, key=lambda each: each[2].rank):
+        yield name, Flag("crd", f"{crd}: {change.text}")
     for name in changed:
         if new[name].whole:
             images = old.get(name, Contents()).images
             yield from ((name, Flag("image", change)) for change in image_changes(images, new[name].images))
+
+
+def _crd_changes(was: Object, item: Item, contents: Contents) -> Iterator[Unsafe]:
+    policy = dig(contents.owners.get(item.owner), "spec", "upgrade", "crds")
+    if item.via != "crds" or policy == "CreateReplace":
+        yield from unsafe_changes(was, item.data)
+    elif was.get("spec") != item.data.get("spec"):
+        yield Unsafe(
+            0, "the chart changes it, but Flux keeps the old one unless upgrade.crds is CreateReplace"
+        )
 
 
 def permission_changes(old: Sequence[str], new: Sequence[str]) -> Iterator[Flag]:

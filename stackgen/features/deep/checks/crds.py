@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
+from stackgen.base.errors import join_names
 from stackgen.base.tree import dig
 from stackgen.deep.content.contents import maps, texts
 from stackgen.model.plan import Object
@@ -15,27 +16,54 @@ from stackgen.model.plan import Object
 _PROSE = ("description", "title", "example", "externalDocs")
 _LOWER = ("minimum", "minLength", "minItems", "minProperties")
 _UPPER = ("maximum", "maxLength", "maxItems", "maxProperties")
+_IMPLIED = {"x-kubernetes-list-type": "atomic", "x-kubernetes-map-type": "granular"}
 _LONGEST = 60
+_MOST_NAMED = {1: 10, 2: 2}  # by rank
 
 
-def unsafe_changes(old: Object, new: Object) -> Iterator[str]:
-    """Yields a description of each change to a CRD that can break stored objects or their writers."""
+class Unsafe(NamedTuple):
+    """A change to a CRD. The lower its `rank`, the more it can break."""
+
+    rank: int
+    text: str
+
+
+class _Change(NamedTuple):
+    rank: int
+    what: str
+    field: str
+
+
+def unsafe_changes(old: Object, new: Object) -> Iterator[Unsafe]:
+    """Yields each change to a CRD that can break stored objects or their writers."""
     if (was := dig(old, "spec", "scope")) != (now := dig(new, "spec", "scope")):
-        yield f"the scope changes from {was} to {now}"
+        yield Unsafe(0, f"the scope changes from {was} to {now}")
     before, after = _versions(old), _versions(new)
     for name, version in before.items():
         if name not in after:
             if version.get("storage"):
-                yield f"the stored version {name} is removed"
+                yield Unsafe(0, f"the stored version {name} is removed")
             else:
-                yield f"the version {name} is removed, which fails if it was ever the stored one"
+                yield Unsafe(0, f"the version {name} is removed, which fails if it was ever the stored one")
             continue
         if version.get("served") and not after[name].get("served"):
-            yield f"the version {name} is no longer served"
-        yield from (f"{name}: {change}" for change in _compare(_schema(version), _schema(after[name]), ""))
+            yield Unsafe(0, f"the version {name} is no longer served")
+        yield from _told(name, _compare(_schema(version), _schema(after[name]), ""))
     if dig(new, "spec", "conversion", "strategy") != "Webhook":
-        known = set(_between_served(before))
-        yield from (change for change in _between_served(after) if change not in known)
+        known = _between_served(before)
+        for pair, changes in _between_served(after).items():
+            fresh = (change for change in changes if change not in known.get(pair, ()))
+            yield from _told(f"{pair}, with no conversion webhook", fresh)
+
+
+def _told(where: str, changes: Iterable[_Change]) -> Iterator[Unsafe]:
+    """Yields one sentence for all the fields that change in the same way."""
+    alike: dict[tuple[int, str], list[str]] = {}
+    for rank, what, field in changes:
+        alike.setdefault((rank, what), []).append(field)
+    for (rank, what), fields in alike.items():
+        subject = fields[0] if len(fields) == 1 else f"each of {join_names(fields, _MOST_NAMED[rank])}"
+        yield Unsafe(rank, f"{where}: {subject} {what}")
 
 
 def _versions(crd: Object) -> dict[str, Object]:
@@ -46,15 +74,16 @@ def _schema(version: Object) -> Any:
     return dig(version, "schema", "openAPIV3Schema")
 
 
-def _between_served(versions: dict[str, Object]) -> Iterator[str]:
-    """Yields the unsafe differences between the schemas of a CRD's served versions.
+def _between_served(versions: dict[str, Object]) -> dict[str, list[_Change]]:
+    """Returns the unsafe differences between the schemas of a CRD's served versions.
 
     Without a webhook, one stored object is read through every served version's schema.
     """
     served = sorted((name for name, version in versions.items() if version.get("served")), key=_age)
-    for older, newer in combinations(served, 2):
-        for change in _compare(_schema(versions[older]), _schema(versions[newer]), ""):
-            yield f"{older} to {newer}, with no conversion webhook: {change}"
+    return {
+        f"{older} to {newer}": [*_compare(_schema(versions[older]), _schema(versions[newer]), "")]
+        for older, newer in combinations(served, 2)
+    }
 
 
 def _age(name: str) -> tuple[int, int, int]:
@@ -64,13 +93,13 @@ def _age(name: str) -> tuple[int, int, int]:
     return int(found[1]), ("alpha", "beta", None).index(found[2]), int(found[3] or 0)
 
 
-def _compare(old: Any, new: Any, path: str) -> Iterator[str]:
+def _compare(old: Any, new: Any, path: str) -> Iterator[_Change]:
     if old == new:
         return
     old, new = (each if isinstance(each, dict) else {} for each in (old, new))
     here = path.removeprefix(".") or "the object"
     for key in sorted(old.keys() | new.keys()):
-        was, now = old.get(key), new.get(key)
+        was, now = (each.get(key, _IMPLIED.get(key)) for each in (old, new))
         if was == now or key in _PROSE:
             continue
         if key == "properties":
@@ -78,14 +107,14 @@ def _compare(old: Any, new: Any, path: str) -> Iterator[str]:
                 if isinstance(now, dict) and name in now:
                     yield from _compare(schema, now[name], f"{path}.{name}")
                 else:
-                    yield f"{path}.{name} is removed".removeprefix(".")
+                    yield _Change(1, "is removed", f"{path}.{name}".removeprefix("."))
         elif key in ("items", "additionalProperties") and isinstance(was, dict) and isinstance(now, dict):
             yield from _compare(was, now, f"{path}[*]")
         elif key == "required":
             added = (name for name in texts(now) if name not in texts(was))
-            yield from (f"{path}.{name} becomes required".removeprefix(".") for name in added)
+            yield from (_Change(1, "becomes required", f"{path}.{name}".removeprefix(".")) for name in added)
         elif change := _keyword(key, was, now):
-            yield f"{here} {change}"
+            yield _Change(1 if key in ("type", "enum") else 2, change, here)
 
 
 def _keyword(key: str, was: Any, now: Any) -> str | None:

@@ -14,7 +14,9 @@ from stackgen.base.tree import ABSENT, Step, dig, dotted
 from stackgen.compiler.manifests.workloads import is_workload
 from stackgen.deep.content.contents import Contents, Item, Kind, is_crd
 from stackgen.deep.content.fates import is_kept
+from stackgen.features.deep.checks.alerts import RULES, rule_changes, without_rules
 from stackgen.features.deep.checks.pods import ROLLING, gained_privileges, restart_note
+from stackgen.model.kubernetes_apis import is_built_in
 from stackgen.model.masking import masked
 from stackgen.model.plan import Identity
 from stackgen.output.diff.changes import OPAQUE, FieldChange, Flag
@@ -25,6 +27,12 @@ Path = tuple[Step, ...]
 _VERSION_LABELS = ("helm.sh/chart", "chart", "app.kubernetes.io/version", "version")
 _CHECKSUM = re.compile("checksum|hash", re.I)
 _NAMING = ("name", "alert", "record", "mountPath")
+_NOISE_AS_REASON = {
+    "version label": "a version label",
+    "checksum": "a checksum",
+    "random value": "a random value, unless the chart looks up the old one",
+}
+_OPERAND_IMAGES = (("spec", "image"), ("spec", "imageName"))
 _MANY = 3  # objects with the same change are told together
 _LONG = 2000  # characters; such text is a document of its own
 
@@ -42,6 +50,7 @@ def object_changes(old: Contents, new: Contents, again: Contents | None, scoped:
     """Compares an addon's objects. What differs from a second build, `again`, is made up by the chart."""
     before, after, twin = (_by_identity(each, scoped) for each in (old, new, again or new))
     result, changed = ObjectChanges(), list[FieldChange]()
+    rules = {x for x in before.keys() & after if after[x].kind == RULES and before[x].data != after[x].data}
     for identity, item in sorted(after.items(), key=_by_weight):
         was = before[identity].data if identity in before else None
         if was == item.data:
@@ -49,6 +58,10 @@ def object_changes(old: Contents, new: Contents, again: Contents | None, scoped:
         result.flags += [Flag("privilege", f"{identity}: {x}") for x in gained_privileges(was, item.data)]
         if was is None:
             result.fields.append(FieldChange(_subject(identity, item), "", None, "{}"))
+        elif identity in rules and len(rules) >= _MANY:
+            rest = item._replace(data=without_rules(item.data))
+            changed += _changes(identity, without_rules(was), rest, rest.data, result)
+            changed += rule_changes(str(identity), was, item.data, result.folded)
         else:
             changed += _changes(identity, was, item, twin.get(identity, item).data, result)
     for identity, item in sorted(before.items(), key=_by_weight):
@@ -87,11 +100,13 @@ def _changes(identity: Identity, was: Any, item: Item, twin: Any, result: Object
     old, new = _keyed(was), _keyed(item.data)
     made_up = {path for path, _, _ in differences(new, _keyed(twin))} if twin is not item.data else set()
     hidden = _keyed(masked(was)), _keyed(masked(item.data))
-    listed, reasons = [], []
+    listed, reasons, slight = [], list[str](), list[str]()
     for path, before, after in differences(old, new):
         noise = "random value" if path in made_up else _noise(path, before, after)
         if path[:2] == ("spec", "template"):
-            reasons.append(f"a {noise}" if noise else _reason(path))
+            (slight if noise else reasons).append(_NOISE_AS_REASON[noise] if noise else _reason(path))
+        elif path in _OPERAND_IMAGES and not is_built_in(identity.group):
+            result.flags.append(Flag("restart", f"{identity}, through its operator: image"))
         if noise:
             result.folded[noise] += 1
         elif path[:1] != ("sops",):
@@ -105,7 +120,7 @@ def _changes(identity: Identity, was: Any, item: Item, twin: Any, result: Object
         and dig(was, "spec", "template") != dig(item.data, "spec", "template")
     ):
         how = restart_note(was, item.data)
-        why = join_names(list(dict.fromkeys(reasons or ["the order of a list"])), 4)
+        why = join_names(list(dict.fromkeys(reasons or slight or ["the order of a list"])), 4)
         result.flags += [Flag("restart", f"{identity}{how and ', '}{how}: {why}")] if how is not None else []
     return list(dict.fromkeys(listed))
 
