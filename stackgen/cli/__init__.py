@@ -36,6 +36,7 @@ from stackgen.cli import (
     report,
     rollout,
     schema,
+    test,
     tools,
     update,
     validate,
@@ -45,7 +46,7 @@ from stackgen.cli import (
 from stackgen.cli.options import examples
 
 _BY_JOB = {
-    "Write": (init, importing, render),
+    "Write": (init, importing, render, test),
     "Understand": (validate, plan, diff, explain, values, build, listing, graph),
     "Pin": (lock, outdated, update, images),
     "Ship": (release, promote, rollout, gc),

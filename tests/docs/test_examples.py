@@ -17,6 +17,7 @@ FOLLOWED = (
     "docs/tutorial.md#",
     "docs/emergency.md#",
     "docs/clusters.md#",
+    "docs/stacks.md#tests",
     *(f"{TEAMS}#{x}" for x in STORIES),
 )
 NOT_INPUT = {
@@ -131,3 +132,8 @@ def test_the_providers_and_the_consumers_stories(git_server, tmp_path):
 
 def test_the_readmes_first_steps(tmp_path):
     Reader(tmp_path, {}).follow("README.md", "try-it")
+
+
+def test_the_stacks_test_fails_as_shown(tmp_path):
+    (reader := Reader(tmp_path, {})).run("stackgen init")
+    reader.follow("docs/stacks.md", "tests")

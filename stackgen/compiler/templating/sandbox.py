@@ -280,14 +280,23 @@ def sandbox() -> Sandbox:
     return Sandbox()
 
 
-@functools.lru_cache(maxsize=8192)
-def _compile(source: str) -> jinja2.Template:
+def parse_expression(source: str) -> nodes.Expr:
     parser = jinja2.parser.Parser(sandbox(), source, state="variable")
     expression = parser.parse_expression()
     if not parser.stream.eos:
         parser.fail(f"unexpected '{parser.stream.current.value}'")
+    return expression
+
+
+def compile_node(expression: nodes.Expr) -> jinja2.Template:
+    """Compiles an expression into a template that assigns its value to `result`."""
     result = nodes.Assign(nodes.Name("result", "store"), expression, lineno=1)
     return sandbox().build(nodes.Template([result], lineno=1))
+
+
+@functools.lru_cache(maxsize=8192)
+def _compile(source: str) -> jinja2.Template:
+    return compile_node(parse_expression(source))
 
 
 def run_expression(source: str, names: Mapping[str, Any]) -> Any:

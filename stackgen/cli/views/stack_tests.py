@@ -1,0 +1,62 @@
+"""What came of stacks' tests, as text, JSON and JUnit."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import click
+
+from stackgen.base.errors import count, mark_json, redact
+from stackgen.base.findings import group_problems
+from stackgen.cli.console import Console, printable, show_problems
+from stackgen.features.stack_tests.run import Outcome
+
+_COLOURS = {"passed": "green", "failed": "red", "skipped": "yellow"}
+
+
+def show_outcomes(outcomes: Sequence[Outcome], console: Console, *, listed: bool) -> None:
+    """Prints the failures and a summary. If `listed`, every test gets a line, on stdout."""
+    for outcome in outcomes:
+        if listed or outcome.failed:
+            status = click.style(f"{outcome.status:7}", fg=_COLOURS[outcome.status])
+            click.echo(f"{status} {printable(f'{outcome.test.stack}: {outcome.test.name}')}", err=not listed)
+        show_problems(outcome.problems)
+        if outcome.updated:
+            console.note(f"Wrote {outcome.test.snapshot}.")
+    counts = Counter(outcome.status for outcome in outcomes)
+    summary = ", ".join(f"{counts[status]} {status}" for status in _COLOURS if counts[status])
+    unchecked = sum(outcome.unchecked for outcome in outcomes)
+    left = [count(n, noun) for n, noun in ((counts["skipped"], "test"), (unchecked, "expectation")) if n]
+    more = f" Add --deep for {' and '.join(left)} more." if left and listed else ""
+    console.note(f"{count(len(outcomes), 'test')}: {summary}.{more}")
+
+
+def as_json(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "stack": outcome.test.stack,
+        "name": outcome.test.name,
+        **mark_json(outcome.test.mark),
+        "status": outcome.status,
+        "unchecked": outcome.unchecked,
+        "updated": outcome.updated,
+        "problems": [finding.to_json() for finding in group_problems(outcome.problems)],
+    }
+
+
+def as_junit(outcomes: Sequence[Outcome]) -> str:
+    """Returns a suite for each stack, with a case for each test."""
+    from stackgen.cli.views.junit import Case, Suite, junit_document
+
+    def case(outcome: Outcome) -> Case:
+        if outcome.skipped:
+            return Case(outcome.test.name, "skipped", "needs --deep")
+        errors = [redact(f"{x.mark}: {x.message}") for x in outcome.problems if not x.warning]
+        if not errors:
+            return Case(outcome.test.name)
+        return Case(outcome.test.name, "failure", errors[0].partition("\n")[0], "\n".join(errors))
+
+    by_stack = groupby(outcomes, lambda outcome: outcome.test.stack)
+    return junit_document("stackgen test", (Suite(stack, [*map(case, own)]) for stack, own in by_stack))
