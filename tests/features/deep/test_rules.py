@@ -75,6 +75,12 @@ def test_rbac_follows_aggregation():
         ({"type": "object"}, {"type": "object", "x-kubernetes-validations": [{"rule": "x"}]}, "validations"),
         ({"properties": {}}, {"properties": {"a": {"required": ["b"]}}}, None),
         ({"enum": ["a"]}, {"enum": ["a", "b"]}, None),
+        ({"pattern": "a", "format": "uri"}, {"nullable": True}, None),
+        (
+            {"x-kubernetes-validations": [{"rule": "x", "message": "old"}, {"rule": "y"}]},
+            {"x-kubernetes-validations": [{"rule": "x", "message": "new"}]},
+            None,
+        ),
         ({"type": "array"}, {"type": "array", "x-kubernetes-list-type": "atomic"}, None),
         ({"type": "array"}, {"type": "array", "x-kubernetes-list-type": "set"}, 'from "atomic" to "set"'),
         ({"properties": {"a": {}, "b": {}}}, {"properties": {}}, "each of spec.a, spec.b is removed"),

@@ -16,6 +16,8 @@ from stackgen.model.plan import Object
 _PROSE = ("description", "title", "example", "externalDocs")
 _LOWER = ("minimum", "minLength", "minItems", "minProperties")
 _UPPER = ("maximum", "maxLength", "maxItems", "maxProperties")
+_CONSTRAINTS = ("pattern", "format", "multipleOf", "allOf", "anyOf", "oneOf", "not")
+_PERMISSIONS = ("nullable", "x-kubernetes-preserve-unknown-fields")
 _IMPLIED = {"x-kubernetes-list-type": "atomic", "x-kubernetes-map-type": "granular"}
 _LONGEST = 60
 _MOST_NAMED = {1: 10, 2: 2}  # by rank
@@ -123,15 +125,26 @@ def _keyword(key: str, was: Any, now: Any) -> str | None:
             return f"is now limited to {_shown(now)}" if now else None
         lost = [value for value in was if now and value not in now]
         return f"no longer allows {_shown(lost)}" if lost else None
-    if key in _LOWER or key in _UPPER:
-        numbers = isinstance(was, int | float) and isinstance(now, int | float)
-        if now is None or (numbers and (now < was if key in _LOWER else now > was)):
-            return None
-    elif key != "default" and (_without_prose(was) or None) == (_without_prose(now) or None):
+    if key == "x-kubernetes-validations":
+        known = [each.get("rule") for each in maps(was)]
+        added = [_shown(each.get("rule")) for each in maps(now) if each.get("rule") not in known]
+        return f"gets new validations: {join_names(added, 2)}" if added else None
+    if _is_no_stricter(key, was, now):
         return None
     if isinstance(was, list | dict) or isinstance(now, list | dict):
         return f"changes its {key}"
     return f"changes its {key} from {_shown(was)} to {_shown(now)}"
+
+
+def _is_no_stricter(key: str, was: Any, now: Any) -> bool:
+    if now is None and key in (*_LOWER, *_UPPER, *_CONSTRAINTS):
+        return True
+    if key in _LOWER or key in _UPPER:
+        numbers = isinstance(was, int | float) and isinstance(now, int | float)
+        return numbers and (now < was if key in _LOWER else now > was)
+    if key in _PERMISSIONS and now is True:
+        return True
+    return key != "default" and (_without_prose(was) or None) == (_without_prose(now) or None)
 
 
 def _without_prose(node: Any) -> Any:
