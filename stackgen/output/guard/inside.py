@@ -128,6 +128,8 @@ class InsideGuard:
                 continue  # the state says enough of these
             also |= Also.BY_HELM if item.by_helm else Also.NOTHING
             also |= Also.ON_UNINSTALL if with_owner else Also.NOTHING
+            afar = dig(self.old[name].owners.get(item.owner), "spec", "kubeConfig")
+            also |= Also.FROM_AFAR if afar else Also.NOTHING
             also |= Also.ONCE_RESUMED if dig(self.after, name, "paused") and item.owner else Also.NOTHING
             effect = self._effect(name, identity, item)
             moves = copy and (heir, copy.owner, copy.via, copy.is_hook) != (name, item.owner, item.via, False)
@@ -161,7 +163,7 @@ class InsideGuard:
                 return False
         if heir != name:
             return heir in self.waits_for[name] and not dig(self.after, heir, "paused")
-        return copy.owner in ("", item.owner) or (copy.via == "manifests" and copy.remote)
+        return copy.owner in ("", item.owner)
 
     def _users(self, namespace: str, remote: bool) -> set[str]:
         return {

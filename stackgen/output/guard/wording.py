@@ -189,9 +189,10 @@ def advice(loss: Loss) -> str:
     if Also.BY_HELM not in also:
         return f"to keep it, annotate it `{PRUNE}: disabled` in an earlier commit"
     if change is Change.OBJECT_MOVES and Also.ON_UNINSTALL not in also:
+        beside = "" if Also.FROM_AFAR in also else f"in the manifests of {loss.addon} or "
         return (
             f"to keep it, annotate the new copy {_KEEP}, "
-            f"and put that in the manifests of {loss.addon} or in an addon that {loss.addon} depends on"
+            f"and put that {beside}in an addon that {loss.addon} depends on"
         )
     return f"to keep it, annotate it {_KEEP} in an earlier commit, with the chart's values or a patch"
 
