@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 from collections.abc import Callable, Iterator
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 from typing import Any
 
 from stackgen.base.errors import RefusedError, count, join_names, mark_json
@@ -153,8 +153,10 @@ def _values(change: FieldChange) -> list[str]:
         return [" " + " → ".join(_from_difference(given))]
     diff = [line for line in list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:] if line[0] != "@"]
     texts = [line[1:] for line in diff[:_MOST_DIFF_LINES]]
-    is_one_line = [line[0] for line in diff] == ["-", "+"] and max(map(len, texts)) > _LONGEST_VALUE
-    shown = _from_difference(texts) if is_one_line else map(_short, texts)
+    shown = [*map(_short, texts)]
+    for at, (one, other) in enumerate(pairwise(diff[:_MOST_DIFF_LINES])):
+        if one[0] + other[0] == "-+" and max(len(one), len(other)) > _LONGEST_VALUE + 1:
+            shown[at : at + 2] = _from_difference(texts[at : at + 2])
     lines = [f"{line[0]}       {text}" for line, text in zip(diff, shown, strict=False)]
     return [
         "",

@@ -6,6 +6,7 @@ from stackgen.features.deep.checks.pods import gained_privileges
 from tests.features.deep.charts import LOCAL, WORKLOAD, chart, crd, keep, pod, thing
 
 LABELS = 'labels: {helm.sh/chart: "app-{{ .Chart.Version | replace "+" "_" }}"}'
+ON_A_PORT = {"containers": [{"name": "main", "ports": [{"hostPort": 80}]}]}
 SECRET = f"""\
 apiVersion: v1
 kind: Secret
@@ -113,11 +114,28 @@ def test_manifests_are_shown_after_their_patches(project):
     assert 'spec.containers.main.env.DB.value: "prod" → "dev"' in project.run("plan", "--deep").stdout
 
 
+def test_long_entries_of_a_list_are_shown_from_where_they_differ(project):
+    def written(*args):
+        data = pod("one", "a:1")
+        data["spec"]["containers"][0]["args"] = list(args)
+        keep(project, {"pod.yaml": data}, ".")
+
+    written("x" * 120 + "old")
+    project.app(content="manifests: [pod.yaml]")
+    project.run("render")
+    project.commit()
+    written("x" * 120 + "new", "more")
+    text = project.run("plan", "--deep").stdout.partition("Objects\n")[2]
+    assert 'xold"' in text and 'xnew"' in text and '"more"' in text
+
+
 @pytest.mark.parametrize(
     ("before", "after", "gained"),
     [
         ({}, {"hostPID": True}, ["shares the node's processes"]),
         ({"hostPID": True}, {}, []),
+        ({}, ON_A_PORT, ["takes the node's port 80"]),
+        ({"hostNetwork": True}, {"hostNetwork": True, **ON_A_PORT}, []),
         ({"securityContext": {"runAsNonRoot": True}}, {}, ["container main may now run as root"]),
         ({"securityContext": {"runAsNonRoot": True}}, {"securityContext": {"runAsUser": 5}}, []),
         ({}, {"volumes": [{"name": "a", "hostPath": {"path": "/"}}]}, ["mounts the node's /"]),

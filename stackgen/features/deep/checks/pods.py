@@ -72,8 +72,9 @@ def _powers(spec: Any) -> Iterator[str]:
         yield from [f"{subject} is privileged"] if dig(context, "privileged") is True else ()
         yield from [f"{subject} runs as root"] if _setting(spec, container, "runAsUser") == 0 else ()
         yield from (f"{subject} gets {each}" for each in texts(dig(context, "capabilities", "add")))
-        ports = (port.get("hostPort") for port in maps(container.get("ports")))
-        yield from (f"takes the node's port {port}" for port in ports if port)
+        if dig(spec, "hostNetwork") is not True:  # with it, the pod has every port already
+            ports = (port.get("hostPort") for port in maps(container.get("ports")))
+            yield from (f"takes the node's port {port}" for port in ports if port)
 
 
 def _limits(spec: Any) -> Iterator[tuple[str, set[str]]]:
