@@ -29,11 +29,13 @@ from stackgen.output.packed import PackedFiles
 from stackgen.output.state.cluster_state import ClusterState, dump_cluster_state
 from stackgen.output.state.derive import state_of
 from stackgen.output.state.previous import PreviousState
+from stackgen.output.state.reread import with_objects_reread
 from stackgen.output.state.waves import with_wave
 
 if TYPE_CHECKING:  # building takes long to import
     from stackgen.output.inside import Inside, Unbuilt
 
+_LEAVING = (Change.OBJECT_LEAVES, Change.OBJECT_LEAVES_PAUSED)
 _MOST_UNPACKED = 2000  # clusters; all output is held until the guard has seen the last of it
 
 
@@ -251,6 +253,10 @@ class _Comparer:
                 if old
                 else self._unknown(change, previous)
             )
+            leaving = {loss.addon for loss in losses if loss.cause.change in _LEAVING}
+            if old and leaving and not previous.pieced:
+                old = with_objects_reread(old, folder.as_files(), leaving)
+                losses = find_losses(old, new.state, new.compiled.plan, kinds)
             losses += unkept_releases(change.folder, old, new.state, self.compiler.fleet, ()) if old else ()
             change.losses = apply_consents(losses, old, new.state, self.compiler.fleet)
             staged = self.compiler.fleet.rollout.is_staged

@@ -26,7 +26,7 @@ from stackgen.output.state.cluster_state import AddonState, ClusterState, Nested
 
 def state_of(rendered: RenderedCluster, plan: ClusterPlan | None) -> ClusterState:
     """Without the plan, as when the output itself is all there is, it assumes the cautious case."""
-    addons = {name: _addon(name, addon, plan) for name, addon in rendered.addons.items()}
+    addons = {name: addon_state(name, addon, plan) for name, addon in rendered.addons.items()}
     stacks = {
         name: {"release": choice.version, **({"channel": choice.channel} if choice.channel else {})}
         for name, choice in (plan.stacks.items() if plan else ())
@@ -62,7 +62,8 @@ def _orphans(kustomization: Object) -> bool:
     )
 
 
-def _addon(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> AddonState:
+def addon_state(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> AddonState:
+    """Returns what the guard remembers of one addon."""
     digest = dig(rendered.kustomization["spec"], "commonMetadata", "annotations", layout.DIGEST) or ""
     if cluster:
         plan = cluster.addons[name]

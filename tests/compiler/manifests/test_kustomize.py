@@ -147,6 +147,25 @@ def test_a_state_that_named_the_same_files_otherwise_needs_no_consent(project):
     project.run("render")
 
 
+@pytest.mark.parametrize("settings", ["", "paused: true"])
+def test_nor_does_it_when_the_addon_changes_too(project, settings):
+    keep(project, {"claim.yaml": thing("v1", "PersistentVolumeClaim", "new")}, ".")
+    project.app(settings, content="manifests: [claim.yaml]")
+    project.run("render")
+    project.edit("rendered/dev/.stackgen.json", "/app/new", "/app/old")
+    project.app(f"{settings}\nnamespaceMetadata: {{labels: {{a: b}}}}", content="manifests: [claim.yaml]")
+    project.run("render")
+
+
+def test_output_that_was_edited_by_hand_does_not_correct_the_state(project):
+    keep(project, {"claim.yaml": thing("v1", "PersistentVolumeClaim", "old")}, ".")
+    project.app(content="manifests: [claim.yaml]")
+    project.run("render")
+    for folder in ("stacks/base", "rendered/dev/addons/app/manifests"):
+        project.edit(f"{folder}/claim.yaml", "old", "new")
+    assert "PersistentVolumeClaim app/old leaves the addon" in project.refused(code=3)
+
+
 def test_every_container_of_a_patched_pod_is_mirrored(project):
     patch = thing("v1", "Pod", "p", spec={"containers": [{"name": "main", "args": ["a"]}]})
     config = {"resources": ["pod.yaml"], "patches": [{"patch": json.dumps(patch)}]}
