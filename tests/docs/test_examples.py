@@ -86,7 +86,7 @@ def test_an_example_loads_and_if_it_is_whole_renders(example, project):
             project.stack(f"addons: {{{name}: {{{CHART}}}}}", name=name)
     project.stack(f"addons: {{monitoring: {{{CHART}}}}}", name="monitoring")
     project.write(PLACES[model], text)
-    project.run("render")
+    project.run("render", "--no-deep")  # the charts are made up
 
 
 def test_no_exception_outlives_its_example():
