@@ -21,7 +21,7 @@ from stackgen.deep.tools.documents import Documents
 from stackgen.model import layout
 from stackgen.model.files import FileTree
 from stackgen.model.flux_names import is_kustomization
-from stackgen.model.plan import Object
+from stackgen.model.plan import ClusterPlan, Object
 from stackgen.output.guard.inside import InsideGuard, Verdict, guarded_facts
 from stackgen.output.guard.objects import identity_of
 from stackgen.output.guard.renames import under_new_names
@@ -52,15 +52,22 @@ class Inside:
             yield from ((name, remark) for remark in (*new.remarks, *old.remarks) if remark.gap)
 
 
+def stored_side(files: FileTree, state: ClusterState, cluster: ClusterPlan) -> Side:
+    """Returns the side that a cluster's stored files make, with its releases as installed already."""
+    addons = state["addons"]
+    inputs = addon_inputs(
+        files,
+        {name: data for name, data in _kustomizations(files) if name in addons},
+        cluster,
+        lambda name: map(identity_of, addons[name].get("objects", ())),
+    )
+    return Side(inputs, _waits(addons)).having(upgrade=True)
+
+
 def read_change(files: FileTree, old: ClusterState | None, built: Compiled, new: ClusterState) -> Unbuilt:
     """Cuts a cluster's earlier files and its new ones into the inputs of each addon's build."""
     stored, renamed = (old["addons"], new_names(old, new)) if old else ({}, {})
-    found = addon_inputs(
-        files,
-        {name: data for name, data in _kustomizations(files) if name in stored},
-        built.plan,
-        lambda name: map(identity_of, stored[name].get("objects", ())),
-    )
+    found = stored_side(files, old, built.plan).inputs if old else {}
     before = under_new_names(old, new)["addons"] if old else {}
     now, was = side_of(built), dict[str, AddonInput]()
     for name, addon in stored.items():

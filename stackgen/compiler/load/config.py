@@ -25,6 +25,7 @@ class Config:
     consents: list[Consent]
     catalogs: dict[str, documents.Catalog]
     guard: documents.GuardSettings
+    deep: bool
 
 
 def load_config(config: Map) -> Config:
@@ -37,7 +38,7 @@ def load_config(config: Map) -> Config:
     guard = validate(documents.GuardSettings, config.get("guard") or {})
     rollout = _rollouts(config)
     _check_scope(rollout, repository, config)
-    return Config(repository, output, rollout, consents, catalogs, guard)
+    return Config(repository, output, rollout, consents, catalogs, guard, bool(config.get("deep")))
 
 
 def _destination(config: Map) -> tuple[Repository, str]:

@@ -140,7 +140,7 @@ def _load(
         spoilt=fatal,
         unreadable_states=unreadable,
         guarded_kinds=tuple(settings.guard.kinds),
-        deep=bool(config.get("deep")),
+        deep=settings.deep,
     )
 
 

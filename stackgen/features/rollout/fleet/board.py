@@ -39,6 +39,11 @@ class Eyes(Protocol):
         """Names the checks that don't pass now."""
 
 
+class Insides(Protocol):
+    def deleted(self, cluster: str, addon: str, old: str, new: str) -> frozenset[str] | None:
+        """Names the guarded objects in an addon that a move between commits deletes; None if unknown."""
+
+
 @dataclass
 class Board:
     state: FleetRollout
@@ -46,6 +51,7 @@ class Board:
     cohorts: list[Cohort]  # in order, without retired clusters
     now: datetime
     undo: bool  # a failure rolls back
+    insides: Insides | None = None  # only with `--deep`
     events: list[Event] = field(default_factory=list)
     shipped: set[str] = field(default_factory=set)  # the clusters that this decision has given other files
 

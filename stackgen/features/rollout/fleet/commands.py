@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import random
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from stackgen.base.errors import ExternalError, Problems, StackgenError
 from stackgen.features.rollout import trailers
 from stackgen.features.rollout.events import Clock
 from stackgen.features.rollout.fleet import actions, decide
-from stackgen.features.rollout.fleet.board import Board
+from stackgen.features.rollout.fleet.board import Board, Insides
 from stackgen.features.rollout.fleet.carried import carried_by
 from stackgen.features.rollout.fleet.eyes import GateEyes
 from stackgen.features.rollout.fleet.reset import fresh_state
@@ -150,7 +150,8 @@ class FleetCommands:
         before = given(state)
         branches.require_own(enrol(state, store.outputs, branches.emptied()))
         board = self.setup.board(state, store.outputs, now)
-        moves = act(board, store)
+        with self._insides(store) as board.insides:
+            moves = act(board, store)
         branches.work_out(before)
         events, commit, errors = [(FLEET, event) for event in board.events], None, {}
         if push and (events or not store.is_unchanged(state)):
@@ -178,6 +179,17 @@ class FleetCommands:
             unsent=state.unsent,
             hooks=self.setup.settings_for(state).notify,
         )
+
+    @contextmanager
+    def _insides(self, store: Store) -> Iterator[Insides | None]:
+        if not (self.setup.deep if self.options.deep is None else self.options.deep):
+            yield None
+            return
+        from stackgen.deep.inspector import inspecting
+        from stackgen.features.rollout.fleet.insides import CommittedInsides
+
+        with inspecting(self.reporter) as inspector:
+            yield CommittedInsides(store.outputs, lambda: self.setup.compiler, inspector, self.reporter)
 
     def _settle(self, moved: list[str]) -> None:
         """Brings the branches up to a newer state, which this command's push may have got in the way of."""

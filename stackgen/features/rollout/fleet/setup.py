@@ -43,6 +43,7 @@ class Setup:
     owner: Owner
     settings: RolloutSettings | None  # none while `stackgen.yaml` is broken
     problems: list[Problem] = field(default_factory=list)  # of that file
+    deep: bool = False
 
     @classmethod
     def find(cls, root: Path, output: Path | None = None) -> Setup | None:
@@ -59,7 +60,7 @@ class Setup:
             return None
         output = output_folder(root, output, config.output)
         owner = Owner(config.repository.branch, config.repository.path)
-        return cls(root, output, checkout_of(output), owner, config.rollout)
+        return cls(root, output, checkout_of(output), owner, config.rollout, deep=config.deep)
 
     @contextmanager
     def open(self) -> Iterator[tuple[Store, FleetRollout]]:

@@ -81,7 +81,29 @@ def worse(board: Board, cluster: str, old: Edition, new: Edition, counts: Callab
                 ):
                     break
             found |= {addon} if left else set()
+    if board.insides:
+        moving = filter(counts, outputs.changed(cluster, old, new) - found)
+        found |= {x for x in moving if _deletes_more_inside(board, cluster, x, old.of(x), new.of(x))}
     return found
+
+
+def _deletes_more_inside(board: Board, cluster: str, addon: str, start: str, end: str) -> bool:
+    """Tells whether a jump deletes an object in a chart that its steps keep, as by a skipped annotation."""
+    outputs, insides = board.outputs, board.insides
+    facts = content.addons.get(addon) if (content := outputs.stored(cluster, start)) else None
+    if not insides or not facts or "serves" in facts or not facts.keys() & {"releases", "nested"}:
+        return False
+    if start == ADOPTED or not outputs.is_older(start, end):
+        return False
+    way = pairwise([start, *outputs.between(start, end), end])
+    steps = [x for x in way if len({outputs.version(cluster, commit, addon) for commit in x}) > 1]
+    if len(steps) < 2:  # the render has judged that very move
+        return False
+    if (left := insides.deleted(cluster, addon, start, end)) is None:
+        return True
+    for step in reversed(steps):
+        left = left and left - (insides.deleted(cluster, addon, *step) or frozenset())
+    return bool(left)
 
 
 def safe_way(

@@ -1,0 +1,55 @@
+"""Skipping commits deletes nothing inside a chart that the commits themselves keep."""
+
+import pytest
+
+from tests.features.deep.charts import LOCAL, chart, keep
+from tests.features.deep.test_guard import CLAIM, KEEP, annotated
+
+KEPT = annotated(CLAIM, KEEP)
+
+
+@pytest.fixture
+def ship(fleet, monkeypatch, tmp_path, helm, kustomize):
+    """Merges a version of a chart that holds some objects. All clusters start on one with a claim."""
+    monkeypatch.setenv("PATH", f"{helm.parent}:{kustomize.parent}", prepend=":")
+    monkeypatch.setenv("STACKGEN_CACHE", str(tmp_path / "cache"))
+
+    def merge(version, held, *options):
+        keep(fleet, chart({"templates/held.yaml": held}))
+        fleet.stack(f"addons:\n  db: {{namespace: db, {LOCAL}, values: {{v: {version}}}}}")
+        fleet.origin.ship(*options)
+
+    merge(0, CLAIM, "--allow-removal", "*/*")
+    fleet.finish()
+    fleet.settings(top="deep: true")
+    return merge
+
+
+def versions_run(fleet):
+    seen = [fleet.has("db")]
+    for _ in range(8):
+        fleet.step()
+        seen.append(fleet.has("db"))
+    return {tuple(dict.fromkeys(each)) for each in zip(*seen, strict=True)}
+
+
+def test_no_cluster_skips_the_commit_that_keeps_an_object(fleet, ship):
+    ship(1, CLAIM)
+    ship(2, KEPT)
+    ship(3, "")
+    assert versions_run(fleet) == {(0, 2, 3)}
+
+
+def test_a_loss_that_had_consent_is_no_reason_to_stop(fleet, ship):
+    ship(1, CLAIM)
+    ship(2, "", "--allow-removal", "*/db")
+    ship(3, "")
+    assert versions_run(fleet) == {(0, 3)}
+
+
+def test_a_chart_that_cannot_be_built_skips_nothing(fleet, ship):
+    ship(1, CLAIM)
+    ship(2, "{{ fail `no` }}", "--no-deep")
+    fleet.step()
+    assert fleet.has("db") == [1, 0, 0]
+    assert "db skips no version, as it can't be looked into" in fleet.said
