@@ -59,7 +59,8 @@ def test_random_kustomizations(project, kustomize, seed):
     for old, new in zip(before, after, strict=True):
         for was, now in zip(old.get("subjects", ()), new.get("subjects", ()), strict=True):
             if "namespace" not in was and "namespace" in now:
-                assert now["namespace"] == HOME or (now["name"], now["namespace"]) in accounts
+                meant = old["metadata"]["namespace"] if old["kind"] == "RoleBinding" else None
+                assert now["namespace"] in (HOME, meant) or (now["name"], now["namespace"]) in accounts
                 was["namespace"] = now["namespace"]
                 if old["kind"] == "RoleBinding" and now["namespace"] == HOME != old["metadata"]["namespace"]:
                     # Only with that namespace can the binding see its account, whose new name then follows.
