@@ -6,6 +6,7 @@ API server can't take addons, so a second real one stands in for it.
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -97,9 +98,8 @@ class Life:
     def __init__(self, hub, spoke):
         self.hub, self.fleet, self.server = hub, hub.fleet, hub.server
         self.folder = self.fleet.checkout.folder / "stacks" / STACK
-        files.write(
-            self.folder, {file.name: file.read_text() for file in (REPO / "stacks" / STACK).iterdir()}
-        )
+        # The stack's own tests expect OpenStack.
+        shutil.copytree(REPO / "stacks" / STACK, self.folder, ignore=shutil.ignore_patterns("*.test.yaml"))
         self.stack = yaml.safe_load((self.folder / "stack.yaml").read_text())
         kept = {name: addon for name, addon in self.stack["addons"].items() if "chart" not in addon}
         network = {"namespace": "apps", "manifests": ["network.yaml"], "dependsOn": ["cluster"]}
