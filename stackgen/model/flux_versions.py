@@ -10,6 +10,8 @@ from stackgen.base.versions import parse_version
 
 OLDEST = (2, 7)
 NEWEST = (2, 9)
+LAST_PATCHES = {(2, 7): 5, (2, 8): 8, (2, 9): 4}
+CONTROLLERS = ("source-controller", "kustomize-controller", "helm-controller")
 
 Release = tuple[int, int, int]
 

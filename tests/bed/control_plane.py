@@ -4,32 +4,22 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
-from tests.bed import process, tools
+from stackgen.adapters.control_plane.kubelet import ready_node
+from stackgen.adapters.control_plane.servers import SIMULATED
 from tests.bed.apiserver import ApiServer
-from tests.bed.kubelet import Kubelet
+from tests.bed.kubelet import FaultyKubelet
 
 NODES = ("node-1", "node-2", "node-3")
-_ALONE = ("--secure-port=0", "--leader-elect=false")  # They listen on nothing.
-_UNTHROTTLED = ("--kube-api-qps=500", "--kube-api-burst=500")
 
 
 class ControlPlane(ApiServer):
     """An API server with the real controller manager and scheduler, and a `kubelet` for its nodes."""
 
-    # Nothing lifts a new node's taints, and a webhook's pods run no program that could answer.
-    disabled_plugins = ("TaintNodesByCondition", "MutatingAdmissionWebhook", "ValidatingAdmissionWebhook")
+    disabled_plugins = SIMULATED
 
     def __init__(self, folder: Path, crds: Path | None = None, name: str = "bed"):
         super().__init__(folder, crds, name)
-        # Without the node lifecycle controller, nodes need no heartbeat.
-        managing = ["--controllers=*,-node-lifecycle-controller", f"--root-ca-file={self.ca_file}"]
-        self._daemons = [
-            process.Daemon(
-                [tools.find(program), f"--kubeconfig={self.kubeconfig}", *_ALONE, *_UNTHROTTLED, *flags],
-                folder / f"{program}.log",
-            )
-            for program, flags in {"kube-controller-manager": managing, "kube-scheduler": []}.items()
-        ]
+        self._daemons = self._server.managers()
         self._running = ExitStack()
 
     def __enter__(self) -> Self:
@@ -38,7 +28,9 @@ class ControlPlane(ApiServer):
             for daemon in self._daemons:
                 self._running.callback(daemon.stop)
                 daemon.start()
-            self.kubelet = self._running.enter_context(Kubelet(self.client, NODES))
+            for name in NODES:
+                self.client.post("/api/v1/nodes", json=ready_node(name)).raise_for_status()
+            self.kubelet = self._running.enter_context(FaultyKubelet(self.client))
             account = "/api/v1/namespaces/default/serviceaccounts/default"
             self._daemons[0].wait_until(lambda: self.client.get(account).is_success)
         except BaseException:

@@ -74,6 +74,24 @@ class Registry:
             client.put(f"manifests/{tag}", content=json.dumps(manifest), headers=headers).raise_for_status()
         return f"oci://{self.address}/{repository}"
 
+    def push_images(self, repository: str, tag: str, variants: dict[str, list[files.Tree]]) -> None:
+        """Push an image for Linux on each architecture, as layers, and an index of them."""
+        image, listed = "application/vnd.oci.image", []
+        with httpx.Client(base_url=f"http://{self.address}/v2/{repository}", trust_env=False) as client:
+
+            def put(name: str, kind: str, **fields: Any) -> dict[str, Any]:
+                body = json.dumps({"schemaVersion": 2, "mediaType": kind, **fields})
+                done = client.put(f"manifests/{name}", content=body, headers={"Content-Type": kind})
+                digest = done.raise_for_status().headers["Docker-Content-Digest"]
+                return {"mediaType": kind, "digest": digest, "size": len(body)}
+
+            for architecture, trees in variants.items():
+                layers = [_upload(client, f"{image}.layer.v1.tar+gzip", files.archive(x)) for x in trees]
+                config = _upload(client, f"{image}.config.v1+json", b"{}")
+                entry = put(architecture, f"{image}.manifest.v1+json", config=config, layers=layers)
+                listed.append(entry | {"platform": {"os": "linux", "architecture": architecture}})
+            put(tag, f"{image}.index.v1+json", manifests=listed)
+
 
 def _upload(client: httpx.Client, media_type: str, blob: bytes) -> dict[str, Any]:
     digest = f"sha256:{hashlib.sha256(blob).hexdigest()}"
