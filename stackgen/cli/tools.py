@@ -17,19 +17,20 @@ def command() -> None:
     """Install the programs that stackgen runs, such as helm and kustomize."""
 
 
-@command.command("install", epilog=examples("stackgen tools install", "stackgen tools install helm"))
+@command.command("install", epilog=examples("stackgen tools install", "stackgen tools install rehearse"))
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @formats("json")
 def install(names: tuple[str, ...], form: str) -> None:
-    """Fetch pinned, checksummed programs from conda-forge.
+    """Fetch pinned, checksummed programs from conda-forge, and Flux from its images.
 
-    A NAME is a tool, or what tools are for; the default is `deep`. They go to $STACKGEN_TOOLS, or else into
-    the cache, and stackgen prefers them to those on PATH.
+    A NAME is a tool, such as `helm`, `kubernetes-1.33` or `flux-2.9`, or what tools are for: `deep`, the
+    default, or `rehearse`, which takes the versions that the fleet runs. They go to $STACKGEN_TOOLS, or else
+    into the cache, and stackgen prefers them to those on PATH.
     """
     from stackgen.cli.console import Console
     from stackgen.features.tools import install_tools
 
-    programs = install_tools(names, Console().note)
+    programs = install_tools(names, click.get_current_context().obj, Console())
     if form == "json":
         _show_json(programs)
 
@@ -52,9 +53,12 @@ def listing(form: str) -> None:
 
 
 def _in_use(program: Program) -> str:
+    from stackgen.model.flux_versions import CONTROLLERS
+
     if not program.path:
         return "none"
-    return str(program.path) if program.installed else f"{program.path} (from PATH)"
+    origin = "FLUX_BIN" if program.name in CONTROLLERS else "PATH"
+    return str(program.path) if program.installed else f"{program.path} (from {origin})"
 
 
 def _show_json(programs: list[Program]) -> None:

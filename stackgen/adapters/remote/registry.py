@@ -61,10 +61,20 @@ class Registry:
             raise ExternalError(f"{self._url}:{tag} is not an OCI manifest", hint="check the URL")
         return f"sha256:{hashlib.sha256(answer.body).hexdigest()}"
 
-    def files(self, digest: str, *, image: bool = False) -> FileTree:
-        """Returns a chart's files, an artifact's first layer as Flux takes it, or an `image`'s layers."""
+    def files(self, digest: str, *, image: bool = False, architecture: str = "") -> FileTree:
+        """Returns a chart's files, an artifact's first layer as Flux takes it, or an `image`'s layers.
+
+        Of several variants it takes that for Linux on `architecture`, or without one the first.
+        """
         manifest = self._json(self._verified(f"manifests/{digest}", digest, _MANIFESTS))
         if variants := dig(manifest, "manifests"):
+            if architecture:
+                wanted = {"os": "linux", "architecture": architecture}.items()
+                variants = [each for each in variants if wanted <= (dig(each, "platform") or {}).items()]
+            if not variants:
+                raise ExternalError(
+                    f"{self._url} has no image for {architecture}", hint="use another machine"
+                )
             return self.files(str(dig(variants[0], "digest")), image=image)
         layers = dig(manifest, "layers") or ()
         charts = [layer for layer in layers if dig(layer, "mediaType") == _CHART]

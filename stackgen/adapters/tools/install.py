@@ -7,6 +7,7 @@ import io
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from stackgen.adapters.tools.index import channel_url, look_up
 from stackgen.adapters.tools.pins import Download, Tool, this_platform
 from stackgen.base.errors import ExternalError
 
-_RECORD = "programs.sha256"
+RECORD = "programs.sha256"
 
 
 def install(tool: Tool, folder: Path) -> bool:
@@ -29,34 +30,35 @@ def install(tool: Tool, folder: Path) -> bool:
     On a platform that has no pins, the checksums are those of conda-forge's index.
     """
     prefix = prefix_of(tool, folder)
-    if _is_whole(tool, prefix):
+    if is_whole(tool.programs, prefix):
         return False
     folder.mkdir(parents=True, exist_ok=True)
     with (
         locked(folder, note=lambda _: None),
         tempfile.TemporaryDirectory(dir=folder, prefix=".new-") as scratch,
     ):
-        if _is_whole(tool, prefix):  # another run was quicker
+        if is_whole(tool.programs, prefix):  # another run was quicker
             return False
         staged = Path(scratch, "prefix")
         for download in tool.downloads or look_up(tool.package, tool.version, this_platform()):
             _unpack(_fetch(download, Path(scratch)), staged)
-        (staged / _RECORD).write_text(_checksums(tool, staged))
+        (staged / RECORD).write_text(checksums(tool.programs, staged))
         shutil.rmtree(prefix, ignore_errors=True)
         staged.rename(prefix)
     return True
 
 
-def _is_whole(tool: Tool, prefix: Path) -> bool:
+def is_whole(programs: Sequence[str], prefix: Path) -> bool:
+    """Tells whether the programs are as they were installed."""
     with suppress(OSError, ValueError):
-        runnable = all(os.access(prefix / "bin" / program, os.X_OK) for program in tool.programs)
-        return runnable and (prefix / _RECORD).read_text() == _checksums(tool, prefix)
+        runnable = all(os.access(prefix / "bin" / program, os.X_OK) for program in programs)
+        return runnable and (prefix / RECORD).read_text() == checksums(programs, prefix)
     return False
 
 
-def _checksums(tool: Tool, prefix: Path) -> str:
+def checksums(programs: Sequence[str], prefix: Path) -> str:
     lines = []
-    for program in tool.programs:
+    for program in programs:
         with (prefix / "bin" / program).open("rb") as file:
             lines.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  bin/{program}\n")
     return "".join(lines)
