@@ -49,6 +49,7 @@ def _deliver(board: Board, eyes: Eyes, name: str, addons: set[str]) -> None:
     oldest = min(map(have.of, addons), key=outputs.position)
     stops = safe_way(
         board,
+        have,
         [(name, have), (name, member.good)],
         goal,
         lambda: [Edition(commit) for commit in reversed(outputs.between(oldest, tip))],

@@ -70,9 +70,11 @@ def _way_to(board: Board, cohort: Cohort, goal: Edition) -> Way:
     passed, outputs = board.wave(cohort).passed, board.outputs
     if not passed.pinned and not goal.pinned and not outputs.between(passed.commit, goal.commit):
         return Way(goal, {}, [])
-    haves = [(name, passed) for each in (cohort, *board.later(cohort)) for name in each.clusters]
+    members = (x for each in (cohort, *board.later(cohort)) for x in board.members(each).items())
+    haves = [(name, outputs.forward(passed, member.good)) for name, member in members]  # a new one is ahead
     return safe_way(
         board,
+        passed,
         haves,
         goal,
         lambda: board.offers(cohort),

@@ -28,7 +28,7 @@ def route(board: Board, cohort: Cohort, name: str, goal: Edition) -> Route:
         return Route(have, flaw, blocked=True)
     haves = [(name, edition) for edition in dict.fromkeys((have, member.good))]
     moving = outputs.changed(name, have, target)
-    way = safe_way(board, haves, target, lambda: board.offers(cohort), lambda _, addon: addon in moving)
+    way = safe_way(board, have, haves, target, lambda: board.offers(cohort), lambda _, addon: addon in moving)
     if flaw := outputs.flaw(name, target := outputs.forward(have, way.edition)):
         return Route(have, flaw, blocked=True)
     return Route(target, stuck_text(way.stuck))

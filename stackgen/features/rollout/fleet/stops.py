@@ -108,6 +108,7 @@ def _deletes_more_inside(board: Board, cluster: str, addon: str, start: str, end
 
 def safe_way(
     board: Board,
+    floor: Edition,
     haves: Sequence[tuple[str, Edition]],
     goal: Edition,
     offers: Callable[[], Sequence[Edition]],
@@ -116,12 +117,16 @@ def safe_way(
     """Returns the goal, with each addon that can't jump there at the newest offer that is safe for all.
 
     `haves` are clusters with what they may be running, and `counts` picks the addons of a cluster to mind.
+    An addon for which no offer is safe stays as it is in `floor`.
     If the rest can't go on without such an addon, everything stops with it.
     """
     outputs = board.outputs
 
     def harmed(cluster: str, have: Edition, to: Edition) -> set[str]:
-        return worse(board, cluster, have, to, lambda addon: counts(cluster, addon))
+        def moves(addon: str) -> bool:
+            return outputs.is_older(have.settled.of(addon), to.of(addon)) and counts(cluster, addon)
+
+        return worse(board, cluster, have, to, moves)
 
     at_stake: dict[str, list[tuple[str, Edition]]] = {}
     for cluster, have in haves:
@@ -129,7 +134,6 @@ def safe_way(
             at_stake.setdefault(addon, []).append((cluster, have))
     stops, stuck = dict[str, Edition](), []
     for addon, first in sorted(at_stake.items()):
-        floor = max((have.settled for _, have in haves), key=lambda x: outputs.position(x.of(addon)))
         on_the_way = (
             offer
             for offer in offers()
