@@ -19,6 +19,7 @@ NAMES = (
     "branches",
     "review",
     "rollout",
+    "waves",
     "deep",
     "verify",
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from typing import Any
 import json
 import statistics
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ def run(scratch: Path, clusters: int) -> Iterator[Goal]:
     stackgen(fleet, "render")
     steps, renders = [], []
     for number in range(4):
-        _report_all_ready(fleet / "rendered", reports)
+        write_report(reports, [*ready_clusters(fleet / "rendered").values()])
         steps.append(timed(partial(stackgen, fleet, "rollout", "step", "--reports", reports)))
         renders.append(timed(partial(stackgen, fleet, "render", "--output", scratch / str(number))))
     (status,) = json.loads(stackgen(fleet, "rollout", "status", "-o", "json"))["rollouts"]
@@ -40,14 +41,19 @@ def run(scratch: Path, clusters: int) -> Iterator[Goal]:
     yield Goal("rollout step, in renders", step / render, 1, detail=f"{step:.2f} s against {render:.2f} s")
 
 
-def _report_all_ready(output: Path, file: Path) -> None:
-    time, clusters = stamp(now()), []
-    for memory in output.glob("*/.stackgen.json"):
-        addons = json.loads(memory.read_text())["addons"].items()
+def ready_clusters(output: Path) -> dict[str, dict[str, Any]]:
+    """Returns, by name, what a Report says of each cluster that is ready on this output."""
+    time, clusters = stamp(now()), {}
+    for state in output.glob("*/.stackgen.json"):
+        addons = json.loads(state.read_text())["addons"].items()
         ready = [
             {"name": name, "state": "ready", "digest": x["digest"], "checked": time} for name, x in addons
         ]
-        clusters.append({"name": memory.parent.name, "state": "ready", "addons": ready})
+        clusters[state.parent.name] = {"name": state.parent.name, "state": "ready", "addons": ready}
+    return clusters
+
+
+def write_report(file: Path, clusters: list[dict[str, Any]]) -> None:
     file.write_text(
-        json.dumps({"apiVersion": "stackgen/v1", "kind": "Report", "time": time, "clusters": clusters})
+        json.dumps({"apiVersion": "stackgen/v1", "kind": "Report", "time": stamp(now()), "clusters": clusters})
     )

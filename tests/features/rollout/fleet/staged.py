@@ -107,8 +107,9 @@ class Staged(Project):
             if name not in self.silent:
                 clusters.append({"name": name, "state": worst, "addons": addons, "workloadsUnchecked": None})
         document = {"apiVersion": "stackgen/v1", "kind": "Report", "time": stamp(self.time)}
-        self.write("../report.json", json.dumps(document | {"clusters": clusters}))
-        return self.root.parent / "report.json"
+        draft = self.root.parent / "report.new"
+        draft.write_text(json.dumps(document | {"clusters": clusters}))
+        return draft.replace(self.root.parent / "report.json")
 
     def wait(self, minutes):
         self.time += timedelta(minutes=minutes)
