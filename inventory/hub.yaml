@@ -3,8 +3,12 @@ name: mgmt
 labels: {env: prod, provider: eks}
 kubernetes: "1.35"
 provides: [cni, dns, service-proxy, load-balancer]
+stacks: [runner]
 vars:
   clusterDNS: 172.20.0.10
+  runnerImage: registry.example.com/acme/stackgen:0.1.0
+  runnerUrl: https://git.example.com/acme/fleet.git
+  runnerReports: [https://git.example.com/acme/reports.git]
 ---
 kind: Group
 name: spokes

@@ -25,8 +25,9 @@ def test_links_and_anchors_resolve(page):
     ]
 
 
-def test_the_manual_has_at_most_22_pages():
-    assert len([page for page in pages.PAGES if page.startswith("docs/")]) <= 22
+def test_the_manual_stays_short():
+    """It has 22 pages, and one more each for the jobs of waves and of rehearsal."""
+    assert len([page for page in pages.PAGES if page.startswith("docs/")]) <= 24
 
 
 def test_the_readme_leads_to_every_page():

@@ -130,7 +130,7 @@ def follow_tutorial(reader, clusters, registry):
 
 def follow_emergency_with_git(reader, prod):
     reader.follow_opening(EMERGENCY)
-    assert "hours" not in hello(prod)
+    assert "hours" in hello(prod)
     reader.follow(EMERGENCY, "pause-an-addon")
     waiting.until(reconcile(prod, "Kustomization", "hello"), "a run of the paused addon")
     assert hello(prod)["url"] == "https://hello.spare.example.com"

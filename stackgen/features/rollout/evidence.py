@@ -25,7 +25,7 @@ class Subject:
     passed: bool = False
     checks: Sequence[Check] = ()
     removes: bool = True  # so an addon that is left over counts
-    pauses: bool = False  # so a paused addon is as it should be
+    pauses: bool = False  # so a paused addon is as it should be, and one that is suspended by hand is waited for
 
 
 def fingerprint(addon: str, digest: str | None) -> str:
@@ -63,6 +63,8 @@ def weigh(report: ClusterReport, subject: Subject, time: datetime, source: str) 
     problems = [problem for problem in report.problems if problem.reason not in ignored]
     if not all(part.good for part in (*counted, *problems)):
         judged = summarise(report.name, problems, counted)
+        if subject.pauses and any(part.reason == "Suspended" for part in (*counted, *problems)):
+            return Evidence("pending", time, detail=_detail(judged), source=source, unrelated=True)
         failed = judged.state == "failed"
         blamed = [*filter(is_blamed, counted), *(x for x in problems if x.reason != "Leftover")]
         at_fault = [

@@ -56,6 +56,7 @@ jobs:
       STACKGEN_NO_DEEP: ${{ vars.STACKGEN_NO_DEEP }}
     outputs:
       verify: ${{ steps.render.outputs.verify }}
+      waves: ${{ steps.scope.outputs.waves }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -71,7 +72,6 @@ jobs:
 <% if not scheduled %>
           ALLOW_REMOVAL: ${{ inputs.allow-removal }}
           SKIP_WAVES: ${{ inputs.skip-waves && 'yes' || '' }}
-          STEPPED: ${{ vars.STACKGEN_ROLLOUTS }}
 <% endif %>
           CAN_VERIFY: ${{ secrets.STACKGEN_KUBECONFIG != '' }}
         run: |
@@ -79,9 +79,6 @@ jobs:
           << (parts.output_script() ~ "commit=$(" ~ parts.stackgen) | indent(10) >> render<< parts.output ~ parts.deep >> --push -o json | jq -r '.commit // .branches[0] // ""')
           [ -n "$commit" ] || exit 0
 <% else %>
-          if << parts.has_rollouts >> && [ -z "$STEPPED" ]; then
-            echo "::warning::No schedule steps the rollouts. Set the variable STACKGEN_ROLLOUTS to true, or to false if you step them yourself."
-          fi
           << (parts.output_script() ~ parts.stackgen) | indent(10) >> render<< parts.output ~ parts.deep >> --push \
             ${ALLOW_REMOVAL:+--allow-removal "$ALLOW_REMOVAL"} ${SKIP_WAVES:+--skip-waves}
 <% endif %>
@@ -90,9 +87,24 @@ jobs:
           else
             echo "::warning::The clusters are not verified, because the secret STACKGEN_KUBECONFIG is not set."
           fi
+      # These two also follow a refused render, since a failing rollout must still halt.
+      - name: Find the rollout's scope
+        id: scope
+        if: ${{ !cancelled() && vars.STACKGEN_ROLLOUTS != 'false' }}
+        env:
+          STEPPED: ${{ vars.STACKGEN_ROLLOUTS }}
+        run: |
+          << parts.scope_script() | indent(10) >>
+          if in_waves; then
+            echo waves=true >> "$GITHUB_OUTPUT"
+          elif ! << parts.has_rollouts >>; then
+            exit 0
+          fi
+          if [ -z "$STEPPED" ]; then
+            echo "::warning::No schedule steps the rollouts. Set the variable STACKGEN_ROLLOUTS to true, or to false if you step them yourself."
+          fi
       - name: Step the rollouts
-        # Also after a refused render, since a failing rollout must still halt.
-        if: ${{ !cancelled() && github.event_name != 'push' }}
+        if: ${{ !cancelled() && github.event_name != 'push' && steps.scope.outputs.waves != 'true' }}
         env:
           STACKGEN_KUBECONFIG: ${{ secrets.STACKGEN_KUBECONFIG }}
           STACKGEN_REPORTS: ${{ vars.STACKGEN_REPORTS }}
@@ -101,8 +113,38 @@ jobs:
           (umask 077 && printf '%s\n' "$STACKGEN_KUBECONFIG" > "$KUBECONFIG")
           << parts.step_script() | trim | indent(10) >>
 
-  verify:
+  # Under `rollout.scope: fleet`. It pushes only to stackgen-rollout and the clusters' branches.
+  waves:
     needs: render
+    if: ${{ !cancelled() && needs.render.outputs.waves == 'true' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 70
+    # Apart from the render's group: a run that is stepping takes up what later merges render.
+    concurrency:
+      group: << name >>-waves
+      cancel-in-progress: false
+    permissions:
+      contents: write
+    env:
+      << parts.identity() | indent(6) >>
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          ref: ${{ env.STACKGEN_BRANCH }}
+          fetch-depth: 0
+          token: ${{ secrets.STACKGEN_PUSH_TOKEN || github.token }}
+      << parts.github_setup() | indent(6) >>
+      - name: Step until the change has crossed, or waits for a person
+        env:  # Add the variables that checks and notifications name.
+          STACKGEN_KUBECONFIG: ${{ secrets.STACKGEN_KUBECONFIG }}
+          STACKGEN_REPORTS: ${{ vars.STACKGEN_REPORTS }}
+          KUBECONFIG: ${{ runner.temp }}/kubeconfig
+        run: |
+          (umask 077 && printf '%s\n' "$STACKGEN_KUBECONFIG" > "$KUBECONFIG")
+          << parts.waves_script() | indent(10) >>
+
+  verify:
+    needs: [render, waves]
     if: ${{ !cancelled() && needs.render.outputs.verify == 'true' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 30
@@ -116,9 +158,6 @@ jobs:
       - uses: actions/checkout@v5
         with:
           ref: ${{ env.STACKGEN_BRANCH }}
-<% if not output_branch %>
-          persist-credentials: false
-<% endif %>
       << parts.github_setup() | indent(6) >>
       - name: Verify
         env:

@@ -6,6 +6,7 @@
 #   STACKGEN_KUBECONFIG      protected, of type File, optional: for verify and rollouts
 #   STACKGEN_REPORTS         optional: the agents' reports, for rollouts that can't reach the clusters
 #   STACKGEN_NO_DEEP         while it is set, renders and steps don't look inside charts: for an outage of a registry
+#   STACKGEN_ROLLOUTS        `false` if a runner steps the fleet's waves
 # Add two schedules on the branch, with the descriptions "<< name >> rollout" and "<< name >> update".
 
 .<< name >>:
@@ -91,6 +92,28 @@
       allow_push
       << (parts.output_script() ~ parts.stackgen) | indent(6) >> render<< parts.output ~ parts.deep >> --push \
         ${STACKGEN_ALLOW_REMOVAL:+--allow-removal "$STACKGEN_ALLOW_REMOVAL"} ${STACKGEN_SKIP_WAVES:+--skip-waves}
+
+# Under `rollout.scope: fleet`. It pushes only to stackgen-rollout and the clusters' branches.
+<< name >>-waves:
+  extends: .<< name >>-on-tip
+  needs: [{job: << name >>-render, optional: true}]
+  rules:
+    - if: >-
+        $CI_COMMIT_BRANCH == "<< branch >>" && $STACKGEN_ROLLOUTS != "false" &&
+        ($CI_PIPELINE_SCHEDULE_DESCRIPTION == "<< name >> rollout" ||
+        ($CI_PIPELINE_SOURCE != "schedule" && ($STACKGEN_KUBECONFIG || $STACKGEN_REPORTS)))
+  resource_group: << name >>-waves
+  timeout: 70m
+  script:
+    - |
+      << parts.scope_script() | indent(6) >>
+      in_waves || exit 0
+      allow_push
+      # On a branch, each step takes up the settings that were merged since the last.
+      git checkout --quiet -B "$STACKGEN_BRANCH"
+      git config "branch.$STACKGEN_BRANCH.remote" origin
+      git config "branch.$STACKGEN_BRANCH.merge" "refs/heads/$STACKGEN_BRANCH"
+      << parts.waves_script() | indent(6) >>
 
 << name >>-verify:
   extends: .<< name >>-on-tip

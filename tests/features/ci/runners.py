@@ -220,8 +220,8 @@ class GitHub(Runner):
     def by_hand(self, allow_removal):
         return self.workflow("render", "workflow_dispatch", {}, {"allow-removal": allow_removal})["render"]
 
-    def schedule(self, task):
-        return self.workflow(task, "schedule", {}).get("render" if task == "rollout" else task)
+    def schedule(self, task, job=None):
+        return self.workflow(task, "schedule", {}).get(job or ("render" if task == "rollout" else task))
 
     def give_kubeconfig(self, file):
         self.settings["STACKGEN_KUBECONFIG"] = file.read_text()
@@ -288,9 +288,10 @@ class GitLab(Runner):
     def by_hand(self, allow_removal):
         return self._on_branch("web", STACKGEN_ALLOW_REMOVAL=allow_removal)["render"]
 
-    def schedule(self, task):
-        (run,) = self._on_branch("schedule", CI_PIPELINE_SCHEDULE_DESCRIPTION=f"{self.name} {task}").values()
-        return run
+    def schedule(self, task, job=None):
+        runs = self._on_branch("schedule", CI_PIPELINE_SCHEDULE_DESCRIPTION=f"{self.name} {task}")
+        assert runs.keys() - {"waves"} <= {task}
+        return runs.get(job or task)
 
     def give_kubeconfig(self, file):
         self.settings["STACKGEN_KUBECONFIG"] = str(file)

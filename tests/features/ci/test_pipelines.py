@@ -1,5 +1,7 @@
 """The pipelines' scripts, against a bare repository and a stand-in for the API."""
 
+import threading
+from contextlib import contextmanager
 import json
 
 import pytest
@@ -205,6 +207,68 @@ def test_the_schedule_steps_a_rollout(ci, api, tmp_path, output_branch):
     assert ("moved", "dev") in [
         (e["event"], e["cluster"]) for e in fleet.json("rollout", "history")["events"]
     ]
+
+
+def test_a_merges_job_takes_it_through_the_waves_and_never_pushes_to_main(ci, tmp_path):
+    """The pipelines are from before the fleet had that scope."""
+    config = f"repository: {{{URL}, branch: deploy}}"
+    fleet = ci.start(".", "main", config, "--inputs-branch=main")
+    empty = git(ci.top, "commit-tree", "-m", "Start", git(ci.top, "hash-object", "-wt", "tree", "/dev/null"))
+    git(ci.top, "push", "origin", f"{empty}:refs/heads/deploy")
+    (ci.bare / "hooks/update").write_text('#!/bin/sh\n[ "$1" != refs/heads/main ] || [ -e merging ]\n')
+    (ci.bare / "hooks/update").chmod(0o755)
+
+    def merge():
+        ci.commit()
+        (ci.bare / "merging").touch()
+        ci.publish()
+        (ci.bare / "merging").unlink()
+        return ci.push()
+
+    def running():
+        return git(ci.bare, "show", "stackgen/dev:rendered/dev/addons/app/release.yaml")
+
+    fleet.edit("stackgen.yaml", "deploy}", "deploy, branchPerCluster: true}\nrollout: {scope: fleet}")
+    ci.settings["STACKGEN_ROLLOUTS"] = "false"
+    passed(merge()["render"])
+    fleet.edit(STACK, "1.0.0", "1.1.0")
+    runs = merge()
+    assert list(runs) == ["render"] and "1.0.0" in running()
+
+    ci.settings["STACKGEN_ROLLOUTS"] = "true"
+    run = ci.schedule("rollout", "waves")
+    assert run.failed and "a rollout needs" in run.log
+    ci.settings["STACKGEN_REPORTS"] = str(tmp_path / "report.json")
+    fleet.write("notes.txt", "a merge that changes no output")
+    with reporting(ci.bare, tmp_path / "report.json"):
+        log = passed(merge()["waves"])
+    assert "dev moved" in log and "has crossed the fleet" in log and "1.1.0" in running()
+
+
+@contextmanager
+def reporting(bare, file):
+    """Keeps a Report that says that `dev` is ready on what its branch holds."""
+    ended = threading.Event()
+
+    def write():
+        state = json.loads(git(bare, "show", "stackgen/dev:rendered/dev/.stackgen.json"))
+        addons = [{"name": "app", "state": "ready", "digest": state["addons"]["app"]["digest"]}]
+        document = {"apiVersion": "stackgen/v1", "kind": "Report", "time": stamp(report.now())}
+        clusters = [{"name": "dev", "state": "ready", "addons": addons}]
+        file.with_suffix(".new").write_text(json.dumps(document | {"clusters": clusters}))
+        file.with_suffix(".new").replace(file)
+
+    def repeat():
+        while not ended.wait(1):
+            write()
+
+    write()
+    (thread := threading.Thread(target=repeat)).start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 def test_the_schedule_proposes_updates_for_review(ci, api, git_server, tmp_path, monkeypatch):

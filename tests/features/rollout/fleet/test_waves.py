@@ -1,5 +1,7 @@
 """Changes on their way through the waves, by the real commands and real git."""
 
+import json
+from stackgen.model.inputs.signals import stamp
 import pytest
 
 from tests.project import CHART
@@ -352,3 +354,17 @@ def test_a_check_that_fails_rolls_back_and_is_told(fleet, web, monkeypatch):
     web.status = 200
     fleet.step(code=1), fleet.step(code=1)
     assert [(x["rollout"], x["event"]) for x in web.bodies] == [("fleet", "halted"), ("fleet", "rolled-back")]
+
+
+def test_a_cluster_that_is_suspended_by_hand_is_waited_for_and_not_rolled_back(fleet):
+    fleet.merge(app=2)
+    fleet.step()
+    document = json.loads((file := fleet.report()).read_text())
+    suspended = {"state": "failed", "reason": "Suspended", "message": "the root is suspended"}
+    document["clusters"][0] |= suspended | {"problems": [suspended]}
+    file.write_text(json.dumps(document))
+    assert fleet.do("step", "--reports", file) == []
+    fleet.wait(60)
+    document["time"] = stamp(fleet.time)
+    file.write_text(json.dumps(document))
+    assert fleet.do("step", "--reports", file, code=1) == ["canary failed", "halted"]
