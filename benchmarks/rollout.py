@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
 import json
 import statistics
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from benchmarks import workload
 from benchmarks.measure import Goal, stackgen, timed
@@ -55,5 +55,7 @@ def ready_clusters(output: Path) -> dict[str, dict[str, Any]]:
 
 def write_report(file: Path, clusters: list[dict[str, Any]]) -> None:
     file.write_text(
-        json.dumps({"apiVersion": "stackgen/v1", "kind": "Report", "time": stamp(now()), "clusters": clusters})
+        json.dumps(
+            {"apiVersion": "stackgen/v1", "kind": "Report", "time": stamp(now()), "clusters": clusters}
+        )
     )

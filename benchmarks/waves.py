@@ -20,7 +20,12 @@ QUEUED = 200
 
 def run(scratch: Path, clusters: int) -> Iterator[Goal]:
     """A moving step passes a quarter of the fleet and moves the next. An idle one waits for a quarter."""
-    fleet, origin, reports, folders = scratch / "fleet", scratch / "origin.git", scratch / "report.json", count()
+    fleet, origin, reports, folders = (
+        scratch / "fleet",
+        scratch / "origin.git",
+        scratch / "report.json",
+        count(),
+    )
     _start(fleet, origin, clusters)
     before = ready_clusters(fleet / "rendered")
     stack = fleet / "stacks/platform/stack.yaml"

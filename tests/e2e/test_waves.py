@@ -47,7 +47,9 @@ class Waves:
         self.fleet.ship()
         for each in self.sites:
             self.cluster.apply(samples.namespace(each.flux_namespace))
-            self.cluster.kubectl("apply", "-f", self.fleet.checkout.folder / f"rendered/{each.name}/sync.yaml")
+            self.cluster.kubectl(
+                "apply", "-f", self.fleet.checkout.folder / f"rendered/{each.name}/sync.yaml"
+            )
         self.verify()
 
     def verify(self):
@@ -142,7 +144,12 @@ def test_an_operator_outlasts_its_custom_resources(waves):
     """The test plays the operator: it takes a finalizer off only while the operator's release is there."""
     group = f"{waves.canary.namespace}.example.com"
     names = {"kind": "Widget", "plural": "widgets"}
-    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    version = {
+        "name": "v1",
+        "served": True,
+        "storage": True,
+        "schema": {"openAPIV3Schema": {"type": "object"}},
+    }
     definition = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
     spec = {"group": group, "scope": "Namespaced", "names": names, "versions": [version]}
     waves.cluster.apply(definition | {"metadata": {"name": f"widgets.{group}"}, "spec": spec})

@@ -25,7 +25,9 @@ class Subject:
     passed: bool = False
     checks: Sequence[Check] = ()
     removes: bool = True  # so an addon that is left over counts
-    pauses: bool = False  # so a paused addon is as it should be, and one that is suspended by hand is waited for
+    pauses: bool = (
+        False  # so a paused addon is as it should be, and one that is suspended by hand is waited for
+    )
 
 
 def fingerprint(addon: str, digest: str | None) -> str:

@@ -12,7 +12,7 @@ from stackgen.base.errors import ExternalError, join_names
 from stackgen.model.fleet_rollout import Edition, FleetRollout, Member
 from stackgen.model.layout import STATE_FILE, branch_of, hub_of
 from stackgen.output.staged.assemble import Assembled, assemble
-from stackgen.output.staged.store import Store
+from stackgen.output.staged.store import UNREACHED, Store
 from stackgen.output.summary import commit_message
 
 Given = dict[str, tuple[Edition, Edition, Edition | None]]
@@ -80,6 +80,10 @@ class Branches:
             store.tips[branch_of(name)] = Tip(
                 commits[name], members[name].tree, store.owner, False, self.state.serial
             )
+        if len(pushed) < len(commits):  # another step may have pushed the same files first
+            tips = remote_branches.fetch_tips(store.checkout, UNREACHED)
+            theirs = ((name, tips.get(branch_of(name))) for name in commits)
+            store.tips |= {branch_of(name): x for name, x in theirs if x and x.tree == members[name].tree}
         return pushed
 
     def error(self) -> ExternalError | None:

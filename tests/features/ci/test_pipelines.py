@@ -1,8 +1,8 @@
 """The pipelines' scripts, against a bare repository and a stand-in for the API."""
 
+import json
 import threading
 from contextlib import contextmanager
-import json
 
 import pytest
 

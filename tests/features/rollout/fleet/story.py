@@ -131,20 +131,26 @@ class Story:
             if addon == IMMEDIATE or (name, addon, value) in self.had:
                 continue
             for wave in range(self.rank(name)):
-                assert (wave, addon, value) in self.ready, f"{addon} {value} reached {name} past {WAVES[wave]}"
+                assert (wave, addon, value) in self.ready, (
+                    f"{addon} {value} reached {name} past {WAVES[wave]}"
+                )
                 assert (wave, addon, value) not in self.failed, f"{addon} {value} had failed before {name}"
 
     # Whole histories.
 
     def play(self, moves, **weights):
-        weights = {"step": 20, "edit": 4, "mistake": 1.5, "mend": 2, "upgrade": 1.5, "come_or_go": 2} | {
-            "join": 0.4,
-            "outage": 1,
-            "hotfix": 1.5,
-            "approve": 3,
-            "take_back": 0.4,
-            "resume": 0.4,
-        } | weights
+        weights = (
+            {"step": 20, "edit": 4, "mistake": 1.5, "mend": 2, "upgrade": 1.5, "come_or_go": 2}
+            | {
+                "join": 0.4,
+                "outage": 1,
+                "hotfix": 1.5,
+                "approve": 3,
+                "take_back": 0.4,
+                "resume": 0.4,
+            }
+            | weights
+        )
         for move in self.chance.choices([*weights], [*weights.values()], k=moves):
             getattr(self, move)()
 

@@ -1,9 +1,10 @@
 """Changes on their way through the waves, by the real commands and real git."""
 
 import json
-from stackgen.model.inputs.signals import stamp
+
 import pytest
 
+from stackgen.model.inputs.signals import stamp
 from tests.project import CHART
 
 
