@@ -93,7 +93,7 @@ class Compiler:
 
     @property
     def may_remove(self) -> bool:
-        """Whether the selection can reach a cluster that left the inventory, and so has no labels."""
+        """Tells whether the selection can reach a cluster that left the inventory, and has no labels."""
         globs = self.selection.globs
         return not self.selection.selector.requirements and not (
             globs and self.fleet.cluster_names.issuperset(globs)

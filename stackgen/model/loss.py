@@ -155,5 +155,5 @@ class Loss:
 
     @property
     def target(self) -> str:
-        """The loss as `--allow-removal` names it."""
+        """Returns the loss as `--allow-removal` names it."""
         return f"{self.cluster}/{self.addon}"

@@ -36,7 +36,7 @@ class RenderedAddon:
 
     @property
     def releases(self) -> list[Object]:
-        """The HelmReleases that stackgen made, in the order of `AddonPlan.releases`."""
+        """Returns the HelmReleases that stackgen made, in the order of `AddonPlan.releases`."""
         return [data for data in self.made if is_release(data)]
 
     @property
@@ -55,5 +55,5 @@ class RenderedCluster:
 
     @property
     def own(self) -> list[Object]:
-        """The Flux objects that are no addon's."""
+        """Returns the Flux objects that are no addon's."""
         return [*self.sync, *filter(None, (self.link, self.spokes))]

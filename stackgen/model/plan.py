@@ -118,17 +118,17 @@ class AddonPlan:
 
     @property
     def releases(self) -> list[AddonPlan]:
-        """The plans that each make a HelmRelease: the addon itself, or the entries of its `charts`."""
+        """Returns the plans that each make a HelmRelease: the addon, or the entries of its `charts`."""
         return [self] if self.spec.chart else list(self.charts.values())
 
     @property
     def has_flux_objects(self) -> bool:
-        """Whether stackgen makes a release or a source for it, beside any manifests."""
+        """Tells whether stackgen makes a release or a source for it, beside any manifests."""
         return bool(self.spec.chart or self.spec.source or self.charts)
 
     @property
     def owner(self) -> str:
-        """The name of the addon, also in the plan of one of its `charts`."""
+        """Returns the name of the addon, also in the plan of one of its `charts`."""
         return self.part_of or self.name
 
     def at(self, *path: Step) -> Mark:

@@ -57,5 +57,5 @@ def _changes(old: ClusterState | None, new: ClusterState | None) -> Iterator[str
 
 
 def _inert(version: str | None) -> str:
-    """A tag is users' text, and must not become a trailer, a mention or a `[skip ci]`."""
+    """Disarms users' text, such as a tag, so that it can't become a trailer, a mention or `[skip ci]`."""
     return re.sub(r"[^\w.+/^~<>=* -]", "?", version or "none")

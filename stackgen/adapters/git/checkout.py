@@ -30,7 +30,7 @@ class Result(NamedTuple):
 
 
 def find_checkout(path: Path) -> Checkout | None:
-    """The checkout that holds `path`, which need not exist yet."""
+    """Returns the checkout that holds `path`, which need not exist yet."""
     path = path.resolve()
     top = next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
     return Checkout(top) if top else None
@@ -110,7 +110,7 @@ class Checkout:
         return os.fsdecode(self.run(*arguments)).strip()
 
     def fields(self, *arguments: str) -> list[str]:
-        """The output of a command run with `-z`."""
+        """Returns the output of a command run with `-z`."""
         return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
 
     def relative(self, path: Path) -> str:
@@ -125,7 +125,7 @@ class Checkout:
         return result.output.decode().strip() or None
 
     def origin_url(self) -> str | None:
-        """In a form that Flux takes, and without credentials."""
+        """Returns origin's URL in a form that Flux takes, and without credentials."""
         url = self.attempt("remote", "get-url", "origin").output.decode(errors="replace").strip()
         url = re.sub(r"^([\w.-]+@[\w.-]+):(?!//)/?", r"ssh://\1/", url)
         url = re.sub(r"^(https?://).*@|^(ssh://[^:@/]*):.*(?=@)", lambda m: m[1] or m[2], url)
@@ -135,7 +135,7 @@ class Checkout:
         return self.top / self.text("rev-parse", "--git-path", name)
 
     def read_blobs(self, names: Iterable[str]) -> dict[str, bytes]:
-        """The files among `names` (`REV:path`, or an id) that exist, read by one process."""
+        """Reads the files among `names` (`REV:path`, or an id) that exist, with one process."""
         names = list(names)
         if not names:
             return {}
@@ -152,7 +152,7 @@ class Checkout:
         return blobs
 
     def read_object(self, name: str) -> bytes | None:
-        """An object's content, from a process that stays until `close`. It is not for several threads."""
+        """Reads an object through a process that stays until `close`. It is not for several threads."""
         try:
             return bytes(self._git.get_object_data(os.fsencode(name))[3])
         except ValueError:

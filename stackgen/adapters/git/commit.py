@@ -30,7 +30,7 @@ def require_idle(checkout: Checkout) -> None:
 
 
 def missing_files(checkout: Checkout, prefix: str) -> list[str]:
-    """The files under `prefix` that HEAD has and the working copy doesn't."""
+    """Returns the files under `prefix` that HEAD has and the working copy doesn't."""
     if not checkout.commit_id():
         return []
     return checkout.fields(
@@ -39,7 +39,7 @@ def missing_files(checkout: Checkout, prefix: str) -> list[str]:
 
 
 def staged_and_gone(checkout: Checkout, prefix: str) -> list[str]:
-    """The files under `prefix` that only the index has."""
+    """Returns the files under `prefix` that only the index has."""
     added = ("diff-index", "--cached", "-z", "--name-only", "--no-renames", "--diff-filter=A")
     paths = checkout.fields(*added, _base(checkout), "--", literal(prefix))
     return [path for path in paths if not os.path.lexists(checkout.top / path)]

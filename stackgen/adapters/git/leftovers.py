@@ -51,7 +51,7 @@ def traced_input(git_folder: Path, content: bytes, *, uses_index: bool) -> Itera
 
 
 def clear_leftovers(git_folder: Path, note: Callable[[str], None]) -> None:
-    """No other stackgen may be at work in this checkout."""
+    """Removes the lock files of a git that was killed. No other stackgen may be at work here."""
     for trace in sorted(git_folder.glob(f"{_RUNNING}*")):
         with trace.open("rb") as file:
             check_format(file.readline().decode(errors="replace"), str(trace))

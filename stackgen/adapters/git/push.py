@@ -25,7 +25,7 @@ def require_origin(checkout: Checkout) -> None:
 
 
 def push(checkout: Checkout, branch: str) -> str | None:
-    """None once the branch is at HEAD. If someone else pushed first, the commit that it is at now."""
+    """Pushes HEAD, and returns None; or, if someone else pushed first, the branch's commit."""
     arguments = ("push", "--no-follow-tags", "origin", f"HEAD:refs/heads/{branch}")
     result = checkout.attempt(*arguments)
     if not result.status:
@@ -65,7 +65,7 @@ def catch_up(checkout: Checkout, tip: str, generated: Callable[[str, list[str]],
 
 
 def _replay(checkout: Checkout, tip: str, patches: dict[str, bytes], hint: str) -> str:
-    """The last of the new commits. No branch or file changes, so a conflict or a kill leaves no trace."""
+    """Replays commits, and returns the last. No branch or file changes, so a kill leaves no trace."""
     if not patches:
         return tip
     signs = checkout.attempt("config", "--type=bool", "commit.gpgSign").output.strip() == b"true"
@@ -107,7 +107,7 @@ def refresh(checkout: Checkout) -> None:
 
 
 def fast_forward(checkout: Checkout, branch: str) -> None:
-    """If it can be done; otherwise the next push sorts it out."""
+    """Brings the checkout up to origin's branch if it can; otherwise the next push sorts it out."""
     with suppress(ExternalError):
         if (tip := _fetch(checkout, f"refs/heads/{branch}")) and is_ancestor(checkout, "HEAD", tip):
             move_to(checkout, tip)

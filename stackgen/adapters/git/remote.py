@@ -17,7 +17,7 @@ _TIMEOUT = 600
 
 
 def list_references(url: str) -> dict[str, str]:
-    """The commit of each `refs/heads/…` and `refs/tags/…`."""
+    """Returns the commit of each `refs/heads/…` and `refs/tags/…`."""
     anywhere = Checkout(Path(tempfile.gettempdir()), timeout=_TIMEOUT)
     listing = os.fsdecode(anywhere.run("ls-remote", "--heads", "--tags", "--", url, env=_QUIET, hint=_HINT))
     pairs = sorted((line.partition("\t")[::2] for line in listing.splitlines()), key=lambda pair: pair[1])
@@ -27,7 +27,7 @@ def list_references(url: str) -> dict[str, str]:
 
 
 def files_at(url: str, commit: str) -> FileTree:
-    """Without symlinks and submodules, as in Flux's artifact."""
+    """Fetches a commit's files, without symlinks and submodules, as in Flux's artifact."""
     with tempfile.TemporaryDirectory(prefix="stackgen-fetch-") as folder:
         clone = Checkout(Path(folder), timeout=_TIMEOUT)
         clone.run("init", "--quiet", "--bare", "--template=")

@@ -66,7 +66,7 @@ def last_stamped_tree(checkout: Checkout, commit: str) -> str | None:
 
 
 def fetch_source(checkout: Checkout, branch: str) -> str:
-    """The commit that `branch` is at on origin, now that HEAD has been pushed to it."""
+    """Returns the commit that `branch` is at on origin, now that HEAD has been pushed to it."""
     checkout.run(*_FETCH, "--refmap=", "origin", f"+{_HEADS}{branch}:{_SOURCE}", hint=HINT)
     commit = checkout.text("rev-parse", _SOURCE)
     if checkout.attempt("merge-base", "--is-ancestor", "HEAD", commit).status:
@@ -87,7 +87,7 @@ def fetch_branch(checkout: Checkout, branch: str, hint: str) -> str | None:
 
 
 def fetch_tips(checkout: Checkout, hint: str = HINT) -> dict[str, Tip]:
-    """By branch. A shallow clone gets no history that it doesn't need, and a full one stays full."""
+    """Fetches the clusters' branches. A shallow clone gets no more history than it needs."""
     shallow = is_shallow(checkout)
     depth = ["--depth=1"] if shallow else []
     checkout.run(*_FETCH, *depth, "--prune", "--refmap=", "origin", _refspec(f"{BRANCHES}/*"), hint=hint)
@@ -120,7 +120,7 @@ def _tip(commit: str, tree: str, message: str) -> Tip:
 
 
 def push_branches(checkout: Checkout, commits: Mapping[str, str]) -> tuple[list[str], str]:
-    """The branches that are now at their commits, and what git said of the others. Nothing is forced.
+    """Pushes without force. Returns the branches that moved, and what git said of the others.
 
     A host may refuse a whole push for its size, or for one branch in it. Such a batch is halved.
     """

@@ -19,7 +19,7 @@ _HINT = "check the URL and git's credentials"
 
 @contextmanager
 def _scratch() -> Iterator[Checkout]:
-    """A new one each time, so that nothing grows or can be left broken."""
+    """Makes a new repository each time, so that nothing grows or can be left broken."""
     with tempfile.TemporaryDirectory(prefix="stackgen-reports-") as folder:
         repository = Checkout(Path(folder), timeout=120)
         repository.run("init", "--quiet", "--bare", "--template=")
@@ -40,7 +40,7 @@ def push_report(url: str, writer: str, content: bytes, message: str) -> None:
 
 
 def fetch_reports(url: str) -> dict[str, bytes]:
-    """The newest report of each writer, by branch."""
+    """Returns the newest report of each writer, by branch."""
     with _scratch() as repository:
         if repository.run("ls-remote", "--", url, f"{_BRANCHES}*", env=_QUIET, hint=_HINT):
             repository.run(*_FETCH, url, f"{_BRANCHES}*:{_BRANCHES}*", env=_QUIET, hint=_HINT)

@@ -38,7 +38,7 @@ class Draft(NamedTuple):
 
 
 def list_tree(checkout: Checkout, commit: str, prefix: str) -> dict[str, Entry]:
-    """Every file and folder under `prefix`, by its path from there."""
+    """Lists every file and folder under `prefix`, by its path from there."""
     entries = {}
     for line in checkout.fields("--literal-pathspecs", "ls-tree", "-r", "-t", "-z", commit, prefix or "."):
         header, _, path = line.partition("\t")
@@ -71,7 +71,7 @@ def _object_id(kind: bytes, body: bytes, like: str) -> str:
 
 
 def tree_id(content: Mapping[str, Entry], like: str) -> str:
-    """What git would call this tree, in the hash of the id `like`. So a comparison writes nothing."""
+    """Works out git's id of a tree, in the hash of the id `like`, so a comparison writes nothing."""
     entries: dict[str, Entry] = {}
     folders: dict[str, Content] = {}
     for path, entry in content.items():
@@ -114,7 +114,7 @@ def write_commits(checkout: Checkout, drafts: Sequence[Draft], blobs: Iterable[b
 
 
 def _signed(checkout: Checkout, commit: str, draft: Draft) -> str:
-    """A GitRepository with `verify` takes no other."""
+    """Returns the commit with a signature, since a GitRepository with `verify` takes no other."""
     parent = ("-p", draft.parent) if draft.parent else ()
     arguments = ("commit-tree", "-S", *parent, f"{commit}^{{tree}}")
     return checkout.run(*arguments, stdin=os.fsencode(draft.message), env=checkout.identity).decode().strip()

@@ -53,12 +53,12 @@ class FluxContext:
 
     @property
     def namespace(self) -> str:
-        """The namespace of the addons' Kustomizations."""
+        """Returns the namespace of the addons' Kustomizations."""
         return self.spoke.namespace if self.spoke else self.flux_namespace
 
     @property
     def labels(self) -> Object:
-        """The labels that every Flux object of the cluster gets."""
+        """Returns the labels that every Flux object of the cluster gets."""
         return {layout.SHARD_LABEL: self.spoke.shard} if self.spoke and self.spoke.shard else {}
 
     def name(self, name: str) -> str:

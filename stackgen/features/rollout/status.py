@@ -145,7 +145,7 @@ def _awaited(channel: Channel, cohorts: Sequence[Cohort], now: datetime) -> str:
 
 
 def earliest_finish(channel: Channel, cohorts: Sequence[Cohort], now: datetime) -> datetime:
-    """If every cluster is ready at once, and every approval is there in time."""
+    """Returns the finish if every cluster is ready at once, and every approval is there in time."""
     time = now
     for cohort in cohorts:
         busy = [channel.clusters[name] for name in under_way(channel, cohort)]

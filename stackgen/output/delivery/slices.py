@@ -18,7 +18,7 @@ class Slice(NamedTuple):
 
 
 def slice_output(listing: Mapping[str, Entry], prefix: str) -> dict[str, Slice]:
-    """By cluster. `listing` has the output's files and folders, and `prefix` is where they stay."""
+    """Cuts the output into each cluster's part. `listing` has its files, which stay under `prefix`."""
     children: dict[str, list[str]] = {}
     for path in listing:
         children.setdefault(path.rpartition("/")[0], []).append(path)

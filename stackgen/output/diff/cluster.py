@@ -95,7 +95,7 @@ def _chart_flags(charts: dict[str, tuple[Any, Any]], addon: AddonPlan | None) ->
 
 
 def _anonymous(edits: Edits, spoke: str) -> Edits:
-    """Without the spoke's name at the start of its objects' names, so that spokes share their changes."""
+    """Takes the spoke's name off the start of its objects' names, so that spokes share their changes."""
     own = re.compile(rb'(?<=name: )("?)' + re.escape(spoke).encode() + b"-")
 
     def blank(content: bytes | None) -> bytes | None:
@@ -129,7 +129,7 @@ def _addon_of(path: str) -> str:
 
 
 def _own_objects(contents: tuple[bytes | None, bytes | None]) -> list[list[tuple[str, Any]]]:
-    """Only the documents that differ are parsed, which is what keeps a fleet-wide plan quick."""
+    """Parses the documents that differ, and only those, which keeps a fleet-wide plan quick."""
     texts = (_NOISE.sub(b"", (content or b"").removeprefix(layout.HEADER.encode())) for content in contents)
     old, new = (dict.fromkeys(text.removesuffix(b"\n").split(b"\n---\n")) for text in texts)
     return [
@@ -171,7 +171,7 @@ def _parse(content: bytes) -> list[Any] | None:
 
 
 def _subject(data: Any, *, pinned: bool) -> str:
-    """A source that is named after its pin is still the same source."""
+    """Names an object for the comparison. A source that is named after its pin is still the same."""
     name, namespace = (str(dig(data, "metadata", key) or "") for key in ("name", "namespace"))
     if pinned and dig(data, "spec", "ref"):
         name = _PINNED.sub("", name)
@@ -197,7 +197,7 @@ def _fields(names: list[str], before: dict[str, Any], after: dict[str, Any]) -> 
 
 
 def _is_derived(change: FieldChange, names: list[str]) -> bool:
-    """Whether it is one of stackgen's own fields, and only follows from another change."""
+    """Tells whether a field is one of stackgen's own, and only follows from another change."""
     emptied = change.field == "spec.commonMetadata.annotations" and "null" in (change.old, change.new)
     if emptied or _DERIVED.fullmatch(change.field):
         return True

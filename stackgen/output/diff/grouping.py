@@ -64,7 +64,7 @@ def group_changes(
 
 
 def _split(members: _Members) -> Iterator[_Members]:
-    """A value that many clusters share is its own change. Values that hardly any share are one."""
+    """Splits a change by value. One that many clusters share stands alone, and rare ones are merged."""
     for index in range(len(members[0][1].fields)):
         for side in (slice(2, 4), slice(3, 4)):  # both values; or else the new one
             values = [change.fields[index][side] for _, change in members]

@@ -93,7 +93,7 @@ class ClusterState(TypedDict):
 
 
 def dump_cluster_state(state: ClusterState) -> bytes:
-    """One line for each addon and file, so that git merges and diffs it well."""
+    """Writes the state with a line for each addon and file, so that git merges and diffs it well."""
     addons = ",\n".join(f'    "{name}": {json.dumps(addon)}' for name, addon in state["addons"].items())
     files = json.dumps(state["files"], separators=(",\n    ", ":"))[1:-1]
     head = f'{{\n  "apiVersion": "{API_VERSION}",\n  "root": "{state["root"]}",\n'
@@ -108,7 +108,7 @@ def _adapter() -> TypeAdapter[ClusterState]:
 
 
 def parse_cluster_state(content: bytes, file: str) -> ClusterState | None:
-    """None if the file is damaged. One from a newer stackgen is refused."""
+    """Returns the state, or None if the file is damaged. One from a newer stackgen is refused."""
     found = check_format(content.decode(errors="replace"), file)
     try:
         state = _adapter().validate_json(content)
@@ -118,12 +118,12 @@ def parse_cluster_state(content: bytes, file: str) -> ClusterState | None:
 
 
 def rendered_choice(state: ClusterState | None, stack: str) -> dict[str, str]:
-    """The `release` and `channel` of a stack in a cluster's output, as far as it has them."""
+    """Returns the `release` and `channel` of a stack in a cluster's output, as far as it has them."""
     return state.get("stacks", {}).get(stack, {}) if state else {}
 
 
 def new_names(old: ClusterState, new: ClusterState) -> dict[str, str]:
-    """By their old names, the addons that change their name and keep their Kustomization."""
+    """Maps old names to new, for the addons that change their name and keep their Kustomization."""
     before, after = old["addons"], new["addons"]
     added = {addon["kustomization"]: name for name, addon in after.items() if name not in before}
     return {
@@ -157,5 +157,5 @@ def expected_from(cluster: str, state: ClusterState) -> Expected:
 
 
 def distrust(state: ClusterState) -> ClusterState:
-    """A memory that was pieced together can't show that an entry is new."""
+    """Marks a state that was pieced together, which can't show that an `allowRemoval` entry is new."""
     return {**state, "spent": [UNKNOWN]}

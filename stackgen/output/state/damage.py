@@ -12,13 +12,13 @@ _LISTED = re.compile(rf"^    {layout.ADDON_LABEL}: ['\"]?([a-z0-9.-]+)".encode()
 
 
 def lacks_addons(state: ClusterState) -> bool:
-    """Whether its addons and its files disagree."""
+    """Tells whether a state's addons and its files disagree."""
     folders = {path.split("/")[1] for path in state["files"] if path.startswith("addons/")}
     return folders != state["addons"].keys() or layout.SYNC_FILE not in state["files"]
 
 
 def may_lack_more(state: ClusterState, addons_file: bytes) -> bool:
-    """A quick look, which says whether reading the whole output is worth it."""
+    """Tells from a quick look whether reading the whole output is worth it."""
     addons = state["addons"]
     if not addons.keys() >= {name.decode() for name in _LISTED.findall(addons_file)}:
         return True
@@ -34,7 +34,7 @@ def may_lack_more(state: ClusterState, addons_file: bytes) -> bool:
 
 
 def lacks_from(state: ClusterState, recovered: ClusterState) -> bool:
-    """Whether the output holds an addon, or all of one kind of an addon's objects, that it doesn't know."""
+    """Tells whether the output has an addon, or a kind of an addon's objects, that the state lacks."""
     return any(
         name not in state["addons"]
         or any(key in addon and key not in state["addons"][name] for key in ("releases", "nested", "objects"))
@@ -43,7 +43,7 @@ def lacks_from(state: ClusterState, recovered: ClusterState) -> bool:
 
 
 def piece_together(states: Iterable[ClusterState]) -> ClusterState:
-    """All that any of them knows. Where they disagree, the last counts."""
+    """Merges all that the states know. Where they disagree, the last counts."""
     *others, last = states
     addons, files = dict(last["addons"]), set(last["files"])
     for state in others:

@@ -25,7 +25,7 @@ from stackgen.output.state.cluster_state import AddonState, ClusterState, Nested
 
 
 def state_of(rendered: RenderedCluster, plan: ClusterPlan | None) -> ClusterState:
-    """Without the plan, as when the output itself is all there is, it assumes the cautious case."""
+    """Derives a cluster's state. Without the plan, as when the output is all there is, it is cautious."""
     addons = {name: addon_state(name, addon, plan) for name, addon in rendered.addons.items()}
     stacks = {
         name: {"release": choice.version, **({"channel": choice.channel} if choice.channel else {})}

@@ -56,7 +56,7 @@ def recover(files: Files) -> ClusterState:
 
 
 def read_addon(collector: Collector, name: str, kustomization: Object) -> tuple[RenderedAddon, str | None]:
-    """An addon as its folder holds it, and the namespace for its manifests that name none."""
+    """Reads an addon from its folder, with the namespace for its manifests that name none."""
     folder = f"addons/{name}"
     release = f"{folder}/{layout.RELEASE_FILE}"
     listed = kustomize.find_kustomization(collector, folder)

@@ -119,7 +119,7 @@ jobs:
     if: ${{ !cancelled() && needs.render.outputs.waves == 'true' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 70
-    # Apart from the render's group: a run that is stepping takes up what later merges render.
+    # Apart from the render's group. A run that is stepping takes up what later merges render.
     concurrency:
       group: << name >>-waves
       cancel-in-progress: false

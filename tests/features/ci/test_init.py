@@ -48,6 +48,7 @@ def test_github_workflows_are_valid_and_ask_for_little(tmp_path, linters, layout
             lock = job.get("concurrency", workflow.get("concurrency"))
             assert not (writes[name] and lock.get("cancel-in-progress"))
     assert writes == {
+        "waves": ["contents"],
         "plan": [],
         "comment": ["pull-requests"],
         "render": ["contents"],
