@@ -5,7 +5,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY stackgen stackgen
 COPY templates templates
 RUN python -m venv /app && /app/bin/pip install --no-cache-dir --constraint constraints.txt .
-RUN STACKGEN_TOOLS=/app/tools /app/bin/stackgen tools install && chmod -R a+rX /app/tools
+RUN STACKGEN_TOOLS=/app/tools /app/bin/stackgen tools install deep sign && chmod -R a+rX /app/tools
 
 FROM python:3.13-slim
 # GitPython ends a hanging git with ps, tini reaps what git leaves, and ssh needs a user with a name.

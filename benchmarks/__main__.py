@@ -17,6 +17,7 @@ NAMES = (
     "scale",
     "spokes",
     "branches",
+    "artifacts",
     "review",
     "rollout",
     "waves",

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import statistics
-import subprocess
 from collections.abc import Iterator
 from functools import partial
 from itertools import count
 from pathlib import Path
 
-from benchmarks import workload
 from benchmarks.measure import Goal, stackgen, timed
+from benchmarks.pushed import git, start_fleet
 from benchmarks.rollout import ready_clusters, write_report
 
 SETTINGS = "rollout:\n  scope: fleet\n  waves: [{name: all, maxConcurrency: 25%}]\n"
@@ -26,22 +25,23 @@ def run(scratch: Path, clusters: int) -> Iterator[Goal]:
         scratch / "report.json",
         count(),
     )
-    _start(fleet, origin, clusters)
+    start_fleet(fleet, origin, clusters, "branchPerCluster: true", SETTINGS)
+    stackgen(fleet, "render", "--push")
     before = ready_clusters(fleet / "rendered")
     stack = fleet / "stacks/platform/stack.yaml"
     stack.write_text(stack.read_text().replace('version: "1.0.0"', 'version: "1.1.0"', 1))
-    _git(fleet, "commit", "--all", "--message=Upgrade an addon")
+    git(fleet, "commit", "--all", "--message=Upgrade an addon")
     stackgen(fleet, "render", "--push")
     after, moved = ready_clusters(fleet / "rendered"), list[str]()
 
     def step(applied: list[str], moves: int) -> tuple[float, float]:
         """Times a step in which the `applied` clusters report the new content, and then a render."""
         write_report(reports, [*(before | {name: after[name] for name in applied}).values()])
-        refs, said = _git(origin, "for-each-ref"), []
+        refs, said = git(origin, "for-each-ref"), []
         arguments = ("rollout", "step", "--push", "--reports", reports, "-o", "json")
         seconds = timed(lambda: said.append(stackgen(fleet, *arguments)))
         events = [x["cluster"] for x in json.loads(said[0])["events"] if x["event"] == "moved"]
-        if len(events) != moves or (not moves and refs != _git(origin, "for-each-ref")):
+        if len(events) != moves or (not moves and refs != git(origin, "for-each-ref")):
             raise SystemExit(f"a step that should move {moves} clusters moved {len(events)}, or committed")
         moved.extend(events)
         return seconds, timed(partial(stackgen, fleet, "render", "--output", scratch / str(next(folders))))
@@ -61,30 +61,11 @@ def _goal(name: str, pairs: list[tuple[float, float]], bound: float) -> Goal:
     return Goal(f"{name}, in renders", step / render, bound, detail=f"{step:.2f} s against {render:.2f} s")
 
 
-def _start(fleet: Path, origin: Path, clusters: int) -> None:
-    workload.write_fleet(fleet, clusters)
-    settings = fleet / "stackgen.yaml"
-    text = settings.read_text().replace("repository:\n", "repository:\n  branchPerCluster: true\n")
-    settings.write_text(text + SETTINGS)
-    _git(fleet, "init", "--bare", "--initial-branch=main", origin)
-    _git(fleet, "init", "--initial-branch=main")
-    for key, value in (("user.name", "benchmark"), ("user.email", "benchmark@example.com"), ("gc.auto", "0")):
-        _git(fleet, "config", key, value)
-    _git(fleet, "remote", "add", "origin", origin.as_uri())
-    _git(fleet, "add", "--all")
-    _git(fleet, "commit", "--message=Describe the fleet")
-    stackgen(fleet, "render", "--push")
-
-
 def _queue(fleet: Path, commits: int) -> None:
     """Pushes commits that each change one cluster's output, as a render of that cluster would."""
     files = sorted(fleet.glob("rendered/*/addons/addon-01/release.yaml"))
     for number in range(commits):
         with (file := files[number % len(files)]).open("a") as text:
             text.write(f"# change {number}\n")
-        _git(fleet, "commit", f"--message=Change {number}", file)
-    _git(fleet, "push", "origin", "main")
-
-
-def _git(folder: Path, *arguments: str | Path) -> str:
-    return subprocess.run(["git", *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
+        git(fleet, "commit", f"--message=Change {number}", file)
+    git(fleet, "push", "origin", "main")

@@ -76,6 +76,7 @@ def command(selection: Selection, form: str, **flags: Any) -> None:
             commit=outcome.published.commit,
             pushed=outcome.published.pushed,
             branches=outcome.published.branches,
+            artifacts=outcome.published.artifacts,
         )
     for line in (
         _stale_lines(outcome, stale)
@@ -148,4 +149,6 @@ def _done_lines(outcome: Outcome[Edit], committing: bool) -> list[str]:
     elif committing and outcome.changes.fleet.repository.branch_per_cluster:
         rest = "are up to date" if outcome.published.pushed else "move only with `stackgen render --push`"
         lines.append(f"The clusters' branches {rest}.")
+    if outcome.published.artifacts:
+        lines.append(f"Pushed the artifact of {join_names(outcome.published.artifacts)}.")
     return lines

@@ -118,6 +118,7 @@ def show_result(result: Result, form: str, otherwise: str = "There are no channe
             commit=result.published.commit,
             pushed=result.published.pushed,
             branches=result.published.branches,
+            artifacts=result.published.artifacts,
             **({} if result.carries is None else {"changes": [*map(group_json, result.carries)]}),
         )
         return

@@ -39,6 +39,7 @@ from stackgen.deep.tools.documents import Document, objects_in
 from stackgen.deep.tools.runner import ProgramError, Runner
 from stackgen.model.flux_names import namespace_for
 from stackgen.model.flux_versions import Quirk
+from stackgen.model.layout import CHART
 from stackgen.model.masking import masked
 from stackgen.model.plan import Object, identify
 
@@ -51,6 +52,7 @@ class _Origin(NamedTuple):
     content: Content
     wanted: Object  # the chart's spec, with its folder in the content as `chart`
     source: Object | None = None  # None for a chart in the output
+    build: str = ""  # what Flux puts after the `+` of its version, if no pin says
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,12 +103,13 @@ class ReleaseBuild:
     def _origin(self) -> _Origin:
         wanted = dig(self.release, "spec", "chart", "spec")
         if str(dig(wanted, "chart")).startswith(OUTPUT):
-            folder = wanted["chart"].removeprefix(OUTPUT)
-            files = {path: content for path, content in self.given.files if path.startswith("charts/")}
-            return _Origin(content_of(files), {**wanted, "chart": folder})
+            return self._in_output(wanted)
         source = find_source(
             dig(wanted, "sourceRef") or self._spec("chartRef"), self.release, self.neighbours
         )
+        if str(folder := dig(source, "metadata", "annotations", CHART)).startswith(OUTPUT):
+            # Its artifact is not made yet, so the folder's digest stands in for the artifact's.
+            return self._in_output({"chart": folder})._replace(build=folder[-8:].ljust(12, "0"))
         if source["kind"] == "HelmChart":
             wanted = source.get("spec")
             source = find_source(dig(wanted, "sourceRef"), source, self.neighbours)
@@ -114,10 +117,14 @@ class ReleaseBuild:
         folder = dig(wanted, "chart") if source["kind"] == "GitRepository" else "."
         return _Origin(content, {**(wanted or {}), "chart": folder}, source)
 
+    def _in_output(self, wanted: Object) -> _Origin:
+        files = {path: content for path, content in self.given.files if path.startswith("charts/")}
+        return _Origin(content_of(files), {**wanted, "chart": wanted["chart"].removeprefix(OUTPUT)})
+
     def _load(self, origin: _Origin) -> LoadedChart:
-        content, wanted, source = origin
+        content, wanted, source, build = origin
         pin = self.sources.pin(source, wanted, self.given.mirrors) if source else None
-        folder, build = folder_in(wanted.get("chart")), version_build(source, wanted, pin)
+        folder, build = folder_in(wanted.get("chart")), build or version_build(source, wanted, pin)
         loaded = self.sources.chart(content, folder, build, defaults=not wanted.get("valuesFiles"))
         chart, url = loaded.chart, source["spec"]["url"] if source else ""
         self.contents.charts.append(ChartUse(chart.name, str(chart.metadata.get("version")), url))

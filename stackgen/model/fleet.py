@@ -11,6 +11,7 @@ from stackgen.base.errors import Mark, Problem
 from stackgen.base.selector import Selector
 from stackgen.base.tree import ABSENT, Dynamic, Map, Template
 from stackgen.model.files import Files
+from stackgen.model.inputs.delivery import Oci
 from stackgen.model.inputs.documents import Catalog
 from stackgen.model.inputs.fields import to_flag
 from stackgen.model.inputs.removals import Consent
@@ -151,7 +152,8 @@ class Repository:
     secret_ref: str | None
     path: str
     mark: Mark | None = None
-    branch_per_cluster: bool = False
+    branch_per_cluster: bool = False  # also with `oci`, whose artifacts are made from those branches
+    oci: Oci | None = None
 
 
 @dataclass(eq=False)

@@ -180,6 +180,7 @@ class Known(_Part):
     contexts: dict[str, str] = {}
     retired: list[str] = []
     guarded_kinds: list[str] = []
+    oci: dict[str, Any] | None = None  # `repository.oci`, for as long as some cluster may follow an artifact
 
 
 class FleetRollout(_Part):

@@ -8,6 +8,7 @@ ROOT = "stackgen"
 BRANCHES = "stackgen"  # with a branch per cluster, their names start with this and a slash
 PARTIAL_FILE = ".partial"  # in the output, while a narrowed render is ahead of an earlier wave's
 STATE_BRANCH = "stackgen-rollout"  # under `rollout.scope: fleet`
+LIVE_TAG = "live"  # of the artifact that a cluster follows, with `repository.oci`
 SYNC_FILE = "sync.yaml"
 ROOT_FOLDER = "root"
 ADDONS_FILE = "root/addons.yaml"
@@ -32,6 +33,7 @@ VERSION = "stackgen/version"
 SERVES = "stackgen/serves"
 USES = "stackgen/uses"  # on a link: what the hub serves its spoke, for an agent that has no checkout
 PAUSED = "stackgen/paused"
+CHART = "stackgen/chart"  # on the OCIRepository of a chart from a stack: its folder in the output
 
 PRUNE = "kustomize.toolkit.fluxcd.io/prune"
 SSA = "kustomize.toolkit.fluxcd.io/ssa"
@@ -49,6 +51,11 @@ def branch_of(cluster: str) -> str:
     Of what a cluster's name may hold, git refuses only `..` and a final `.lock`, so those are escaped.
     """
     return BRANCHES + "/" + re.sub(r"\.(?=\.|lock$)", "%2E", cluster)
+
+
+def chart_tag(version: str) -> str:
+    """Returns the tag of a chart's artifact. Flux wants it to be the version, and a tag can't hold `+`."""
+    return version.replace("+", "_")
 
 
 def cluster_of_branch(branch: str) -> str:

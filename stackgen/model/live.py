@@ -117,10 +117,15 @@ class Live:
             last_run=history[0],
             applied=[Key(x[-1], x[0], x[1]) for x in ids if x[-2].endswith(".toolkit.fluxcd.io")],
             workloads=[Key(x[-1], x[0], x[1]) for x in ids if x[-2] == "apps" and x[-1] in WORKLOADS],
-            passed=[revision for run in good if (revision := dig(run, "metadata", "revision"))],
+            passed=[revision for run in good if (revision := _revision_of(run))],
             _written=[each.get("time") for each in managers if "f:spec" in each.get("fieldsV1", ())],
             _conditions={entry["type"]: entry for entry in status.pop("conditions", None) or ()},
         )
+
+    @property
+    def revision(self) -> str | None:
+        """This is the commit that a Kustomization applied last, also if that came in an artifact."""
+        return self.status.get("lastAppliedOriginRevision") or self.status.get("lastAppliedRevision")
 
     @property
     def spec_written(self) -> datetime | None:
@@ -222,3 +227,7 @@ class Snapshot:
         """
         found = dict.fromkeys((*self._owned.get(root, ()), *self._labelled.get(cluster, ())))
         return [live for live in found if live.key.kind == "Kustomization"]
+
+
+def _revision_of(run: dict[str, Any]) -> Any:
+    return dig(run, "metadata", "originRevision") or dig(run, "metadata", "revision")

@@ -1,8 +1,10 @@
 """A real OCI registry: CNCF Distribution, which Debian and Ubuntu package as `docker-registry`."""
 
 import hashlib
+import io
 import json
 import shutil
+import tarfile
 import tempfile
 from pathlib import Path
 from typing import Any, Self
@@ -58,6 +60,19 @@ class Registry:
             client.put(
                 f"manifests/{new}", content=manifest, headers={"Content-Type": kind}
             ).raise_for_status()
+
+    def pull(self, repository: str, tag: str = "live") -> tuple[dict[str, Any], dict[str, bytes]] | None:
+        """Return an artifact's manifest and the files of its layer, if there is such a tag."""
+        with httpx.Client(base_url=f"http://{self.address}/v2/{repository}", trust_env=False) as client:
+            answer = client.get(
+                f"manifests/{tag}", headers={"Accept": "application/vnd.oci.image.manifest.v1+json"}
+            )
+            if answer.status_code == 404:
+                return None
+            manifest = answer.raise_for_status().json()
+            layer = client.get(f"blobs/{manifest['layers'][0]['digest']}").raise_for_status().content
+        with tarfile.open(fileobj=io.BytesIO(layer)) as archive:
+            return manifest, {each.name: archive.extractfile(each).read() for each in archive}
 
     def push_artifact(self, repository: str, tag: str, tree: files.Tree) -> str:
         """Push files in the format of `flux push artifact`, and return the repository's URL."""

@@ -112,7 +112,7 @@ class Site:
 
     def close(self) -> None:
         """Stop Flux from spending time on this site."""
-        for kind in ("GitRepository", "Kustomization"):
+        for kind in ("GitRepository", "OCIRepository", "Kustomization"):
             self.cluster.delete_all(kind, self.flux_namespace)
 
     def _connect(self) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from stackgen.adapters.git.checkout import Checkout, failure
@@ -48,11 +48,18 @@ class Tip(NamedTuple):
     source: str = ""  # the commit of the output
 
 
-def head_of(checkout: Checkout, branch: str, hint: str = "") -> str | None:
-    """Returns the commit that a branch is at on origin, if it is there."""
-    listing = os.fsdecode(checkout.run("ls-remote", "--heads", "origin", _HEADS + branch, hint=hint))
+def heads_of(checkout: Checkout, branches: Sequence[str], hint: str = "") -> dict[str, str]:
+    """Returns the commits that branches are at on origin, for those that are there."""
+    wanted = [_HEADS + branch for branch in branches]
+    listing = (
+        os.fsdecode(checkout.run("ls-remote", "--heads", "origin", *wanted, hint=hint)) if wanted else ""
+    )
     rows = (line.split() for line in listing.splitlines())
-    return next((commit for commit, name in rows if name == _HEADS + branch), None)
+    return {name.removeprefix(_HEADS): commit for commit, name in rows if name in wanted}
+
+
+def head_of(checkout: Checkout, branch: str, hint: str = "") -> str | None:
+    return heads_of(checkout, [branch], hint).get(branch)
 
 
 def origin_has(checkout: Checkout, branch: str) -> bool:

@@ -60,6 +60,17 @@ def read_tree(checkout: Checkout, name: str, like: str) -> dict[str, Entry]:
     return {os.fsdecode(path): Entry(mode.decode().zfill(6), raw.hex()) for mode, path, raw in found}
 
 
+def read_files(checkout: Checkout, tree: str) -> dict[str, bytes]:
+    """Returns every file under a tree, by its path from there."""
+    files: dict[str, bytes] = {}
+    for name, entry in read_tree(checkout, tree, tree).items():
+        if entry.is_folder:
+            files |= {f"{name}/{path}": content for path, content in read_files(checkout, entry.id).items()}
+        elif entry.mode.startswith("100"):
+            files[name] = checkout.read_object(entry.id) or b""
+    return files
+
+
 def blob_id(content: bytes, like: str) -> str:
     """Returns the id that git would give a file, in the hash of the id `like`."""
     return _object_id(b"blob", content, like)

@@ -6,6 +6,7 @@ import hashlib
 import json
 import posixpath
 import re
+from collections.abc import Callable
 from typing import Any
 
 import httpx
@@ -30,6 +31,8 @@ _MOST_PAGES = 1000
 
 
 class Registry:
+    _ACCESS = "pull"
+
     def __init__(self, web: Web, url: str, *, insecure: bool) -> None:
         self._web = web
         self._url = url
@@ -119,15 +122,20 @@ class Registry:
             ) from None
 
     def _get(self, target: str | httpx.URL, accept: str = "*/*") -> Answer:
+        def send(url: httpx.URL, authorization: str | None) -> Answer:
+            return self._web.get(url, authorization=authorization, accept=accept, raw="/blobs/" in url.path)
+
+        return self._ask(target, send)
+
+    def _login(self) -> Login | None:
+        return registry_login(self._host)
+
+    def _ask(self, target: str | httpx.URL, send: Callable[[httpx.URL, str | None], Answer]) -> Answer:
+        """Makes a request, and again over plain HTTP or with a login if that is called for."""
+
         def ask() -> Answer:
             url = httpx.URL(self._base).join(target)
-            ours = same_origin(url, httpx.URL(self._base))
-            return self._web.get(
-                url,
-                authorization=self._authorization if ours else None,
-                accept=accept,
-                raw="/blobs/" in url.path,
-            )
+            return send(url, self._authorization if same_origin(url, httpx.URL(self._base)) else None)
 
         secure = self._base.startswith("https:")
         try:
@@ -139,7 +147,7 @@ class Registry:
             answer = ask()
         if answer.status == 401 and same_origin(answer.url, httpx.URL(self._base)):
             self._authorization = self._authorization_for(
-                answer.headers.get("www-authenticate", ""), registry_login(self._host)
+                answer.headers.get("www-authenticate", ""), self._login()
             )
             answer = ask()
         return answer
@@ -157,7 +165,7 @@ class Registry:
             raise ExternalError(
                 f"{self._host} asks for a login over plain HTTP", hint="check the registry's setup"
             )
-        query = {"service": asked.get("service", ""), "scope": f"repository:{self._name}:pull"}
+        query = {"service": asked.get("service", ""), "scope": f"repository:{self._name}:{self._ACCESS}"}
         if login and login.user == TOKEN_USER:
             grant = {"grant_type": "refresh_token", "refresh_token": login.secret, "client_id": "stackgen"}
             answer = self._web.get(realm, form=query | grant)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import logging
 import ssl
 import threading
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import httpx
 from httpx_retries import Retry, RetryTransport
@@ -22,7 +24,7 @@ logging.getLogger("httpx_retries").addHandler(logging.NullHandler())  # or it wa
 _MOST_REDIRECTS = 10
 _RETRY = Retry(
     total=4,
-    allowed_methods=("GET", "POST"),  # the only POST asks for a token
+    allowed_methods=("GET", "HEAD", "POST", "PUT"),  # a POST only asks for a token, or begins an upload
     status_forcelist=(429, 502, 503, 504),
     retry_on_exceptions=(),  # a registry that has no HTTPS is found by its failing, which must be quick
     backoff_factor=0.125,  # 0.25 seconds, doubled each time
@@ -39,24 +41,36 @@ class Answer:
     body: bytes
     next_page: httpx.URL | None
 
-    def require(self, what: str) -> Answer:
-        """Returns the answer if its status is 200, and otherwise raises an error that names `what`."""
-        if self.status == 200:
+    def require(self, what: str, verb: str = "get") -> Answer:
+        """Returns the answer if it is a success, and otherwise raises an error that names `what`."""
+        if self.status == 200 or (verb != "get" and self.status in (201, 202)):
             return self
         hints = {
             401: "log in with docker or helm; stackgen reads their configuration",
-            403: "check that it exists, and that your login may read it",
+            403: f"check that it exists, and that your login may {'read' if verb == 'get' else verb} it",
             404: "check the URL, name and version",
             429: "it is limiting requests; log in, or try later",
         }
         raise ExternalError(
-            f"can't get {what}: {self.url.netloc.decode()} answered {self.status}",
+            f"can't {verb} {what}: {self.url.netloc.decode()} answered {self.status}",
             hint=hints.get(self.status, "try again"),
         )
 
 
 def same_origin(one: httpx.URL, other: httpx.URL) -> bool:
     return (one.scheme, one.netloc) == (other.scheme, other.netloc)
+
+
+@contextmanager
+def _reaching(url: str | httpx.URL) -> Iterator[None]:
+    try:
+        yield
+    except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError) as error:
+        private = "CERTIFICATE" in str(error)
+        raise ExternalError(
+            f"can't reach {str(url).partition('?')[0]}: {error or type(error).__name__}",
+            hint="for a private CA, set SSL_CERT_FILE" if private else "check the network and any proxy",
+        ) from None
 
 
 class _LongWaitError(Exception):
@@ -105,36 +119,30 @@ class Web:
 
         With `raw`, a `Content-Encoding` is not undone: some servers give one to every gzip archive.
         """
-        try:
+        with _reaching(url):
             first = current = httpx.URL(url)
             for _ in range(_MOST_REDIRECTS):
                 headers = {"Accept": accept, **({"Accept-Encoding": "identity"} if raw else {})}
                 if authorization and same_origin(current, first):
                     headers["Authorization"] = authorization
-                answer = self._fetch(current, headers, form, raw)
+                answer = self._fetch("POST" if form else "GET", current, raw, headers=headers, data=form)
                 if form or answer.status not in (301, 302, 303, 307, 308) or "location" not in answer.headers:
                     return answer
                 if (current := current.join(answer.headers["location"])).scheme != "https" == first.scheme:
                     raise ExternalError(
                         f"{first.host} redirects from HTTPS to plain HTTP", hint="use the final URL"
                     )
-        except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError) as error:
-            hint = (
-                "for a private CA, set SSL_CERT_FILE"
-                if "CERTIFICATE" in str(error)
-                else "check the network and any proxy"
-            )
-            raise ExternalError(
-                f"can't reach {str(url).partition('?')[0]}: {error or type(error).__name__}", hint=hint
-            ) from None
         raise ExternalError(f"{first.host} redirects without end", hint="check the URL")
 
-    def _fetch(
-        self, url: httpx.URL, headers: dict[str, str], form: dict[str, str] | None, raw: bool
-    ) -> Answer:
+    def send(self, method: str, url: httpx.URL, headers: dict[str, str], body: bytes) -> Answer:
+        """Sends one request, and follows no redirect."""
+        with _reaching(url):
+            return self._fetch(method, url, False, headers=headers, content=body)
+
+    def _fetch(self, method: str, url: httpx.URL, raw: bool, **parts: Any) -> Answer:
         """Reads the answer to one request, which is sent again while the server says that it is busy."""
         client = self._client(url)
-        request = client.build_request("POST" if form else "GET", url, headers=headers, data=form)
+        request = client.build_request(method, url, **parts)
         try:
             response = RetryTransport(_OneTry(client), _RETRY).handle_request(request)
         except _LongWaitError as error:

@@ -32,7 +32,7 @@ class FluxContext:
     lockdown: bool
     account: str | None  # for the objects that name no other
     spoke: Spoke | None
-    source: Name = ("", "")  # the GitRepository and the Kustomization of sync.yaml, once they are built
+    source: Name = ("", "")  # the source and the Kustomization of sync.yaml, once they are built
     root: Name = ("", "")
     # `flux.root`, and where the cluster is defined. They can't be compared, so the cache leaves them out.
     root_override: tuple[Override, Mark] | None = field(compare=False)

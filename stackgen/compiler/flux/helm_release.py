@@ -8,6 +8,7 @@ from stackgen.base.tree import ABSENT, dig
 from stackgen.compiler.flux.context import FluxContext
 from stackgen.compiler.flux.finish import finish, with_defaults, with_last_patches, with_spec
 from stackgen.compiler.flux.fleet_source import (
+    build_chart_artifact,
     build_fleet_source,
     cluster_folder,
     fleet_source_ref,
@@ -76,8 +77,14 @@ def _build(chart: Chart, namespace: str, addon: AddonPlan, context: FluxContext)
 def _sources(chart: Chart, namespace: str, addon: AddonPlan, context: FluxContext) -> list[Object]:
     if chart.url:
         return [build_source(chart, namespace, addon, context)]
-    if addon.local_chart and context.lockdown and namespace != context.source[0]:
-        name = f"{context.name(addon.name)}-{addon.local_chart.digest[:8]}"
+    if not addon.local_chart:
+        return []
+    name = f"{context.name(addon.name)}-{addon.local_chart.digest[:8]}"
+    if context.repository.oci:
+        return [
+            build_chart_artifact(context, name, namespace, addon.local_chart.version, chart_folder(addon))
+        ]
+    if context.lockdown and namespace != context.source[0]:
         return [
             build_fleet_source(context, name, namespace, f"{cluster_folder(context)}/{chart_folder(addon)}")
         ]

@@ -18,7 +18,7 @@ _PERIODS = {"interval": "10m", "retryInterval": "1m", "timeout": "5m"}
 
 
 def build_sync(context: FluxContext) -> list[Object]:
-    """Return the GitRepository and the root Kustomization.
+    """Return the source and the root Kustomization.
 
     A spoke has its own pair, so that each of its Kustomizations unpacks its folder, not the whole hub's.
     """

@@ -10,6 +10,7 @@ from stackgen.compiler.flux.finish import finish, with_defaults, with_spec
 from stackgen.compiler.flux.kinds import flux_object, secret
 from stackgen.model.digest import digest_of
 from stackgen.model.inputs.addon import Chart, Remote, Source
+from stackgen.model.layout import chart_tag
 from stackgen.model.plan import AddonPlan, Object
 from stackgen.yamlio.emit import emit
 
@@ -69,7 +70,7 @@ def _chart_source(chart: Chart) -> tuple[str, Object]:
         return "HelmRepository", {"url": chart.url}
     ref = _ref(chart)
     if chart.version and is_exact(chart.version):
-        ref["tag"] = chart.version.replace("+", "_")
+        ref["tag"] = chart_tag(chart.version)
     elif chart.version:
         ref["semver"] = chart.version
     return "OCIRepository", {"url": chart.url, "ref": ref, "layerSelector": CHART_LAYER}

@@ -51,7 +51,8 @@ def _destination(config: Map) -> tuple[Repository, str]:
         hint = "set repository.path to its folder in the repository that Flux pulls"
         raise InputError("the output is outside the fleet's folder", mark, hint)
     path = output if given.path is None else posixpath.normpath(given.path)
-    if given.branch_per_cluster and given.branch.partition("/")[0] in (BRANCHES, STATE_BRANCH):
+    own_branches = given.branch_per_cluster or given.oci is not None
+    if own_branches and given.branch.partition("/")[0] in (BRANCHES, STATE_BRANCH):
         raise InputError(
             f"the branch '{given.branch}' is in the way of the clusters' branches, '{BRANCHES}/<cluster>'",
             locate(config, "repository", "branch"),
@@ -64,7 +65,8 @@ def _destination(config: Map) -> tuple[Repository, str]:
         secret_ref=given.secret_ref,
         path=path,
         mark=mark,
-        branch_per_cluster=given.branch_per_cluster,
+        branch_per_cluster=own_branches,
+        oci=given.oci,
     ), output
 
 
@@ -94,7 +96,7 @@ def _check_scope(rollout: RolloutSettings, repository: Repository, config: Map) 
     if not rollout.is_staged and rollout.immediate is not None:
         refuse("immediate", "`immediate` needs `scope: fleet`", "outside releases, every change is immediate")
     if rollout.is_staged and not repository.branch_per_cluster:
-        hint = "set repository.branchPerCluster, and apply each cluster's sync.yaml again"
+        hint = "set repository.branchPerCluster or repository.oci, and apply each cluster's sync.yaml again"
         refuse("scope", "under `scope: fleet`, each cluster needs a branch of its own", hint)
     if rollout.is_staged and rollout.strict:
         refuse(

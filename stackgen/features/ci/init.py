@@ -71,7 +71,9 @@ def _destination_of(root: Path) -> Destination:
     from stackgen.compiler.pipeline import Compiler
 
     fleet = Compiler.load(DiskFiles(root), Selection()).fleet
-    return Destination(root, fleet.output, fleet.repository.branch, fleet.repository.path)
+    oci = fleet.repository.oci
+    keyless = bool(oci and oci.verify and oci.verify.identities)
+    return Destination(root, fleet.output, fleet.repository.branch, fleet.repository.path, keyless)
 
 
 def _new_fleet(folder: Path, url: str | None, branch: str | None, started: Started) -> Destination:

@@ -44,6 +44,7 @@ class Destination(NamedTuple):
     output: str
     branch: str  # where Flux reads
     path: str
+    keyless: bool = False  # its artifacts are signed with the job's OIDC token
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ def pipelines(options: CiOptions, destination: Destination) -> tuple[dict[Path, 
         _require_output_beside_inputs(destination, top, checkout)
     values = asdict(pipeline) | {
         "name": pipeline.name,
+        "keyless": destination.keyless,
         "install": pipeline.install or _FROM_VARIABLE[options.forge],
         "branch_filter": branch.replace("+", r"\+"),
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,6 +36,7 @@ class Rollouts:
     options: RenderOptions
     reporter: Reporter
     clock: Clock
+    _live: dict[str, str] = field(default_factory=dict)
 
     def promote(self, stack: str, version: str, channel: str, *, force: bool = False) -> Result:
         """Makes a release a channel's target."""
@@ -104,7 +105,7 @@ class Rollouts:
         if self.options.commit and not self.options.push:
             message = "under `rollout.scope: fleet` the state is on origin, so --commit is not enough"
             raise InputError(message, hint="use --push, or neither for a dry run")
-        return FleetCommands(setup, self.options, self.reporter, self.clock)
+        return FleetCommands(setup, self.options, self.reporter, self.clock, self._live)
 
     def _required(self, what: str, which: Which) -> FleetCommands:
         if not (fleet := self._fleet(which)):

@@ -20,6 +20,7 @@ from stackgen.model.inputs.addon import (
     VersionRange,
     holds_credentials,
 )
+from stackgen.model.inputs.delivery import Oci
 from stackgen.model.inputs.fields import Flag, Input, Name, Namespace, ObjectName, Text, TextMap, checked
 from stackgen.model.inputs.policy import Policy
 from stackgen.model.inputs.removals import AllowRemoval
@@ -53,7 +54,7 @@ def _check_repository_path(path: str) -> None:
 
 def _check_git_url(url: str) -> None:
     if url.startswith("oci:"):
-        raise InputError("the output is pulled from git", hint="use an https://, http:// or ssh:// URL")
+        raise InputError("the output is pulled from git", hint="put that URL in `oci`, and git's here")
 
 
 def _check_mirror(prefix: str) -> None:
@@ -88,6 +89,9 @@ class Repository(Input):
     )
     branch_per_cluster: Flag = Field(
         False, description="Each cluster follows a branch `stackgen/<cluster>` that holds only its folder."
+    )
+    oci: Oci | None = Field(
+        None, description="Each cluster follows an OCI artifact, which is made from that branch."
     )
 
 

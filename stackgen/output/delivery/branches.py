@@ -25,24 +25,31 @@ from stackgen.output.state.cluster_state import ClusterState, parse_cluster_stat
 from stackgen.output.summary import commit_message
 
 _ROUNDS = 8
-_OWN_BRANCH = re.compile(rf"^ +branch: ['\"]?{BRANCHES}/".encode(), re.M)
+_FOLLOWS = re.compile(rf"^ +(?:branch: ['\"]?({BRANCHES})/|url: ['\"]?(oci://\S+))".encode(), re.M)
 
 
 def warn_of_switch(changes: ChangeSet) -> None:
-    """Warns of the clusters whose sync.yaml moves to or from a branch of their own.
+    """Warns of the clusters whose sync.yaml moves to or from a branch or an artifact of their own.
 
-    Nothing tells a cluster that it follows the wrong branch. A hub applies its spokes' sync.yaml.
+    Nothing tells a cluster that it follows the wrong one. A hub applies its spokes' sync.yaml.
     """
-    moving: dict[bool, list[str]] = {}
+    moving: dict[tuple[str, str], list[str]] = {}
     for change in changes.clusters:
         new = None if hub_of(change.folder) else change.delta.writes.get(SYNC_FILE)
         old = new and changes.baseline.folder(change.folder).read(SYNC_FILE)
-        if new and old and (own := bool(_OWN_BRANCH.search(new))) != bool(_OWN_BRANCH.search(old)):
-            moving.setdefault(own, []).append(change.cluster)
-    for own, names in moving.items():
-        until = "follows the old branch" if own else "follows a branch that is no longer updated"
+        if not new or not old or (after := _FOLLOWS.findall(new)) == (before := _FOLLOWS.findall(old)):
+            continue
+        if any(artifact for _, artifact in (*before, *after)):
+            case = "source", "keeps what it runs, and gets no changes"
+        else:
+            case = (
+                "branch",
+                "follows the old branch" if after else "follows a branch that is no longer updated",
+            )
+        moving.setdefault(case, []).append(change.cluster)
+    for (what, until), names in moving.items():
         hint = f"once this is pushed, apply it again; until then each cluster {until}"
-        changes.warnings.warn(f"the {SYNC_FILE} of {join_names(names)} names another branch", None, hint)
+        changes.warnings.warn(f"the {SYNC_FILE} of {join_names(names)} names another {what}", None, hint)
 
 
 def require_room(checkout: Checkout) -> None:

@@ -10,8 +10,10 @@ from stackgen.adapters.disk.files import FLEET_FILES
 from stackgen.adapters.git import push, queries
 from stackgen.adapters.git.checkout import Checkout, find_checkout
 from stackgen.adapters.git.commit import TRAILER, require_idle
+from stackgen.adapters.git.remote_branches import Owner
 from stackgen.adapters.locking import repair
 from stackgen.base.errors import Problems
+from stackgen.model.inputs.delivery import Oci
 from stackgen.model.lock import LOCK_FILE
 from stackgen.output.changeset import ChangeSet
 from stackgen.output.delivery.branches import require_room, update_branches
@@ -27,6 +29,7 @@ class Published:
     commit: str | None = None
     pushed: bool = False
     branches: list[str] = field(default_factory=list)  # the clusters' own, that the push moved
+    artifacts: list[str] = field(default_factory=list)  # the clusters whose tags it moved
 
 
 @dataclass(frozen=True)
@@ -51,10 +54,12 @@ class Delivery(Protocol):
 def delivery_for(work: Workspace) -> Delivery:
     if not work.checkout or not work.options.push:
         return Local(work, work.checkout)
-    if work.compiler.fleet.rollout.is_staged:
-        return Staged(work, work.checkout)
-    own = work.compiler.fleet.repository.branch_per_cluster
-    return (BranchPerCluster if own else SharedBranch)(work, work.checkout)
+    fleet = work.compiler.fleet
+    if fleet.rollout.is_staged:
+        git: SharedBranch = Staged(work, work.checkout)
+    else:
+        git = (BranchPerCluster if fleet.repository.branch_per_cluster else SharedBranch)(work, work.checkout)
+    return ToRegistry(git, fleet.repository.oci) if fleet.repository.oci else git
 
 
 @dataclass(frozen=True)
@@ -176,6 +181,35 @@ class Staged(SharedBranch):
         if isinstance(result := super()._push(commit, warnings), LostRace):
             return result
         return Published(commit, True, sorted(admit_clusters(self.checkout, self.work.compiler.fleet)))
+
+
+@dataclass(frozen=True)
+class ToRegistry:
+    """Once git has the clusters' branches, each becomes an artifact."""
+
+    git: SharedBranch
+    oci: Oci
+
+    def check(self) -> None:
+        from stackgen.output.delivery.artifacts import signer_for
+
+        self.git.check()
+        signer_for(self.oci)
+
+    def publish(self, changes: ChangeSet, edit: Edit) -> Published | LostRace:
+        from stackgen.output.delivery.artifacts import Artifacts
+
+        if isinstance(result := self.git.publish(changes, edit), LostRace) or not result.pushed:
+            return result
+        checkout = Checkout(self.git.checkout.top)
+        owner = Owner(self.git.branch, checkout.relative(self.git.work.output).rstrip("/") or ".")
+        (artifacts := Artifacts(checkout, owner, self.oci)).catch_up()
+        if error := artifacts.error():
+            raise error
+        return replace(result, artifacts=sorted(artifacts.pushed))
+
+    def catch_up(self, race: LostRace, edit: Edit) -> None:
+        self.git.catch_up(race, edit)
 
 
 def _check_checkout(work: Workspace, checkout: Checkout) -> None:

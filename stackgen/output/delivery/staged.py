@@ -36,6 +36,8 @@ def admit_clusters(checkout: Checkout, fleet: Fleet) -> list[str]:
             born = enrol(state, store.outputs, ())
             line_up(state, store.outputs, [*state.waves] or [wave.name for wave in fleet.rollout.fleet_waves])
             known, state.known = state.known, known_of(fleet, state.known)
+            if known.oci and not state.known.oci and _follows_artifacts(store, state):
+                state.known.oci = known.oci
             branches.require_own(born)
             branches.work_out(before)
             if born or not found or known != state.known:
@@ -55,6 +57,12 @@ def admit_clusters(checkout: Checkout, fleet: Fleet) -> list[str]:
             if store.is_current() and not branches.behind():
                 return moved
     raise branches.error() or ExternalError(f"lost the race to push {STATE_BRANCH} {_ATTEMPTS} times")
+
+
+def _follows_artifacts(store: Store, state: FleetRollout) -> bool:
+    """Tells whether some cluster has output from before the fleet went back to git, or may return to it."""
+    editions = ((name, each) for name, x in state.clusters.items() for each in (x.edition, x.good))
+    return any((content := store.outputs.content(*pair)) and "oci" in content.state for pair in editions)
 
 
 def require_delivered(checkout: Checkout, fleet: Fleet, *, skip_waves: bool) -> bool:

@@ -86,8 +86,10 @@ def _flaws(content: Content, base: Content, sources: Mapping[str, Content]) -> I
     for name, source in sources.items():
         if source.flaw:
             yield source.flaw
-        if (source.folder, source.state["root"]) != (base.folder, base.state["root"]):
-            yield f"{name} is for another hub or root than the cluster has"
+        if source.folder != base.folder or any(
+            source.state.get(x) != base.state.get(x) for x in ("root", "oci")
+        ):
+            yield f"{name} is for another hub, root or kind of source than the cluster has"
         if (name in source.addons) != (name in base.addons) and "serves" in (source.addons | base.addons)[
             name
         ]:

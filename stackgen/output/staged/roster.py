@@ -55,4 +55,5 @@ def known_of(fleet: Fleet, before: Known) -> Known:
         contexts={name: context for name, context in sorted(contexts.items()) if context != name},
         retired=sorted(name for name in retired if name in names or fleet.narrowed),
         guarded_kinds=list(fleet.guarded_kinds),
+        oci=oci.model_dump(by_alias=True, exclude_defaults=True) if (oci := fleet.repository.oci) else None,
     )

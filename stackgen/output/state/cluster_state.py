@@ -82,6 +82,7 @@ class ClusterState(TypedDict):
     apiVersion: str
     root: str
     wave: NotRequired[str]  # under `rollout.scope: fleet`
+    oci: NotRequired[bool]  # likewise, if its source is an artifact
     stacks: NotRequired[dict[str, dict[str, str]]]  # the `release`, and any `channel`, of those that have one
     spokes: NotRequired[str]  # on a hub: the Kustomization that applies the spokes
     link: NotRequired[str]  # on a spoke: the Kustomization that shows whether it answers
@@ -97,7 +98,7 @@ def dump_cluster_state(state: ClusterState) -> bytes:
     addons = ",\n".join(f'    "{name}": {json.dumps(addon)}' for name, addon in state["addons"].items())
     files = json.dumps(state["files"], separators=(",\n    ", ":"))[1:-1]
     head = f'{{\n  "apiVersion": "{API_VERSION}",\n  "root": "{state["root"]}",\n'
-    optional = ("wave", "stacks", "spokes", "link", "uses", "waiting", "spent")
+    optional = ("wave", "oci", "stacks", "spokes", "link", "uses", "waiting", "spent")
     head += "".join(f'  "{key}": {json.dumps(value)},\n' for key in optional if (value := state.get(key)))
     return f'{head}  "addons": {{\n{addons}\n  }},\n  "files": [\n    {files}\n  ]\n}}\n'.encode()
 

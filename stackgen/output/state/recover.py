@@ -42,7 +42,7 @@ def recover(files: Files) -> ClusterState:
     if rendered.spokes:
         collector.tree[layout.SPOKES_MARKER] = b""
     charts = {
-        name: [_local_chart(collector, data) for data in addon.releases]
+        name: [_local_chart(collector, data, addon.made) for data in addon.releases]
         for name, addon in rendered.addons.items()
     }
     state = state_of(rendered, None)
@@ -75,8 +75,10 @@ def read_addon(collector: Collector, name: str, kustomization: Object) -> tuple[
     return RenderedAddon(kustomization, [r.data for r in made], applied, applier), namespace
 
 
-def _local_chart(collector: Collector, release: Object) -> str | None:
-    path = str(dig(release, "spec", "chart", "spec", "chart"))
+def _local_chart(collector: Collector, release: Object, made: list[Object]) -> str | None:
+    sources = (x for x in made if x["metadata"]["name"] == dig(release, "spec", "chartRef", "name"))
+    artifact = dig(next(sources, None), "metadata", "annotations", layout.CHART)
+    path = str(artifact or dig(release, "spec", "chart", "spec", "chart"))
     path = path if path.startswith("./") else ""
     folder = f"charts/{posixpath.basename(path)}"
     if not path or not collector.exists(f"{folder}/Chart.yaml"):

@@ -15,7 +15,8 @@ def with_wave(state: ClusterState, plan: ClusterPlan, fleet: Fleet) -> ClusterSt
     if not fleet.rollout.is_staged or not (wave := wave_of(fleet.rollout.fleet_waves, plan.cluster.labels)):
         return state
     addons = {name: _marked(addon, plan.addons[name], fleet) for name, addon in state["addons"].items()}
-    return {**state, "wave": wave.name, "addons": addons}
+    state = {**state, "wave": wave.name, "addons": addons}
+    return {**state, "oci": True} if fleet.repository.oci else state
 
 
 def _marked(facts: AddonState, addon: AddonPlan, fleet: Fleet) -> AddonState:

@@ -13,6 +13,7 @@ on:
 #   secret STACKGEN_KUBECONFIG      a kubeconfig that can list Flux's objects, for verify and rollouts
 #   variable STACKGEN_REPORTS       the agents' reports, for rollouts that can't reach the clusters
 #   variable STACKGEN_NO_DEEP       while it is set, the guard doesn't look inside charts: for an outage of a registry
+#   secrets STACKGEN_OCI_LOGIN, STACKGEN_SIGNING_KEY and COSIGN_PASSWORD   for `repository.oci`
 #   secret STACKGEN_PUSH_TOKEN      if the branch's protection stops GITHUB_TOKEN
 #   secret STACKGEN_INSTALL_TOKEN   if stackgen's own repository is private: a token that may only read it
 name: << name >> render
@@ -51,6 +52,9 @@ jobs:
       cancel-in-progress: false
     permissions:
       contents: write
+<% if keyless %>
+      id-token: write  # for cosign
+<% endif %>
     env:
       << parts.identity() | indent(6) >>
       STACKGEN_NO_DEEP: ${{ vars.STACKGEN_NO_DEEP }}
@@ -74,7 +78,9 @@ jobs:
           SKIP_WAVES: ${{ inputs.skip-waves && 'yes' || '' }}
 <% endif %>
           CAN_VERIFY: ${{ secrets.STACKGEN_KUBECONFIG != '' }}
+          << parts.github_oci() | indent(10) >>
         run: |
+          << parts.cosign_script() | trim >>
 <% if scheduled %>
           << (parts.output_script() ~ "commit=$(" ~ parts.stackgen) | indent(10) >> render<< parts.output ~ parts.deep >> --push -o json | jq -r '.commit // .branches[0] // ""')
           [ -n "$commit" ] || exit 0
@@ -108,6 +114,7 @@ jobs:
         env:
           STACKGEN_KUBECONFIG: ${{ secrets.STACKGEN_KUBECONFIG }}
           STACKGEN_REPORTS: ${{ vars.STACKGEN_REPORTS }}
+          << parts.github_oci() | indent(10) >>
           KUBECONFIG: ${{ runner.temp }}/kubeconfig
         run: |
           (umask 077 && printf '%s\n' "$STACKGEN_KUBECONFIG" > "$KUBECONFIG")
@@ -125,8 +132,12 @@ jobs:
       cancel-in-progress: false
     permissions:
       contents: write
+<% if keyless %>
+      id-token: write  # for cosign
+<% endif %>
     env:
       << parts.identity() | indent(6) >>
+      STACKGEN_NO_DEEP: ${{ vars.STACKGEN_NO_DEEP }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -134,13 +145,16 @@ jobs:
           fetch-depth: 0
           token: ${{ secrets.STACKGEN_PUSH_TOKEN || github.token }}
       << parts.github_setup() | indent(6) >>
+      << parts.github_tools() | indent(6) >>
       - name: Step until the change has crossed, or waits for a person
         env:  # Add the variables that checks and notifications name.
           STACKGEN_KUBECONFIG: ${{ secrets.STACKGEN_KUBECONFIG }}
           STACKGEN_REPORTS: ${{ vars.STACKGEN_REPORTS }}
+          << parts.github_oci() | indent(10) >>
           KUBECONFIG: ${{ runner.temp }}/kubeconfig
         run: |
           (umask 077 && printf '%s\n' "$STACKGEN_KUBECONFIG" > "$KUBECONFIG")
+          << parts.cosign_script() | trim >>
           << parts.waves_script() | indent(10) >>
 
   verify:

@@ -7,6 +7,7 @@
 #   STACKGEN_REPORTS         optional: the agents' reports, for rollouts that can't reach the clusters
 #   STACKGEN_NO_DEEP         while it is set, renders and steps don't look inside charts: for an outage of a registry
 #   STACKGEN_ROLLOUTS        `false` if a runner steps the fleet's waves
+#   STACKGEN_OCI_LOGIN, STACKGEN_SIGNING_KEY and COSIGN_PASSWORD   protected, for `repository.oci`
 # Add two schedules on the branch, with the descriptions "<< name >> rollout" and "<< name >> update".
 
 .<< name >>:
@@ -31,6 +32,10 @@
   extends: .<< name >>
   stage: deploy
   interruptible: false
+<% if keyless %>
+  id_tokens:
+    SIGSTORE_ID_TOKEN: {aud: sigstore}
+<% endif %>
   before_script:
     - *install
     - |
@@ -45,6 +50,7 @@
         export GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_0=remote.origin.pushurl GIT_CONFIG_KEY_1=push.pushOption
         export GIT_CONFIG_VALUE_0="$CI_SERVER_PROTOCOL://stackgen:$STACKGEN_PUSH_TOKEN@${CI_PROJECT_URL#*://}.git"
         export GIT_CONFIG_VALUE_1=ci.skip  # so that the push starts no pipeline
+        << parts.cosign_script() | trim >>
       }
 
 << name >>-plan:

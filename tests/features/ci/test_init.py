@@ -147,3 +147,19 @@ def test_pipelines_install_what_this_stackgen_came_from(tmp_path, monkeypatch):
     assert installed("d", record) == variable, "the commit is not pushed"
     source.git("update-ref", "refs/remotes/origin/main", "HEAD")
     assert installed("e", record) == f"git+{url}@{source.git('rev-parse', 'HEAD')}"
+
+
+def test_keyless_signing_gets_a_token_and_cosign(project, linters):
+    verify = "verify: {matchOIDCIdentity: [{issuer: a, subject: b}]}"
+    project.edit(
+        "stackgen.yaml", "repository: {", f"repository: {{oci: {{url: 'oci://r.example.com', {verify}}}, "
+    )
+    git(project.root, "init")
+    for forge in ("github", "gitlab"):
+        project.run("init", "--ci", forge)
+    lint(linters, project.root)
+    jobs = yaml.safe_load((project.root / ".github/workflows/stackgen-render.yaml").read_text())["jobs"]
+    assert [name for name, job in jobs.items() if "id-token" in job["permissions"]] == ["render", "waves"]
+    pipeline = yaml.safe_load((project.root / ".gitlab/stackgen.yml").read_text())[".stackgen-on-tip"]
+    assert "SIGSTORE_ID_TOKEN" in pipeline["id_tokens"]
+    assert "\n  stackgen tools install sign\n" in pipeline["before_script"][-1]

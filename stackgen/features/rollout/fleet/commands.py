@@ -6,10 +6,10 @@ import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from stackgen.adapters.git.checkout import find_checkout
+from stackgen.adapters.git.checkout import Checkout, find_checkout
 from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.errors import ExternalError, Problems, StackgenError
@@ -30,7 +30,9 @@ from stackgen.features.rollout.status import FLEET
 from stackgen.features.rollout.verdicts import Verdicts
 from stackgen.features.verify.expected import Expectations
 from stackgen.model.fleet_rollout import FleetRollout
+from stackgen.model.inputs.delivery import Oci
 from stackgen.model.layout import STATE_BRANCH
+from stackgen.output.delivery.artifacts import Artifacts
 from stackgen.output.delivery.modes import Published
 from stackgen.output.guard.consent import check_patterns
 from stackgen.output.options import RenderOptions
@@ -43,6 +45,7 @@ Act = Callable[[Board, Store], actions.Moves | None]
 """This changes the board's state, and may return what that sends to clusters, for people to review."""
 
 _ATTEMPTS = 8
+_MOVING = ("rollout step", "rollout rollback")
 _DRY = "That was a dry run, and nothing has changed: the rollout's state is on origin. Add --push."
 
 
@@ -60,6 +63,8 @@ class FleetCommands:
     options: RenderOptions
     reporter: Reporter
     clock: Clock
+    live: dict[str, str]  # as `Artifacts.live`, so that a runner's idle steps ask the registry nothing
+    unpushed: set[str] = field(default_factory=set)  # the clusters whose artifacts are behind their branches
 
     def step(self, verdicts: Verdicts) -> Result:
         """Takes evidence, decides once, and moves the clusters' branches."""
@@ -68,7 +73,7 @@ class FleetCommands:
         def act(board: Board, store: Store) -> None:
             expectations = Expectations(setup.output, Delivered(store))
             health = FluxHealth(verdicts, board.state.known.contexts, expectations)
-            behind = set(Branches(store, board.state).behind())
+            behind = {*Branches(store, board.state).behind(), *self.unpushed}
             errors.clear()
             errors.update({FLEET: error} if (error := setup.obstacle(board)) else {})
             eyes = GateEyes(health, Checks(setup.root, lambda: setup.compiler), behind)
@@ -140,13 +145,18 @@ class FleetCommands:
     ) -> Result | None:
         """Returns none if someone else has pushed a state first."""
         branches, push, now = Branches(store, state, moved), self.options.push, self.clock()
-        if push and branches.behind():
-            for name in branches.catch_up():  # its deadline starts only now
-                hotfixes = (x.clusters[name] for x in state.hotfixes if name in x.clusters)
-                for trial in (state.clusters[name], *hotfixes):
-                    trial.moved = now if trial.moved and not trial.done else trial.moved
-            if not store.is_current():
-                return None
+        late = branches.catch_up() if push and branches.behind() else None
+        if late is not None and not store.is_current():
+            return None
+        if artifacts := self._artifacts(store, state, command):
+            artifacts.catch_up(store.tips)
+            late = [*(late or ()), *artifacts.pushed]
+            self.unpushed.clear()
+            self.unpushed.update(artifacts.failed)
+        for name in state.clusters.keys() & (late or ()):  # its deadline starts only now
+            hotfixes = (x.clusters[name] for x in state.hotfixes if name in x.clusters)
+            for trial in (state.clusters[name], *hotfixes):
+                trial.moved = now if trial.moved and not trial.done else trial.moved
         before = given(state)
         branches.require_own(enrol(state, store.outputs, branches.emptied()))
         board = self.setup.board(state, store.outputs, now)
@@ -166,12 +176,18 @@ class FleetCommands:
                 branches.catch_up()
                 if not store.is_current():
                     self._settle(moved)
+                if artifacts:
+                    artifacts.catch_up()
+        if artifacts and (error := artifacts.error()):
+            errors["artifacts"] = error
         if push and (error := branches.error()) and store.is_current():
             errors[""] = error
         return Result(
             events=events,
             statuses=[status_of(self.setup, board, store)],
-            published=Published(commit, push, sorted(set(moved))),
+            published=Published(
+                commit, push, sorted(set(moved)), sorted(artifacts.pushed if artifacts else ())
+            ),
             warnings=Problems(),
             errors={**errors},
             notes=[_DRY] if events and not push else [],
@@ -190,6 +206,13 @@ class FleetCommands:
 
         with inspecting(self.reporter) as inspector:
             yield CommittedInsides(store.outputs, lambda: self.setup.compiler, inspector, self.reporter)
+
+    def _artifacts(self, store: Store, state: FleetRollout, command: str) -> Artifacts | None:
+        """Returns none for a command that moves no cluster, so people can steer with no login or key."""
+        if not self.options.push or not state.known.oci or command not in _MOVING:
+            return None
+        oci = Oci.model_validate(state.known.oci)
+        return Artifacts(Checkout(store.checkout.top), store.owner, oci, self.live)
 
     def _settle(self, moved: list[str]) -> None:
         """Brings the branches up to a newer state, which this command's push may have got in the way of."""

@@ -10,7 +10,6 @@ from stackgen.features.rollout.fleet.board import Sight
 from stackgen.features.rollout.gates import Checks, FluxHealth, gather
 from stackgen.features.rollout.trial import Evidence
 from stackgen.model.inputs.signals import Check
-from stackgen.model.layout import branch_of
 from stackgen.model.report import ClusterReport
 
 
@@ -36,7 +35,7 @@ class GateEyes:
     def judge(self, subjects: Sequence[Subject]) -> Mapping[Subject, Evidence]:
         now = self.health.verdicts.clock()
         unsent = {
-            x: Evidence("pending", now, detail=f"{branch_of(x.cluster)} can't be pushed", unrelated=True)
+            x: Evidence("pending", now, detail="its branch or artifact can't be pushed", unrelated=True)
             for x in subjects
             if x.cluster in self.behind
         }

@@ -30,7 +30,7 @@ def judge_addon(expected: ExpectedAddon, snapshot: Snapshot, root: Key) -> Addon
         or (expected.version if live.digest == expected.digest else None),
         digest=live.digest,
         expected_digest=expected.digest,
-        revision=live.status.get("lastAppliedRevision"),
+        revision=live.revision,
         checked=parse_time(live.last_run.get("lastReconciled")) or live.condition("Healthy").time,
         **vars(_verdict(expected, live, snapshot, root)),
     )

@@ -53,11 +53,7 @@ def _applied(expected: Expected, snapshot: Snapshot) -> dict[str, str]:
         layout.ADDONS_FILE: root,
         layout.LINK_FILE: snapshot.get(expected.link),
     }
-    return {
-        file: revision
-        for file, live in appliers.items()
-        if live and (revision := live.status.get("lastAppliedRevision"))
-    }
+    return {file: revision for file, live in appliers.items() if live and (revision := live.revision)}
 
 
 def _cut_off(addon: ExpectedAddon, report: AddonReport, link: Key, snapshot: Snapshot) -> AddonReport:
