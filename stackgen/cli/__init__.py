@@ -15,6 +15,7 @@ import click
 
 from stackgen import __version__
 from stackgen.cli import (
+    adopt,
     agent,
     build,
     comment,
@@ -46,7 +47,7 @@ from stackgen.cli import (
 from stackgen.cli.options import examples
 
 _BY_JOB = {
-    "Write": (init, importing, render, test),
+    "Write": (init, importing, adopt, render, test),
     "Understand": (validate, plan, diff, explain, values, build, listing, graph),
     "Pin": (lock, outdated, update, images),
     "Ship": (release, promote, rollout, gc),

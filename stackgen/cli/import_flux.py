@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,24 @@ if TYPE_CHECKING:
     from stackgen.features.importers.flux.old import Skip
 
 
+def reads_old_repository(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add `repository`, `paths` and `sources`."""
+    folder = click.Path(exists=True, file_okay=False, path_type=Path)
+    paths = click.option(
+        "--cluster-path",
+        "paths",
+        multiple=True,
+        required=True,
+        metavar="[NAME=]PATH",
+        help="The folder in REPO that a cluster's Flux applies, and by default the cluster's name. "
+        "Repeatable.",
+    )
+    sources = click.option(
+        "--source", "sources", multiple=True, metavar="NAME", help="Another Flux source that holds REPO."
+    )
+    return click.argument("repository", metavar="REPO", type=folder)(paths(sources(command)))
+
+
 @click.command(
     "flux",
     epilog=examples(
@@ -23,23 +41,12 @@ if TYPE_CHECKING:
         "stackgen import flux . --cluster-path clusters/prod --check",
     ),
 )
-@click.argument("repository", metavar="REPO", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option(
-    "--cluster-path",
-    "paths",
-    multiple=True,
-    required=True,
-    metavar="[NAME=]PATH",
-    help="The folder in REPO that a cluster's Flux applies, and by default the cluster's name. Repeatable.",
-)
+@reads_old_repository
 @click.option(
     "--only",
     multiple=True,
     metavar="GLOB",
     help="Only these Kustomizations, as NAME or NAMESPACE/NAME, and those that they hold. Repeatable.",
-)
-@click.option(
-    "--source", "sources", multiple=True, metavar="NAME", help="Another Flux source that holds REPO."
 )
 @click.option("--stack", metavar="NAME", help="The new stack. Default: imported, then imported-2 and so on.")
 @click.option("--url", metavar="URL", help="For a new fleet: where Flux will pull the output from.")
@@ -95,7 +102,7 @@ def command(
             )
     for notice in result.beside:
         click.echo(f"{click.style('warning:', fg='yellow')} {printable(_line(notice))}", err=True)
-    click.echo(_verdict(result, equal) if check else _next_steps(result), err=True)
+    click.echo(_verdict(equal) if check else _next_steps(result), err=True)
     if not (equal if check else result.written):
         raise SystemExit(1)
 
@@ -138,22 +145,10 @@ def _as_text(name: str, result: ClusterResult, check: bool) -> Iterator[str]:
             yield from (f"  {title}:", *lines)
 
 
-def _verdict(result: Result, equal: bool) -> str:
-    from stackgen.base.errors import join_names
-
+def _verdict(equal: bool) -> str:
     if not equal:
         return "The fleet does not apply what the repository does."
-    clusters = result.clusters.values()
-    held = sorted({name for each in clusters for name in _changing_hands(each)})
-    advice = "\nBefore the hand-over, annotate these with kustomize.toolkit.fluxcd.io/prune: disabled: "
-    return "No unexplained difference." + (advice + join_names(held) if held else "")
-
-
-def _changing_hands(result: ClusterResult) -> Iterator[str]:
-    choice = result.choice
-    for unit in (unit for unit in choice.taken if not unit.is_released):
-        yield f"what {unit.key} takes over" if unit is choice.old.root else str(unit.key)
-    yield from (str(identity) for each in choice.shared.values() for identity in each)
+    return "No unexplained difference.\nNext: `stackgen adopt`, which says when to render."
 
 
 def _next_steps(result: Result) -> str:
@@ -167,7 +162,7 @@ def _next_steps(result: Result) -> str:
     lines = [f"Created {count(len(result.written), 'file')}: {join_names(tops, 8)}"]
     if result.lacks_url:
         lines.append("Set repository.url in stackgen.yaml to the repository that Flux will pull.")
-    lines.append("Next: run this again with --check, then hand over as the manual's docs/adopting.md says.")
+    lines.append("Next: run this again with --check, then hand over with `stackgen adopt`.")
     return "\n".join(lines)
 
 

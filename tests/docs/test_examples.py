@@ -21,7 +21,6 @@ FOLLOWED = (
     *(f"{TEAMS}#{x}" for x in STORIES),
 )
 NOT_INPUT = {
-    "docs/adopting.md#handing-over-one-addon": "a Flux object",
     "docs/ci.md#the-action": "a workflow",
     "docs/ci.md#pre-commit": "pre-commit's settings",
     "docs/performance.md#splitting-the-render-in-ci": "a workflow",

@@ -1,5 +1,6 @@
-"""The hand-overs of docs/adopting.md, step by step: nothing is made again, and no release changes."""
+"""`import flux` and `adopt`: nothing is made again, and no release changes."""
 
+import json
 import os
 import subprocess
 import uuid
@@ -56,7 +57,7 @@ class Handover:
         self.listed = {
             "clusters/prod/layers.yaml": kustomization("layers", self.home, wait=True, **own),
             "clusters/prod/apps.yaml": kustomization(
-                "apps", self.home, dependsOn=[{"name": "layers"}], **own
+                "apps", self.home, dependsOn=[{"name": "layers"}], postBuild={"substitute": {"A": "b"}}, **own
             ),
             "layers/infra.yaml": kustomization("infra", self.home, wait=True, **own),
             "apps/cache.yaml": kustomization("cache", self.home, wait=True, **own),
@@ -149,45 +150,40 @@ class Handover:
         request = {"metadata": {"annotations": {"reconcile.fluxcd.io/requestedAt": uuid.uuid4().hex}}}
         self.cluster.patch(kind, name, self.home, request)
 
-    def adopt(self, *options: str) -> None:
-        """Steps 1 and 2."""
+    def import_flux(self, *options: str) -> None:
         arguments = ["import", "flux", ".", f"--cluster-path={self.site.name}=clusters/prod", *options]
         self.site.fleet.stackgen(*arguments)
         self.site.fleet.stackgen(*arguments, "--check")
 
-    def release(self, *paths: str) -> None:
-        """Step 3."""
-        for path in paths:
-            self.listed[path]["metadata"]["annotations"] = {PRUNE: "disabled"}
-        files.write(self.checkout.folder, {path: self.listed[path] for path in paths})
-        self.push()
-        self.wait_for_all()
-        for path in paths:
-            assert self.live(Path(path).stem)["metadata"]["annotations"][PRUNE] == "disabled"
-
-    def drop(self, *paths: str, owner: str) -> None:
-        """Step 4."""
-        self.checkout.git("rm", "--quiet", *paths)
-        self.push()
-        waiting.until(lambda: is_ready(self.live(owner), self.checkout.head()), f"{owner} to let go")
-
-    def take_over(self) -> None:
-        """Step 5."""
-        self.site.push()
-        self.fetch()
-        self.wait_for_all()
-
-    def tidy(self, *folders: str) -> None:
-        """Steps 6 and 7."""
+    def adopt(self) -> None:
+        """Runs `adopt`, and does what it says, until it is done. No file is edited by hand."""
         kubeconfig = yaml.safe_load(self.cluster.kubectl("config", "view", "--minify", "--flatten").stdout)
         kubeconfig["contexts"][0]["name"] = kubeconfig["current-context"] = self.site.name
         files.write(self.checkout.folder.parent, {"kubeconfig": kubeconfig})
-        self.site.fleet.stackgen(
-            "verify", "--kubeconfig=../kubeconfig", "--wait", "--timeout=2m", "--interval=1s"
-        )
-        self.checkout.git("rm", "--quiet", "-r", *folders)
-        self.push()
-        self.wait_for_all()
+        fleet, access = self.site.fleet, "--kubeconfig=../kubeconfig"
+
+        def next_step() -> str | None:
+            said = fleet.stackgen(
+                "adopt", ".", f"--cluster-path={self.site.name}=clusters/prod", access, "-ojson"
+            )
+            step = json.loads(said.stdout)["clusters"][0]["next"]
+            return None if step == "wait" else step
+
+        for _ in range(12):
+            step = waiting.until(next_step, "the last step to reach the cluster")
+            if step == "done":
+                fleet.stackgen("verify", access, "--wait", "--timeout=2m", "--interval=1s")
+                return
+            if step == "push":
+                self.push()
+            else:
+                self.site.push()
+                self.fetch()
+        pytest.fail("adopt does not come to an end")
+
+    def old_files(self) -> set[str]:
+        listed = self.checkout.git("ls-files").splitlines()
+        return {x for x in listed if not x.startswith(("stack", "inventory/", "rendered/", "schemas/", "."))}
 
     def facts(self) -> Object:
         """The uid and owner of everything, and the revisions of each release."""
@@ -236,12 +232,9 @@ def test_one_addon_is_handed_over_and_then_another(old: Handover, site: Site) ->
     before = running(old)
 
     for name in ("web", "cache"):
-        old.adopt(f"--only={name}")
-        old.release(f"apps/{name}.yaml")
-        assert old.owner(name) == "apps"
-        old.drop(f"apps/{name}.yaml", owner="apps")
-        old.take_over()
-        old.tidy(name)
+        old.import_flux(f"--only={name}")
+        old.adopt()
+        assert not any(path.startswith(f"{name}/") for path in old.old_files())
         assert old.owner(name) == "stackgen"
         assert PRUNE not in old.live(name)["metadata"].get("annotations", {})
         assert old.facts() == before
@@ -255,23 +248,28 @@ def test_one_addon_is_handed_over_and_then_another(old: Handover, site: Site) ->
 
 
 def test_a_whole_cluster_is_handed_over(old: Handover) -> None:
+    loose = [
+        samples.namespace(f"{old.namespace}-loose"),
+        samples.config_map("loose", f"{old.namespace}-loose"),
+    ]
+    files.write(old.checkout.folder, {"clusters/prod/loose.yaml": loose})
     before = running(old)
+    uid = old.cluster.get("ConfigMap", "loose", f"{old.namespace}-loose")["metadata"]["uid"]
 
+    old.import_flux()
     old.adopt()
-    old.release("clusters/prod/apps.yaml", "layers/infra.yaml", "apps/cache.yaml", "apps/web.yaml")
-    old.drop("clusters/prod/apps.yaml", "clusters/prod/layers.yaml", owner=old.home)
-    waiting.until(lambda: not old.live("layers"), "the replaced parent to go")
-    old.take_over()
-    old.reconcile("Kustomization", "stackgen")  # in case the last run of the old `apps` came after the root's
-    old.tidy("apps", "layers", "infra", "cache", "web")
 
+    assert not old.live("layers")
+    assert old.old_files() == {"clusters/prod/flux-system/gotk-sync.yaml"}
+    metadata = old.cluster.get("ConfigMap", "loose", f"{old.namespace}-loose")["metadata"]
+    assert (metadata["uid"], metadata["labels"][OWNER]) == (uid, "cluster-objects")
     assert {old.owner(name) for name in ("apps", "cache", "infra", "web")} == {"stackgen"}
     assert old.facts() == before
 
 
 def test_an_imported_fleet_also_builds_a_new_cluster(old: Handover, site: Site) -> None:
     """`web` lives in a Namespace that another addon holds, which the root can't wait for."""
-    old.adopt()
+    old.import_flux()
     site.push()
     old.wait_for_all()
 

@@ -24,6 +24,17 @@ def head_is_pushed(checkout: Checkout) -> bool:
     return bool(checkout.attempt("branch", "--remotes", "--contains", "HEAD", "--list", "origin/*").output)
 
 
+def is_ancestor(checkout: Checkout, commit: str) -> bool:
+    """Tells whether a commit is in the history of the one that is checked out."""
+    return not checkout.attempt("merge-base", "--is-ancestor", commit, "HEAD").status
+
+
+def changed_since(checkout: Checkout, commit: str) -> set[str]:
+    """Returns the files in which the working copy differs from a commit, untracked ones included."""
+    tracked = checkout.fields("diff", "--name-only", "--no-renames", "-z", commit, "--")
+    return {*tracked, *checkout.fields("ls-files", "-z", "--others", "--exclude-standard")}
+
+
 def files_in(checkout: Checkout, revision: str, folder: str) -> list[str]:
     """Returns the files below a folder at a revision, by their path in it; none if either is missing."""
     listed = checkout.attempt("ls-tree", "-r", "-z", "--name-only", f"{revision}:{folder}").output

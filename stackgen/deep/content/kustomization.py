@@ -114,7 +114,7 @@ def _confine(files: Mapping[str, bytes], folder: str, config: Object, seen: set[
 
     Flux lets a kustomization read anything in its source, and nothing else.
     """
-    for entry in _named(config):
+    for entry in named_in(config):
         path = _join(folder, entry)
         if _REMOTE.match(entry) and path not in files:
             raise RemoteBaseError(redact(entry))
@@ -126,7 +126,8 @@ def _confine(files: Mapping[str, bytes], folder: str, config: Object, seen: set[
                 _confine(files, path, read_map(files[inner]), seen)
 
 
-def _named(config: Object) -> Iterator[str]:
+def named_in(config: Object) -> Iterator[str]:
+    """Returns the paths and URLs that a kustomization names."""
     named: list[Any] = [entry for key in _LISTS for entry in texts(config.get(key))]
     named.append(dig(config, "openapi", "path"))
     for key in ("patches", "patchesJson6902", "replacements"):

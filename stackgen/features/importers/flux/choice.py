@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from stackgen.base.errors import InputError, suggest
-from stackgen.features.importers.flux.bootstrap import SOURCE_GROUP
+from stackgen.base.tree import dig
+from stackgen.deep.content.contents import maps
+from stackgen.features.importers.flux.bootstrap import SOURCE_GROUP, source_of
 from stackgen.features.importers.flux.build import Item
 from stackgen.features.importers.flux.old import Key, OldCluster, Skip, Unit
 from stackgen.features.importers.flux.variables import live_identity
@@ -45,6 +48,19 @@ class Choice:
         found = ((x, item.data) for x in units for item in x.items if item.data["kind"] == "Namespace")
         return {live_identity(data, unit, self.old).name for unit, data in found}
 
+    @cached_property
+    def spent(self) -> set[Identity]:
+        """The ArtifactGenerators in the cluster's folder whose artifacts only what moves has read."""
+        units = (unit for unit in self.old.units.values() if unit.key in self.moved)
+        users = Counter(source_of(unit.spec.get("sourceRef"), unit.data) for unit in units)
+        found = set()
+        for data in (item.data for item in self.old.root.items if item.data["kind"] == "ArtifactGenerator"):
+            listed = maps(dig(data, "spec", "artifacts"))
+            made = [source_of({"kind": "ExternalArtifact", "name": x.get("name")}, data) for x in listed]
+            if any(map(users.get, made)) and all(users[each] == self.old.users[each] for each in made):
+                found.add(identify(data))
+        return found
+
     def own(self, unit: Unit) -> list[Item]:
         """Returns a Kustomization's objects, without those that move to the root or to another one.
 
@@ -52,7 +68,7 @@ class Choice:
         """
         is_root = unit is self.old.root
         gone = {x.listed for x in unit.children if x.key in self.moved or (is_root and not x.foreign)}
-        gone |= self.shared.get(unit.key, {}).keys()
+        gone |= self.shared.get(unit.key, {}).keys() | (self.spent if is_root else set())
         return [item for item in unit.items if identify(item.data) not in gone]
 
     def contents(self, unit: Unit) -> list[Item]:
@@ -172,6 +188,7 @@ def choose(
             choice.held.append(unit)
         else:
             choice.skipped.append(Skip(f"Kustomization {unit.key}", reason, unit.mark))
+    choice.skipped += [Skip(str(x), "only what is imported reads it") for x in sorted(choice.spent)]
     return choice
 
 

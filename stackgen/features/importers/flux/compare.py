@@ -27,6 +27,8 @@ from stackgen.model.output import RenderedCluster
 from stackgen.model.plan import Identity, Object, identify
 from stackgen.output.diff.fields import field_changes
 
+LOST = "it is not in the output"
+
 
 class Difference(NamedTuple):
     kustomization: Key | None
@@ -49,6 +51,7 @@ class Comparison:
     deliberate: dict[str, list[str]] = field(default_factory=dict)  # the objects, by rule
     differences: list[Difference] = field(default_factory=list)
     renamed: list[tuple[Object, Object]] = field(default_factory=list)  # sources
+    kept: set[Identity] = field(default_factory=set)  # spent ArtifactGenerators that an addon applies
     others: list[str] = field(default_factory=list)  # addons that have nothing to do with the old repository
 
 
@@ -189,7 +192,8 @@ class _Comparer:
             if counterpart in made:
                 pair.written_by_stackgen(self.choice.old.bootstrap.default_account)
             self.settle(unit.key, identity, pair)
-        for data in new.values():
+        self.result.kept |= new.keys() & self.choice.spent
+        for data in (data for identity, data in new.items() if identity not in self.choice.spent):
             self.extra(unit.key, identify(with_names(data, dig(kustomization, "spec", "postBuild"))))
         for identity in self.choice.shared.get(unit.key, ()):
             self.allow("shared", str(identity))
@@ -228,7 +232,7 @@ class _Comparer:
         identity = identify(with_names(data, unit.spec.get("postBuild")))
         owner = self.new_owners.get(identity)
         moved = owner and owner != unit.key
-        self.differ(unit.key, identity, f"its owner becomes {owner}" if moved else "it is not in the output")
+        self.differ(unit.key, identity, f"its owner becomes {owner}" if moved else LOST)
 
     def extra(self, key: Key, identity: Identity) -> None:
         owner = self.old_owners.get(identity)

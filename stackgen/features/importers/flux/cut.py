@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from stackgen.base.tree import dig
+from stackgen.deep.content.contents import maps
 from stackgen.features.importers.flux.build import Build, Item
 from stackgen.features.importers.flux.layout import LISTS, PATCHES, Patch, Tree
 from stackgen.features.importers.flux.notes import Document, NotedList, with_notes
@@ -13,7 +14,8 @@ from stackgen.features.importers.flux.text import as_manifest
 from stackgen.model.files import FileTree
 from stackgen.model.plan import Object
 
-_MAKES_OBJECTS = (*LISTS, "configMapGenerator", "secretGenerator", "generators")
+_GENERATORS = {"configMapGenerator": "ConfigMap", "secretGenerator": "Secret"}
+_MAKES_OBJECTS = (*LISTS, *_GENERATORS, "generators")
 
 
 def cut(build: Build, gone: list[Item]) -> FileTree:
@@ -64,7 +66,14 @@ class _Cutter:
     def kustomization(self, folder: str) -> None:
         dropped = {(key, number) for key, number, path in self.tree.entries(folder) if path in self._empty}
         dropped |= {(patch.key, patch.number) for patch in self.tree.patches(folder) if self._goes(patch)}
-        if not dropped or not (path := self.tree.find(folder)):
+        path = self.tree.find(folder)
+        made = {
+            (x.data["kind"], x.unhashed or x.data["metadata"]["name"]) for x in self._gone if x.file == path
+        }
+        for key, kind in _GENERATORS.items():
+            listed = enumerate(maps(self.tree.config(folder).get(key)))
+            dropped |= {(key, number) for number, entry in listed if (kind, entry.get("name")) in made}
+        if not dropped or not path:
             return
         config = without_entries(self.tree.documents(path)[0], dropped)
         is_part = config.get("kind") == "Component" and config.keys() - {"apiVersion", "kind"}

@@ -10,11 +10,12 @@ from stackgen.base.tree import dig
 from stackgen.compiler.manifests.kustomize import NAMES
 from stackgen.deep.content.contents import texts
 from stackgen.features.importers.flux.cut import without_entries
-from stackgen.features.importers.flux.notes import documents
+from stackgen.features.importers.flux.notes import documents, with_notes
 from stackgen.features.importers.flux.text import as_manifest
 
 HEADING = b"# Written by `stackgen adopt`, which removes it once it is no longer needed.\n"
 _PATCHES = re.compile(r"stackgen-adopt-[\w.-]+\.yaml")
+_ADDED = re.compile(rf"\ntransformers:\n  - {_PATCHES.pattern}(?=\n?\Z)".encode())
 
 
 def patch_file(cluster: str) -> str:
@@ -22,16 +23,27 @@ def patch_file(cluster: str) -> str:
     return f"stackgen-adopt-{cluster}.yaml"
 
 
-def without_patches(kustomization: bytes, name: str | None = None) -> bytes:
-    """Returns a kustomization that no longer lists this patch file, or by default any of them."""
+def with_patches(kustomization: bytes, name: str) -> bytes:
+    """Returns a kustomization that lists this patch file last. If it can, it only adds two lines."""
+    document = documents(kustomization)[0]
+    listed = [*texts(document.data.get("transformers")), name]
+    longer = kustomization.removesuffix(b"\n") + f"\ntransformers:\n  - {name}".encode()
+    longer += b"\n" * kustomization.endswith(b"\n")
+    if len(listed) == 1 and [x.data for x in documents(longer)] == [
+        {**document.data, "transformers": listed}
+    ]:
+        return longer
+    return as_manifest({**with_notes(document.data, [document]), "transformers": listed}).encode()
+
+
+def without_patches(kustomization: bytes) -> bytes:
+    """Returns a kustomization that lists no patch file."""
+    if (shorter := _ADDED.sub(b"", kustomization)) != kustomization:
+        return shorter
     for document in documents(kustomization)[:1]:
         listed = enumerate(texts(dig(document.data, "transformers")))
-        ours = {
-            ("transformers", i) for i, entry in listed if _PATCHES.fullmatch(entry) and name in (None, entry)
-        }
-        if ours:
-            above = HEADING if kustomization.startswith(HEADING) else b""
-            return above + as_manifest(without_entries(document, ours)).encode().removeprefix(above)
+        if ours := {("transformers", i) for i, entry in listed if _PATCHES.fullmatch(entry)}:
+            return as_manifest(without_entries(document, ours)).encode()
     return kustomization
 
 
@@ -46,6 +58,8 @@ class BeforeHandover(Mapping[str, bytes]):
         self._hidden = ours | {path for path in self._edited if files[path].startswith(HEADING)}
 
     def __getitem__(self, path: str) -> bytes:
+        if path in self._hidden:
+            raise KeyError(path)
         return without_patches(self.files[path]) if path in self._edited else self.files[path]
 
     def __contains__(self, path: object) -> bool:

@@ -59,12 +59,11 @@ class Result:
 
 def check_flux(start: Path, request: Request) -> Result:
     """Compares the fleet's output with the old repository, and writes nothing."""
-    if not (root := fleet_at(start)):
-        raise InputError(f"no stackgen.yaml in {start} or above it", hint="import first, or use -C DIR")
+    root = existing_fleet(start)
     result = Result(root, {})
     with real_kustomize() as run:
         olds = read_clusters(request, run)
-        for old, built, choice in against_fleet(root, olds, request.only):
+        for old, built, choice in _against_fleet(root, olds, request.only):
             comparison = compare(choice, built, run, whole=not request.only)
             comparison.differences += _started(root, choice)
             result.clusters[old.name] = _cluster_result(choice, comparison, built)
@@ -78,20 +77,25 @@ def check_flux(start: Path, request: Request) -> Result:
     return result
 
 
-def against_fleet(
+def _against_fleet(
     root: Path, olds: list[OldCluster], only: Sequence[str]
 ) -> Iterator[tuple[OldCluster, Compiled, Choice]]:
     """Yields each cluster with its output, and with the Kustomizations that the fleet has or should have."""
+    records = [read_map(path.read_bytes()) for path in sorted(root.glob(f"stacks/*/{LEFT_BEHIND}"))]
+    for old, built in zip(olds, build_fleet(root, olds), strict=True):
+        left = {key: str(why) for key in old.units for x in records if (why := dig(x, old.name, str(key)))}
+        refused = left | _nested(built.rendered)
+        yield old, built, choose(old, only, _addons(built.rendered), refused, again=True)
+
+
+def build_fleet(root: Path, olds: list[OldCluster]) -> list[Compiled]:
+    """Compiles the fleet's clusters that stand for the old ones."""
     compiler = Compiler.load(DiskFiles(root), Selection())
     for name in (old.name for old in olds if old.name not in compiler.fleet.clusters):
         compiler.problems.raise_errors()
         hint = suggest(name, compiler.fleet.clusters, "import it, or write --cluster-path NAME=PATH")
         raise InputError(f"the fleet has no cluster '{name}'", hint=hint)
-    records = [read_map(path.read_bytes()) for path in sorted(root.glob(f"stacks/*/{LEFT_BEHIND}"))]
-    for old, built in zip(olds, _build(root, {}, olds), strict=True):
-        left = {key: str(why) for key in old.units for x in records if (why := dig(x, old.name, str(key)))}
-        refused = left | _nested(built.rendered)
-        yield old, built, choose(old, only, _addons(built.rendered), refused, again=True)
+    return _build(root, {}, olds)
 
 
 def _started(root: Path, choice: Choice) -> list[Difference]:
@@ -112,7 +116,7 @@ def import_flux(
 
     It writes only new files, and only after they have been rendered and compared.
     """
-    found = fleet_at(start)
+    found = _fleet_at(start)
     root, is_new = found or start, not found
     if not is_new and (url or branch):
         raise InputError("--url and --branch are for a new fleet", hint="this one has them in stackgen.yaml")
@@ -143,7 +147,13 @@ def import_flux(
     return result
 
 
-def fleet_at(start: Path) -> Path | None:
+def existing_fleet(start: Path) -> Path:
+    if not (root := _fleet_at(start)):
+        raise InputError(f"no stackgen.yaml in {start} or above it", hint="import first, or use -C DIR")
+    return root
+
+
+def _fleet_at(start: Path) -> Path | None:
     """Returns the folder of the fleet at or above `start`, if it lies in the same checkout.
 
     One that lies around the checkout is another repository's, and must not be written to.

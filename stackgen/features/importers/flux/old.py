@@ -134,6 +134,12 @@ class OldCluster:
         return Counter(source for sources in named for source in sources)
 
 
+def files_read(old: OldCluster) -> dict[str, None]:
+    """Returns the repository's files that a cluster's Kustomizations read, parents' first."""
+    read = ((unit, path) for unit in old.units.values() if unit.build for path in unit.build.files)
+    return dict.fromkeys(unit.places[path] for unit, path in read if path in unit.places)
+
+
 def dependencies(kustomization: Object) -> dict[Key, Object]:
     """Returns the entries of a Kustomization's `dependsOn`, by the Kustomization that each names."""
     own = kustomization["metadata"].get("namespace") or ""

@@ -52,14 +52,14 @@ def real_kustomize() -> Iterator[Kustomize]:
             except ProgramError as error:
                 raise InputError(f"kustomize: {str(error).splitlines()[-1][-300:]}") from None
             except MissingProgramError as error:
-                message = "import flux needs the kustomize program, which is not on PATH"
+                message = "this command needs the kustomize program, which is not on PATH"
                 raise MissingProgramError(message, hint=error.problems[0].hint) from None
             return [data for document in documents for data in document.objects]
 
         yield run
 
 
-def _files(top: Path) -> Mapping[str, bytes]:
+def files_of(top: Path) -> Mapping[str, bytes]:
     """Returns the repository's files, without those that git ignores.
 
     Flux never sees those, such as a Secret that someone decrypted beside its SOPS file.
@@ -71,7 +71,7 @@ def _files(top: Path) -> Mapping[str, bytes]:
 
 def read_clusters(request: Request, run: Kustomize) -> list[OldCluster]:
     top = request.repository.resolve()
-    files = BeforeHandover(_files(top))
+    files = BeforeHandover(files_of(top))
     olds: dict[str, OldCluster] = {}
     bare = Counter(Path(given).name for given in request.cluster_paths if "=" not in given)
     for given in request.cluster_paths:

@@ -115,13 +115,13 @@ def test_a_source_that_gains_a_user_may_not_be_renamed(old):
     assert "GitRepository shop/shop: it is not in the output" in differences(old, "--only=shop")
 
 
-def test_the_annotation_for_the_hand_over_is_asked_for_and_then_allowed(old):
-    assert "prune: disabled: flux-system/sandbox" in old.run("--check", "--only=sandbox").stderr
+def test_the_annotation_for_the_hand_over_is_allowed(old):
+    assert "stackgen adopt" in old.run("--check", "--only=sandbox").stderr
     annotated = "namespace: flux-system, annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}}"
     old.repo.edit("clusters/staging/sandbox.yaml", "namespace: flux-system}", annotated)
     result = old.run("--check", "--only=sandbox")
     assert "hand-over:" in result.stdout
-    assert result.stderr.endswith("No unexplained difference.\n")
+    assert "No unexplained difference." in result.stderr
 
 
 def test_a_secret_is_not_shown_and_nothing_is_written(old):

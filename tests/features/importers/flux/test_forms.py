@@ -156,7 +156,7 @@ def test_a_generated_artifact_is_followed_and_ignored_files_are_not(old):
     old.add("web", {}, sourceRef={"kind": "ExternalArtifact", "name": "part"})
     old.write({"clusters/prod/parts.yaml": generator, ".sourceignore": "notes.yaml\n", **settings("one")})
     old.write({"teams/web/notes.yaml": "just: notes", "teams/web/two.yaml": settings("two")["two.yaml"]})
-    old.adopt()
+    assert [each["subject"] for each in old.adopt()["skipped"]] == ["ArtifactGenerator flux-system/parts"]
     assert sorted(addon_files(old)) == ["one.yaml", "two.yaml"]
 
 

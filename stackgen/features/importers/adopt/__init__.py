@@ -1,0 +1,1 @@
+"""Hand what a Flux repository applies over to the fleet that was imported from it."""
