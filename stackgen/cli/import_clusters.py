@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import click
 
@@ -20,17 +20,26 @@ if TYPE_CHECKING:
         "stackgen import clusters --context mgmt --hub mgmt",
         "stackgen import clusters --from argocd --namespace argocd --prune",
         "stackgen import clusters --from kubeconfig --cluster 'prod-*'",
+        "terraform output -json | stackgen import clusters --from terraform --input -",
     ),
 )
 @click.option(
     "--from",
     "sources",
     multiple=True,
-    type=click.Choice(["capi", "ocm", "clusterprofile", "argocd", "kubeconfig"]),
+    type=click.Choice(["capi", "ocm", "clusterprofile", "argocd", "kubeconfig", "terraform"]),
     help="Repeatable.  [default: all that the hub has]",
 )
 @click.option("--context", metavar="NAME", help="The hub's context.  [default: the current one]")
 @click.option("-n", "--namespace", metavar="NAME", help="Only this namespace of the hub.")
+@click.option(
+    "--input",
+    "printed",
+    type=click.File("rb"),
+    metavar="FILE",
+    help="What `terraform output -json` printed; - is stdin.",
+)
+@click.option("--terraform-output", "output", metavar="NAME", help="The output to read.  [default: clusters]")
 @selects_clusters
 @click.option("--hub", metavar="CLUSTER", help="Make them spokes of this cluster.")
 @click.option(
@@ -47,14 +56,26 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 @connects
 @formats("json")
-def command(selection: Selection, form: str, **options: Any) -> None:
-    """Snapshot the clusters of a hub or a kubeconfig into the inventory.
+def command(
+    selection: Selection, form: str, printed: IO[bytes] | None, output: str | None, **options: Any
+) -> None:
+    """Snapshot the clusters of a hub, a kubeconfig or Terraform into the inventory.
 
     Credentials are left out, and no cluster is dropped without --prune.
     """
     from stackgen.cli.console import Console, printable, show_json
-    from stackgen.features.importers.clusters.importer import ImportOptions, import_clusters
+    from stackgen.features.importers.clusters.importer import ImportOptions, TerraformOutput, import_clusters
 
+    if "terraform" in options["sources"]:
+        if not printed:
+            raise click.UsageError("--from terraform needs --input FILE")
+        if len({*options["sources"]}) > 1 or any(options[x] for x in ("context", "namespace", "variables")):
+            raise click.UsageError("--from terraform reads no hub; import from one in a run of its own")
+        options["terraform"] = TerraformOutput(
+            getattr(printed, "name", "-"), printed.read(), output or "clusters"
+        )
+    elif printed or output:
+        raise click.UsageError("--input and --terraform-output go with --from terraform")
     console = Console()
     imported = import_clusters(fleet_root(), selection, ImportOptions(**options), console.note)
     records = imported.update.records

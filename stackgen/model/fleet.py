@@ -113,6 +113,7 @@ class Group:
     layer: Layer
     selector: Selector
     priority: int
+    provides: tuple[str, ...] = ()
 
 
 @dataclass(eq=False, kw_only=True)
@@ -121,7 +122,8 @@ class Cluster:
     document: Map
     labels: dict[str, str]
     kubernetes: str | None = None
-    provides: tuple[str, ...] = ()
+    provides: tuple[str, ...] = ()  # with what its groups provide
+    provided_by: dict[str, str] = field(default_factory=dict)  # for those, the group's title
     context: str = ""
     hub: str | None = None
 
@@ -173,6 +175,14 @@ class EmptyWave(NamedTuple):
     mark: Mark | None
 
 
+class TenantAccount(NamedTuple):
+    """A policy's demand that the tenant's own addons name a service account."""
+
+    folder: str
+    mark: Mark
+    default: Map | None  # the addon's settings that name it
+
+
 @dataclass(eq=False, kw_only=True)
 class Fleet:
     """Everything that was loaded from the inputs."""
@@ -199,6 +209,7 @@ class Fleet:
     narrowed: bool = False  # so `clusters` may not be all
     governed: bool = False  # by policies
     tenant_of: Callable[[str], str | None] = lambda _: None  # gives the governed folder that a file is in
+    accounts: dict[str, TenantAccount] = field(default_factory=dict)  # by governed folder
     consents: list[Consent] = field(default_factory=list)
     empty_waves: list[EmptyWave] = field(default_factory=list)
     # By cluster and stack, a copy to try in place of the one that the cluster chose.

@@ -10,7 +10,7 @@ from stackgen.base.errors import InputError, Mark, Problem, Problems
 from stackgen.base.tree import ABSENT, Map, locate
 from stackgen.compiler.load.config import Config, load_config
 from stackgen.compiler.load.hubs import load_hubs
-from stackgen.compiler.load.inventory import Entry, load_cluster, load_group, read_inventory
+from stackgen.compiler.load.inventory import Entry, add_capabilities, load_cluster, load_group, read_inventory
 from stackgen.compiler.load.layer import load_layer
 from stackgen.compiler.load.references import check_references, warn_of_unknown_releases
 from stackgen.compiler.load.stacks import WithReleases, load_releases, load_stacks, read_document, read_lock
@@ -92,6 +92,8 @@ def _load(
     groups.sort(key=lambda group: (group.priority, group.layer.name))
     clusters = _load_clusters(inventory.clusters.values(), selection, files, problems)
     hubs = load_hubs(inventory.clusters, clusters, files)
+    related = (each for hub in hubs.values() for each in (hub.cluster, *hub.spokes.values()))
+    add_capabilities(groups, [*clusters.values(), *related])
     if enforcer:
         for problem in enforcer.check(common, inventory, groups, clusters, hubs, selection):
             (problems if problem.warning else fatal).append(problem)
@@ -133,6 +135,7 @@ def _load(
         narrowed=selection.narrows,
         governed=enforcer is not None,
         tenant_of=enforcer.owner if enforcer else lambda _: None,
+        accounts=enforcer.accounts() if enforcer else {},
         consents=settings.consents,
         empty_waves=[]
         if only or fatal

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 
 from stackgen.base.errors import InputError, Mark, Problem, Problems, suggest
 from stackgen.base.selector import Requirement, Selector, labels_of, parse_selector
-from stackgen.base.tree import ABSENT, UNSET, Append, Map, as_text, dig, locate
+from stackgen.base.tree import UNSET, Append, Map, as_text, dig, locate
 from stackgen.compiler.load.formats.kinds import source_of
 from stackgen.compiler.load.formats.objects import Related, check_kind, cluster_parts
 from stackgen.compiler.load.formats.placed import overlaid
 from stackgen.compiler.load.inventory_files import TOP_LEVEL, InventoryFiles, Owner
-from stackgen.compiler.load.layer import load_layer, tidy
+from stackgen.compiler.load.layer import chosen_stacks, load_layer, tidy
 from stackgen.model.files import Files
-from stackgen.model.fleet import Cluster, Group, StackRef
+from stackgen.model.fleet import Cluster, Group
 from stackgen.model.inputs.documents import ClusterDocument, GroupDocument, LabelSelector
 from stackgen.model.inputs.validation import validate
 from stackgen.yamlio.read import Document
@@ -61,7 +61,8 @@ def read_inventory(
     """
     sources = InventoryFiles.load(files, problems, only)
     while True:
-        inventory = _inventory(*sources.sort(layers, owner or _no_owner, found := Problems()), found)
+        documents = sources.sort(layers, owner or _no_owner, found := Problems())
+        inventory = _inventory(*documents, sources.is_generated, found)
         # Of a spoke's two documents, only one need name the hub.
         spokes = {
             name.lower() for name, entry in inventory.clusters.items() if dig(entry.data, "hub") in only
@@ -80,7 +81,11 @@ def _mentions(names: set[str], text: str) -> bool:
 
 
 def _inventory(
-    ours: list[Document], objects: list[Document], rows: list[Document], problems: Problems
+    ours: list[Document],
+    objects: list[Document],
+    rows: list[Document],
+    is_generated: Callable[[str], bool],
+    problems: Problems,
 ) -> Inventory:
     imported = [replace(_entry(row)[1], imported=row.mark) for row in rows]
     related = Related(document.data for document in objects)
@@ -106,7 +111,10 @@ def _inventory(
     for document in ours:
         with problems.catching():
             kind, entry = _entry(document)
-            written[kind].append(entry)
+            if kind == "Cluster" and is_generated(document.mark.file):
+                imported.append(replace(entry, imported=entry.mark))
+            else:
+                written[kind].append(entry)
     clusters = _by_name("cluster", imported, problems)
     for name, entry in _by_name("cluster", written["Cluster"], problems).items():
         clusters[name] = _joined(clusters[name], entry) if name in clusters else entry
@@ -125,6 +133,8 @@ def _by_name(kind: str, entries: Iterable[Entry], problems: Problems) -> dict[st
         if first.name == entry.name:
             how = "is imported twice" if entry.imported else "is defined twice"
             cure = "keep one, and add to it with a `kind: Cluster` of stackgen's" if entry.imported else cure
+            if kind == "cluster" and not entry.imported:
+                cure += "; if a program writes one, put that under inventory/generated/"
         clash = Problem(
             f"{kind} '{entry.name}' {how}", entry.mark, f"the other one is at {first.mark}; {cure}"
         )
@@ -191,21 +201,37 @@ def load_cluster(entry: Entry, files: Files) -> Cluster:
     layer.problems = problems = Problems(entry.problems + layer.problems)
     if problems.spoils_all:
         problems.raise_errors()
-    if len(entry.parts) > 1 and layer.stacks is not UNSET and (listed := entry.parts[0].get("stacks")):
-        # A row's list and a document's map are two shapes, which only meet as a layer.
-        row = {name: StackRef(inherits=True, mark=listed.mark) for name in listed}
-        layer.stacks = row | ({} if layer.stacks is ABSENT else layer.stacks)
-    provides = data.get("provides", ())
+    below = chosen_stacks(entry.parts[0]) if len(entry.parts) > 1 else None
+    if isinstance(below, dict) and isinstance(layer.stacks, dict):
+        # A list and a map of stacks are two shapes, which only meet as a layer.
+        pinned = {name for name, choice in below.items() if choice is not UNSET and not choice.inherits}
+        own = layer.stacks.items()
+        layer.stacks = below | {k: x for k, x in own if x is UNSET or not (x.inherits and k in pinned)}
     text = {key: as_text(data[key]) for key in ("kubernetes", "context", "hub") if data.get(key) is not None}
     return Cluster(
         layer=layer,
         document=data,
         labels=entry.labels,
         kubernetes=text.get("kubernetes"),
-        provides=tuple(map(as_text, provides.items if isinstance(provides, Append) else provides)),  # type: ignore[arg-type]
+        provides=_provides(data),
         context=text.get("context", entry.name),
         hub=text.get("hub"),
     )
+
+
+def _provides(document: Map) -> tuple[str, ...]:
+    listed = document.get("provides", ())
+    listed = listed.items if isinstance(listed, Append) else listed
+    return tuple(map(as_text, listed)) if isinstance(listed, list) else ()
+
+
+def add_capabilities(groups: Iterable[Group], clusters: Collection[Cluster]) -> None:
+    """Gives each cluster what its groups provide."""
+    for group in (group for group in groups if group.provides):
+        for cluster in (each for each in clusters if group.selector.matches(each.labels)):
+            new = [capability for capability in group.provides if capability not in cluster.provides]
+            cluster.provides += tuple(new)
+            cluster.provided_by |= dict.fromkeys(new, group.layer.title)
 
 
 def load_group(entry: Entry, files: Files) -> Group:
@@ -224,7 +250,7 @@ def load_group(entry: Entry, files: Files) -> Group:
         problems.add(p for p in found if all(p.mark != known.mark for known in problems))
     layer.problems = problems
     priority = data.get("priority", 0)
-    return Group(layer, selector, priority if isinstance(priority, int) else 0)
+    return Group(layer, selector, priority if isinstance(priority, int) else 0, _provides(data))
 
 
 def _selector(group: Map) -> Selector:

@@ -13,7 +13,8 @@ from stackgen.compiler.load.attachments import Attachments
 from stackgen.compiler.load.formats import table
 from stackgen.compiler.load.formats.kinds import source_of
 from stackgen.compiler.load.formats.objects import list_items
-from stackgen.compiler.load.formats.snapshot import check_snapshot
+from stackgen.compiler.load.formats.placed import as_data
+from stackgen.compiler.load.formats.snapshot import check_snapshot, is_snapshot
 from stackgen.model.files import Files, files_below
 from stackgen.yamlio.read import Dialect, Document, read_documents
 from stackgen.yamlio.text import decode
@@ -37,6 +38,7 @@ class InventoryFiles:
         self._documents: list[Document] = []
         self._tables: list[str] = []
         self._skipped: dict[str, str] = {}
+        self._snapshots: set[str] = set()
 
     @classmethod
     def load(cls, files: Files, problems: Problems, only: Sequence[str]) -> InventoryFiles:
@@ -61,6 +63,10 @@ class InventoryFiles:
         for path in paths:
             self._parse(self._skipped.pop(path), path)
         return bool(paths)
+
+    def is_generated(self, path: str) -> bool:
+        """Tells whether a program wrote the file, so that a `Cluster` elsewhere adds to those in it."""
+        return path in self._snapshots or "/generated/" in path
 
     def sort(
         self, layers: Iterable[Map], owner: Owner, problems: Problems
@@ -108,8 +114,12 @@ class InventoryFiles:
             return None
 
     def _parse(self, text: str, path: str) -> None:
+        if is_snapshot(text):
+            self._snapshots.add(path)
         for document in read_documents(text, path, Dialect.INPUT):
-            if isinstance(document.data, list):  # JSON has no other way to hold many documents
+            if path in self._snapshots:
+                self._documents.append(replace(document, data=as_data(document.data)))
+            elif isinstance(document.data, list):  # JSON has no other way to hold many documents
                 for index, item in enumerate(document.data):
                     self._documents.append(Document(item, locate(document.data, index) or document.mark))
                 self._problems.add(document.problems)

@@ -87,7 +87,7 @@ def load_layer(kind: str, name: str, document: Map, model: type[BaseModel], file
         isinstance(node, Template) and _READS_ADDON.search(node.text) for _, node in walk(layer.vars)
     )
     with problems.catching():
-        layer.stacks = _stacks(document)
+        layer.stacks = chosen_stacks(document)
     for addon, settings in document.get("addons", {}).items():
         mark = locate(document, "addons", addon, key=True) or layer.mark
         try:
@@ -119,8 +119,9 @@ def _check_literals(document: Map, problems: Problems) -> None:
             )
 
 
-def _stacks(document: Map) -> Any:
-    node = document.get("stacks", ABSENT)
+def chosen_stacks(document: Map, key: str = "stacks") -> Any:
+    """Returns the list or map of stacks under `key` as `Layer.stacks` holds it."""
+    node = document.get(key, ABSENT)
     node = node.items if isinstance(node, Append) else node
     if isinstance(node, Seq):
         return {as_text(n): StackRef(inherits=True, mark=m) for n, m in zip(node, node.places, strict=True)}

@@ -14,7 +14,7 @@ from stackgen.compiler.load.policy.expressions import check_rollout_reads, path_
 from stackgen.compiler.load.policy.paths import FileAccess
 from stackgen.compiler.load.policy.rules import Policies
 from stackgen.model.files import Files
-from stackgen.model.fleet import Cluster, Group, Hub
+from stackgen.model.fleet import Cluster, Group, Hub, TenantAccount
 from stackgen.model.selection import Selection
 
 
@@ -31,6 +31,10 @@ class PolicyEnforcer:
     def load(cls, config: Map, files: Files) -> PolicyEnforcer:
         """Returns the enforcer of the `policies` in stackgen.yaml."""
         return cls(Policies.load(config, files), files)
+
+    def accounts(self) -> dict[str, TenantAccount]:
+        """Returns, by folder, what the policies say of the accounts of tenants' own addons."""
+        return {rules.folder: rules.account for rules in self._policies.rules if rules.account}
 
     def check(
         self,

@@ -102,6 +102,7 @@ class AddonResolver:
         """Plan all of an addon but its values. Most have no expressions there, so clusters share that."""
         evaluator = scope.for_addon(merged)
         settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
+        _check_account(merged.part_of or merged, spec)
         frozen = scope.stacks[merged.stack].lock if merged.stack else Lock()
         requests = self.requests(merged, evaluator, sourcing.floating)
         pinned = self._pins.apply(spec, requests, frozen, self._fleet.lock, sourcing.mirrors)
@@ -167,6 +168,15 @@ class AddonResolver:
         patches = Collector(files, evaluator.names)
         attach_patches(addon, patches, problems)
         return patches.templated or bool(addon.bundle and addon.bundle.templated)
+
+
+def _check_account(addon: MergedAddon, spec: Addon) -> None:
+    if addon.account and not spec.service_account:
+        raise InputError(
+            f"{addon.account.folder} may not leave '{addon.name}' without a serviceAccount",
+            addon.mark,
+            f"name one, or it would run with Flux's own rights (the policy is at {addon.account.mark})",
+        )
 
 
 def _same_everywhere(overrides: Any) -> bool:

@@ -12,7 +12,7 @@ from stackgen.base.errors import InputError, Mark, Problems
 from stackgen.base.tree import ABSENT, UNSET, Map
 from stackgen.compiler.resolve.evaluate import disagreement
 from stackgen.compiler.resolve.merge import Claim, compose, merge, tie
-from stackgen.model.fleet import AddonLayer, Cluster, Fleet, Layer, StackRef
+from stackgen.model.fleet import AddonLayer, Cluster, Fleet, Layer, StackRef, TenantAccount
 
 Tier = tuple[Layer, ...]
 """Layers of one rank: a single layer, or the matching groups of one priority."""
@@ -31,6 +31,7 @@ class MergedAddon:
     flux: list[Any] = field(default_factory=list)
     broken: bool = False
     instance_of: str | None = None
+    account: TenantAccount | None = None  # for a tenant's own addon, if its policy asks for one
     part_of: MergedAddon | None = None  # for an entry of `charts`, which is named `ADDON/NAME`
     charts: dict[str, MergedAddon] | None = None  # once `charts_of` has merged them
     memo: dict[str, Any] = field(default_factory=dict)  # shared by addons with the same `settings`
@@ -124,7 +125,7 @@ class Layering:
         found = tuple(filter(None, mentions))
         if not _is_defined(name, family.stack, found):
             return None
-        merged = self._fold(name, family.stack, found)
+        merged = self._with_account(self._fold(name, family.stack, found))
         merged.instance_of = family.name
         return merged
 
@@ -176,7 +177,25 @@ class Layering:
         elif name in self._in_stacks:
             return None  # settings for a stack that this cluster doesn't run
         mentions = tuple(found for tier in tiers if (found := tuple(x for x in tier if name in x.addons)))
-        return self._fold(name, owner, mentions) if _is_defined(name, owner, mentions) else None
+        if not _is_defined(name, owner, mentions):
+            return None
+        return self._with_account(self._fold(name, owner, mentions))
+
+    def _with_account(self, addon: MergedAddon) -> MergedAddon:
+        """Notes a policy's demand on a tenant's own addon, and puts its default account on top if need be."""
+        if addon.stack or not self.fleet.accounts:
+            return addon
+        parts = (layer.addons[addon.name] for tier in addon.tiers for layer in tier)
+        folders = [self.fleet.tenant_of(part.mark.file) for part in parts if part.defines]
+        if None in folders:  # the provider's
+            return addon
+        account = next(filter(None, (self.fleet.accounts.get(x or "") for x in reversed(folders))), None)
+        if account and account.default and addon.settings.get("serviceAccount") is None:
+            part = AddonLayer(mark=account.mark, settings=account.default)
+            layer = Layer("policy", account.folder, account.mark, addons={addon.name: part})
+            addon = self._apply(addon.name, None, (*addon.tiers, (layer,)))
+        addon.account = account
+        return addon
 
     def _fold(self, name: str, stack: str | None, tiers: tuple[Tier, ...]) -> MergedAddon:
         if tiers[-1][0].kind == "cluster":

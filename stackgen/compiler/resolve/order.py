@@ -90,7 +90,8 @@ def _providers(cluster: Cluster, addons: dict[str, AddonPlan], problems: Problem
             if first and first is not addon and addon.instance_of and first.instance_of == addon.instance_of:
                 known.append(name)
             elif first is not addon:
-                other = f"'{known[0]}' ({first.at('provides')})" if first else "the cluster itself"
+                given = cluster.provided_by.get(capability, "the cluster itself")
+                other = f"'{known[0]}' ({first.at('provides')})" if first else given
                 message = f"both '{name}' and {other} provide '{capability}'"
                 hint = "a cluster takes one provider; switch one off"
                 problems.error(message, addon.at("provides", index), hint, name)

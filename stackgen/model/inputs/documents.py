@@ -308,3 +308,6 @@ class GroupDocument(InventoryDocument):
         "Without it, every cluster.",
     )
     priority: int = Field(0, description="Where groups disagree, the higher priority wins.")
+    provides: list[Name] = Field(
+        [], description="Capabilities that its clusters come with. They add to each cluster's own."
+    )

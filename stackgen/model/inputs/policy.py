@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from stackgen.base.selector import parse_selector
 from stackgen.model.inputs.addon import VersionRange
-from stackgen.model.inputs.fields import Flag, Input, Name, Text, TextMap, checked
+from stackgen.model.inputs.fields import Flag, Input, Name, ObjectName, Text, TextMap, checked
 
 
 def _listed(value: Any) -> Any:
@@ -74,6 +74,12 @@ class Policy(Input):
         default_factory=dict,
         description="The addons that it may define, by a glob of their names, and their fields. A name that"
         " the provider defines is never its own.",
+    )
+    default_service_account: ObjectName | None = Field(
+        None, description="The account that applies those of its own addons that name none."
+    )
+    require_service_account: Flag = Field(
+        False, description="Refuse an addon of its own that has no `serviceAccount`."
     )
     settings: Allowed = Field(
         default_factory=dict,

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from stackgen.base.errors import Mark
 from stackgen.base.tree import UNSET, Append, Map, Seq, Template, as_text, derive, dig, locate, sequence
 
+_LAYERED = ("vars", "stacks", "addons", "flux", "floating", "mirrors", "workloads")
+
 
 class Placed(NamedTuple):
     """A value and where it was written."""
@@ -74,19 +76,19 @@ def as_data(node: Any) -> Any:
     return node
 
 
-def overlaid(base: Map, over: Map, inherits: bool = False) -> Map:
+def overlaid(base: Map, over: Map, path: tuple[str, ...] = ()) -> Map:
     """Merges two documents of one cluster, with `over` winning.
 
-    Where a key `inherits` from lower layers, `!unset` is kept, since it still has those to reach.
+    Where a key inherits from lower layers, `!unset` is kept, since it still has those to reach.
     """
     items = dict(base)
     for key, value in over.items():
-        below = items.get(key)
-        if isinstance(value, Map) and isinstance(below, Map):
-            items[key] = overlaid(below, value, inherits or key == "vars")
+        below, here = items.get(key), (*path, key)
+        if isinstance(value, Map) and isinstance(below, Map) and here != ("stacks",):
+            items[key] = overlaid(below, value, here)
         elif isinstance(value, Append) and isinstance(value.items, Seq) and isinstance(below, Seq):
             items[key] = sequence([*below, *value.items], [*below.places, *value.items.places], value.mark)
-        elif value is UNSET and key in base and not inherits and key not in ("vars", "stacks"):
+        elif value is UNSET and key in base and here[0] not in _LAYERED:
             del items[key]
         else:
             items[key] = value

@@ -6,7 +6,7 @@ import base64
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from stackgen.base.errors import InputError
 from stackgen.base.tree import ABSENT, dig
@@ -18,7 +18,7 @@ from stackgen.model.layout import DIGEST
 
 Object = dict[str, Any]
 
-SOURCES = (*kinds.KINDS, "argocd", "kubeconfig")
+SOURCES = (*kinds.KINDS, "argocd", "kubeconfig", "terraform")
 """The sources of clusters, the most detailed first. Where several know a cluster, the first is kept."""
 
 ARGO_LABEL = "argocd.argoproj.io/secret-type"
@@ -53,6 +53,8 @@ _SECRET_LABEL = re.compile("(?:token|password|api-?key)$", re.I)
 class Record:
     """One cluster in a snapshot."""
 
+    HUB_PATH: ClassVar[tuple[str, ...]] = ("metadata", "annotations", kinds.HUB)
+
     data: Object
     related: dict[kinds.Identity, Object] = field(default_factory=dict)
     withheld: list[str] = field(default_factory=list)  # what may be a credential
@@ -73,6 +75,10 @@ class Record:
     def labels(self) -> dict[str, str]:
         return dig(self.data, "metadata", "labels") or {}
 
+    @property
+    def hub(self) -> Any:
+        return dig(self.data, *self.HUB_PATH)
+
     def annotation(self, key: str) -> Any:
         return dig(self.data, "metadata", "annotations", key)
 
@@ -83,6 +89,24 @@ class Record:
             for step in path[:-1]:
                 node = node.setdefault(step, {})
             node[path[-1]] = value
+
+
+class DocumentRecord(Record):
+    """A cluster from Terraform, which is kept as a Cluster document, since its facts have no fixed shape."""
+
+    HUB_PATH = ("hub",)
+
+    @property
+    def name(self) -> str:
+        return str(self.data.get("name"))
+
+    @property
+    def source(self) -> str:
+        return "terraform"
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.data.get("labels") or {}
 
 
 def from_object(

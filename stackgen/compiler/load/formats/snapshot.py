@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from stackgen.base.errors import InputError, Mark, RefusedError, join_names
+from stackgen.base.tree import dig
 from stackgen.compiler.load.formats import kinds
-from stackgen.compiler.load.formats.records import REFERENCES, SOURCES, Record
+from stackgen.compiler.load.formats.records import REFERENCES, SOURCES, DocumentRecord, Record
 from stackgen.model.inputs.documents import API_VERSION
 from stackgen.model.inputs.formats import check_format
 from stackgen.yamlio.emit import emit_all
@@ -24,20 +25,25 @@ class Update:
     statuses: dict[str, str] = field(default_factory=dict)  # added, changed, unchanged, missing or removed
 
 
+def is_snapshot(text: str) -> bool:
+    return text.startswith(_MARKER)
+
+
 def check_snapshot(text: str, file: str) -> None:
     """Raises if the text is a snapshot from a newer stackgen. Any other file passes."""
-    if text.startswith(_MARKER):
+    if is_snapshot(text):
         check_format("\n".join(text.split("\n", 2)[:2]), file)
 
 
 def read_snapshot(text: str, file: str) -> dict[str, Record]:
     """Returns a snapshot's records by cluster, and refuses a file that no import wrote."""
     check_snapshot(text, file)
-    if text.strip() and not text.startswith(_MARKER):
+    if text.strip() and not is_snapshot(text):
         raise InputError("this file was not written by an import", Mark(file), "choose another with --file")
     documents = read_all(text, file)
     objects = {kinds.identity(data): data for data in documents}
     records = [Record(data) for data in documents if kinds.source_of(data)]
+    records += [DocumentRecord(data) for data in documents if dig(data, "apiVersion") == API_VERSION]
     for record in records:
         _attach_related(record, objects)
     return {record.name: record for record in records}
@@ -87,8 +93,8 @@ def update(
             raise _clash(kept, record)
         if before:
             _attach_related(record, before.related)
-        chosen = hub or record.annotation(kinds.HUB) or (before and before.annotation(kinds.HUB))
-        record.put(chosen != name and chosen, "metadata", "annotations", kinds.HUB)
+        chosen = hub or record.hub or (before and before.hub)
+        record.put(chosen != name and chosen, *record.HUB_PATH)
         same = before and dump_snapshot([before]) == dump_snapshot([record])
         result.records[name] = record
         result.statuses[name] = "unchanged" if same else "changed" if before else "added"
@@ -108,7 +114,8 @@ def _rank(record: Record) -> int:
 
 
 def _where(record: Record) -> str:
-    return record.annotation(kinds.CONTEXT) or "/".join(filter(None, kinds.identity(record.data)[2:]))
+    place = "/".join(filter(None, kinds.identity(record.data)[2:]))
+    return record.annotation(kinds.CONTEXT) or place or record.name
 
 
 def _preferred(listed: list[Record]) -> dict[str, Record]:

@@ -26,7 +26,7 @@ _TITLE_ROWS = 100
 _TEXTS = ("name", "kubernetes", "hub", "context", "retired")
 _LISTS = ("stacks", "provides")
 _MAPS = ("labels", "vars")
-_COLUMNS = ", ".join((*_TEXTS, *_LISTS, *(f"{name}.X" for name in _MAPS)))
+_COLUMNS = ", ".join((*_TEXTS, *_LISTS, *(f"{name}.X" for name in (*_MAPS, "facts"))))
 _NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}|-?(?:0|[1-9][0-9]{0,8})\.[0-9]{0,5}[1-9]")
 _SPREADSHEET_ERROR = re.compile(
     r"#(?:N/A|[A-Z/0]+[!?]|###+)|[0-9][.,][0-9]+E\+[0-9]{2}"
@@ -132,7 +132,7 @@ def _column(title: str, mark: Mark) -> Column:
     head = head.lower()
     if head in (*_TEXTS, *_LISTS) and not dot:
         return (head,)
-    if head in _MAPS:
+    if head in _MAPS or (head == "facts" and dot):
         path = (rest,) if head == "labels" else tuple(step.strip() for step in rest.split("."))
         if not all(path):
             raise InputError(f"the column '{title}' names no key", mark, f"write it like {head}.region")
@@ -194,7 +194,7 @@ def _value(key: str, cell: str, mark: Mark) -> Any:
         return _version(cell, mark)
     if key == "labels" and cell in ("TRUE", "FALSE"):  # what a spreadsheet makes of `true`
         return cell.lower()
-    if key != "vars":
+    if key not in ("vars", "facts"):
         return cell
     if _NUMBER.fullmatch(cell):  # only where no digit is lost: 007 and 1.10 stay text
         return float(cell) if "." in cell else int(cell)

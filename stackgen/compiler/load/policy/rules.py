@@ -12,8 +12,10 @@ from stackgen.base.errors import InputError, Mark, Problem, Problems, join_names
 from stackgen.base.paths import parse_path
 from stackgen.base.selector import Selector, parse_selector
 from stackgen.base.tree import Map, dotted, locate
+from stackgen.compiler.load.formats.placed import Placed, placed_map
 from stackgen.compiler.load.policy.grants import Grant, Path
 from stackgen.model.files import Files
+from stackgen.model.fleet import TenantAccount
 from stackgen.model.inputs.addon import Addon
 from stackgen.model.inputs.documents import ClusterDocument, GroupDocument
 from stackgen.model.inputs.fields import Input
@@ -38,6 +40,7 @@ class Rules:
     folder: str
     mark: Mark | None
     policy: Policy
+    account: TenantAccount | None
     selector: Selector | None
     vars: list[Grant]
     labels: list[Grant]
@@ -168,6 +171,7 @@ def _rules(name: str, written: Map, mark: Mark | None) -> Rules:
         folder=folder,
         mark=mark,
         policy=policy,
+        account=_account(folder, written, policy),
         selector=None if policy.selector is None else parse_selector(policy.selector),
         vars=variables,
         labels=[Grant((key,), values) for key, values in policy.labels.items()],
@@ -180,6 +184,15 @@ def _rules(name: str, written: Map, mark: Mark | None) -> Rules:
         addons=by_addon("addons", policy.addons),
         own_addons=by_addon("ownAddons", policy.own_addons),
     )
+
+
+def _account(folder: str, written: Map, policy: Policy) -> TenantAccount | None:
+    default = policy.default_service_account
+    mark = locate(written, "defaultServiceAccount" if default else "requireServiceAccount")
+    if not mark or not (default or policy.require_service_account):
+        return None
+    settings = placed_map({"serviceAccount": Placed(default, mark)}, mark) if default else None
+    return TenantAccount(folder, mark, settings)
 
 
 def _path(text: str) -> Path:

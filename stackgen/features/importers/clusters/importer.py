@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.kube.connection import Connection, Credentials, own_context
@@ -16,7 +17,7 @@ from stackgen.adapters.kube.kubeconfig import Context, Kubeconfig, kubeconfig_pa
 from stackgen.base.errors import ExternalError, InputError, Problems, RefusedError, count, join_names
 from stackgen.base.selector import labels_of
 from stackgen.base.tree import Map
-from stackgen.compiler.load.formats import kinds, records
+from stackgen.compiler.load.formats import kinds, records, terraform
 from stackgen.compiler.load.formats.placed import items_at
 from stackgen.compiler.load.formats.records import Record
 from stackgen.compiler.load.formats.snapshot import Update, dump_snapshot, read_snapshot, update
@@ -31,6 +32,14 @@ from stackgen.yamlio.text import decode
 Note = Callable[[str], None]
 
 
+class TerraformOutput(NamedTuple):
+    """What `terraform output -json` printed, and the name of the output that holds the clusters."""
+
+    file: str
+    content: bytes
+    name: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions:
     sources: Sequence[str]
@@ -43,6 +52,7 @@ class ImportOptions:
     file: str | None
     prune: bool
     dry_run: bool
+    terraform: TerraformOutput | None = None
 
 
 @dataclass
@@ -54,19 +64,23 @@ class Imported:
 
 
 def import_clusters(root: Path, selection: Selection, options: ImportOptions, note: Note) -> Imported:
-    """Lists the clusters that a hub or a kubeconfig knows, and updates their snapshot in the inventory."""
+    """Lists the clusters that a hub, a kubeconfig or Terraform knows, and updates their snapshot."""
     if options.hub:
         check_name(options.hub)
-    kubeconfig = Kubeconfig.load(kubeconfig_paths(options.kubeconfig))
+    given = options.terraform
+    kubeconfig = Kubeconfig.load([] if given else kubeconfig_paths(options.kubeconfig))
     with changing_inputs(root, note) as writes:
         try:
-            context = _context(kubeconfig, options)
-            path = _destination(options.file, context)
+            context = None if given else _context(kubeconfig, options)
+            path = _destination(options.file, context.name if context else options.sources[0])
             files = DiskFiles(root)
             before = decode(files.read(path), path) if files.is_file(path) else ""
             old = read_snapshot(before, path)
             if context:
                 listed, asked = _from_hub(context, options, old, note)
+            elif given:
+                listed = [*terraform.read_clusters(decode(given.content, given.file), given.file, given.name)]
+                asked = ["terraform"]
             else:
                 listed = [records.from_context(*each) for each in kubeconfig.servers().items()]
                 asked = ["kubeconfig"]
@@ -81,7 +95,8 @@ def import_clusters(root: Path, selection: Selection, options: ImportOptions, no
 
         listed = [record for record in listed if selection.includes(record.name, record.labels)]
         if not listed:
-            hint = "nothing was written; check --context, --from and what narrows the import"
+            source = "--input" if given else "--context"
+            hint = f"nothing was written; check {source}, --from and what narrows the import"
             raise RefusedError(f"found no clusters in {', '.join(asked)}", hint=hint)
         inventory = _inventory(files)
         for record in (record for record in listed if record.rendered):
@@ -115,9 +130,9 @@ def _context(kubeconfig: Kubeconfig, options: ImportOptions) -> Context | None:
     raise InputError("the kubeconfig has no current context", hint="name the hub's with --context")
 
 
-def _destination(given: str | None, context: Context | None) -> str:
+def _destination(given: str | None, source: str) -> str:
     if not given:
-        return f"inventory/imported/{records.cluster_name(context.name) if context else 'kubeconfig'}.yaml"
+        return f"inventory/imported/{records.cluster_name(source)}.yaml"
     path = os.path.normpath(given)
     if not path.startswith("inventory/") or "/." in path or not path.endswith((".yaml", ".yml")):
         hint = "give its path from stackgen.yaml, like inventory/hub.yaml"
@@ -135,7 +150,9 @@ def _from_hub(
         return name in taken or any(fnmatchcase(name, glob) for glob in options.variables)
 
     listed: list[Record] = []
-    asked = [s for s in records.SOURCES if s != "kubeconfig" and s in (options.sources or [s])]
+    asked = [
+        s for s in records.SOURCES if s not in ("kubeconfig", "terraform") and s in (options.sources or [s])
+    ]
     with Connection(context, Credentials(), time.monotonic() + options.request_timeout) as connection:
         hub = HubReader(connection, options.namespace)
         for source in asked:
