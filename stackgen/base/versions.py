@@ -104,6 +104,10 @@ class Range:
             if not version.prerelease or any(term.version.prerelease for term in terms)
         )
 
+    def spans(self, version: Version) -> bool:
+        """Tells whether the version lies within the range's bounds, even if it is a prerelease."""
+        return any(all(term.allows(version) for term in terms) for terms in self.alternatives)
+
 
 @lru_cache(maxsize=1024)
 def parse_range(text: str) -> Range:

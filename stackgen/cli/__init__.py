@@ -29,6 +29,7 @@ from stackgen.cli import (
     init,
     listing,
     lock,
+    mirror,
     outdated,
     plan,
     promote,
@@ -43,15 +44,16 @@ from stackgen.cli import (
     validate,
     values,
     verify,
+    where,
 )
 from stackgen.cli.options import examples
 
 _BY_JOB = {
     "Write": (init, importing, adopt, render, test),
     "Understand": (validate, plan, diff, explain, values, build, listing, graph),
-    "Pin": (lock, outdated, update, images),
+    "Pin": (lock, outdated, update, images, mirror),
     "Ship": (release, promote, rollout, gc),
-    "Watch": (verify, report, agent),
+    "Watch": (verify, where, report, agent),
     "Integrate": (tools, comment, schema, completion),
 }
 

@@ -17,25 +17,66 @@ _MOST_COLUMNS = 8
 
 
 @click.command("list", epilog=examples("stackgen list", "stackgen list versions -l env=prod"))
-@click.argument("what", type=click.Choice(["clusters", "stacks", "addons", "versions"]), default="clusters")
+@click.argument(
+    "what",
+    type=click.Choice(["clusters", "stacks", "releases", "addons", "versions", "requests"]),
+    default="clusters",
+)
 @selects_clusters
 @formats("json")
 def command(what: str, selection: Selection, form: str) -> None:
-    """List clusters, stacks, addons, or a matrix of versions that shows skew."""
+    """List what the inputs ask for: clusters, stacks, releases, addons, versions and skew, or requests.
+
+    `requests` sums the declared CPU and memory, and needs helm and kustomize. For what the clusters have been
+    given, or run, see `where`.
+    """
     from stackgen.cli.console import Console, show_json
     from stackgen.cli.tables import show_table
     from stackgen.features.review.listing import Listing
 
+    if what == "requests":
+        _show_requests(selection, form)
+        return
     listing = Listing(fleet_root(), selection, Console())
     if form == "json":
         key = "addons" if what == "versions" else what
         show_json(f"{key.capitalize()[:-1]}List", **{key: getattr(listing, key)})
-    else:
-        show_table(
-            *{"clusters": _clusters, "stacks": _stacks, "addons": _addons, "versions": _versions}[what](
-                listing
-            )
+        return
+    tables = {"clusters": _clusters, "stacks": _stacks, "releases": _releases, "addons": _addons}
+    show_table(*tables.get(what, _versions)(listing))
+    if what in ("versions", "addons"):
+        Console().note(
+            "These versions are what the inputs ask for. `stackgen where` says what clusters have."
         )
+
+
+def _show_requests(selection: Selection, form: str) -> None:
+    from stackgen.cli.console import Console, show_json, show_problems
+    from stackgen.cli.tables import show_table
+    from stackgen.cli.views.requests import requests_json, requests_tables
+    from stackgen.features.questions.requests import requests
+
+    found, gaps = requests(fleet_root(), selection, Console())
+    show_problems(gaps)
+    if form == "json":
+        show_json("RequestList", complete=not gaps, clusters=requests_json(found))
+        return
+    by_addon, by_cluster = requests_tables(found)
+    show_table(*by_addon)
+    click.echo()
+    show_table(*by_cluster)
+
+
+def _releases(listing: Listing) -> Table:
+    return ["STACK", "VERSION", "CLUSTERS", "TARGET OF", "HELD IN"], [
+        [
+            row["stack"],
+            row["version"],
+            str(len(row["clusters"])),
+            *(",".join(row[key]) or "-" for key in ("targetOf", "heldIn")),
+        ]
+        for row in listing.releases
+    ]
 
 
 def _clusters(listing: Listing) -> Table:

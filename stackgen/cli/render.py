@@ -130,7 +130,8 @@ def _done_lines(outcome: Outcome[Edit], committing: bool) -> list[str]:
     }
     parts = [f"{status} {join_names(names)}" for status, names in by_status.items() if names]
     total = len(outcome.changes.clusters) - len(by_status["removed"])
-    lines.append(f"Rendered {count(total, 'cluster')}: {'; '.join(parts) or 'nothing changed'}.")
+    same = "the output was current, but not yet committed" if outcome.published.commit else "nothing changed"
+    lines.append(f"Rendered {count(total, 'cluster')}: {'; '.join(parts) or same}.")
     if committing:
         lines.append(
             f"Committed {outcome.published.commit[:12]}."

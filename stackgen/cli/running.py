@@ -30,7 +30,7 @@ def live_display() -> Iterator[Callable[[Result], None]]:
         def show(result: Result) -> None:
             for line in shipping.event_lines(result):
                 screen.print(Text(console.printable(line)))
-            lines = shipping.status_lines(result.statuses)
+            lines = shipping.news_lines(result)
             live.update(Text(console.printable("\n".join(lines))), refresh=True)
 
         yield show

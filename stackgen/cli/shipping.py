@@ -98,6 +98,18 @@ def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
         yield from () if status["stack"] else (f"  {line}" for line in fleet_lines(status))
 
 
+def news_lines(result: Result) -> Iterator[str]:
+    """Yields the statuses, with one line for all those that had finished before this command."""
+    from stackgen.base.errors import join_names
+    from stackgen.features.rollout.status import name_of
+
+    touched = {name for name, _ in result.events} | result.errors.keys()
+    over = [x for x in result.statuses if x["phase"] == "finished" and name_of(x) not in touched]
+    over = over if len(result.statuses) > 1 else []
+    yield from [f"Finished earlier: {join_names([*map(name_of, over)])}."] if over else []
+    yield from status_lines([status for status in result.statuses if status not in over])
+
+
 def show_result(result: Result, form: str, otherwise: str = "There are no channels.") -> None:
     from stackgen.cli.console import Console, printable, show_json, show_problems
     from stackgen.cli.views.plan import field_lines, group_json, headline
@@ -125,6 +137,6 @@ def show_result(result: Result, form: str, otherwise: str = "There are no channe
     lines = ["Changes"] if result.carries else []
     for group in result.carries or ():
         lines += [f"  {headline(group)}", *(f"    {line}" for line in field_lines(group))]
-    lines += [*([""] if lines else []), *status_lines(result.statuses)]
+    lines += [*([""] if lines else []), *news_lines(result)]
     if lines or not result.events:
         click.echo(printable("\n".join(lines) or otherwise))

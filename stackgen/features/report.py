@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from stackgen.adapters.disk.files import find_fleet
-from stackgen.base.errors import InputError, Problems, StackgenError
+from stackgen.adapters.git import log
+from stackgen.adapters.git.checkout import find_checkout
+from stackgen.base.errors import InputError, Problems, StackgenError, count
 from stackgen.features.rollout.fleet.setup import Setup
 from stackgen.features.rollout.fleet.wording import notes, queue_rows
 from stackgen.features.rollout.queries import statuses
@@ -16,7 +18,8 @@ from stackgen.features.rollout.status import headline, wave_row
 from stackgen.features.verify.health.reported import reconsider, unless_old
 from stackgen.features.verify.reports import read_reports
 from stackgen.features.verify.verifier import Verifier, VerifyOptions
-from stackgen.model.report import Report, RolloutReport, State, WaveRow, now, worst
+from stackgen.model.inputs.rollout import state_file
+from stackgen.model.report import STATES, Report, RolloutReport, State, WaveRow, now, worst
 from stackgen.model.selection import Selection
 
 _BY_PHASE: dict[str, State] = {"running": "progressing", "paused": "paused", "finished": "ready"}
@@ -74,18 +77,43 @@ def with_rollouts(report: Report, root: Path) -> Report:
         return report.model_copy(update={"rollouts": [f"The rollouts can't be read: {error}"]})
     waves = ("; ".join("{}: {}, {}".format(*wave_row(wave)) for wave in x["waves"]) for x in found)
     lines = [f"{headline(status)} ({text})" for status, text in zip(found, waves, strict=True)]
-    return report.model_copy(update={"rollouts": lines, "progress": [*map(_progress, found)]})
+    failing = {cluster.name for cluster in report.clusters if cluster.state == "failed"}
+    progress = sorted(
+        (_progress(status, failing, _last_change(root, status)) for status in found),
+        key=lambda each: STATES.index(each.state) if each.state != "ready" else len(STATES),
+    )
+    return report.model_copy(update={"rollouts": lines, "progress": progress})
 
 
-def _progress(status: dict[str, Any]) -> RolloutReport:
-    waves = []
+def _last_change(root: Path, status: dict[str, Any]) -> datetime | None:
+    """Returns when a rollout's state was last committed, as far as this clone knows."""
+    if not status["stack"]:
+        return datetime.fromisoformat(status["changed"])
+    if not (checkout := find_checkout(root)) or not checkout.commit_id():
+        return None
+    last = log.last_commits(checkout, "HEAD", checkout.relative(root) + state_file(status["stack"]), 1)
+    return next((datetime.fromisoformat(commit.time) for commit in log.describe(checkout, last)), None)
+
+
+def _progress(status: dict[str, Any], failing: set[str], changed: datetime | None) -> RolloutReport:
+    """Puts a status in words. The verdicts are newer than the last step, and may know of more failures."""
+    waves, troubled = [], 0
     for wave in status["waves"]:
         states = [_BY_STAGE.get(cluster["stage"], "progressing") for cluster in wave["clusters"]]
         row = dict(zip(("name", "clusters", "content", "doing"), wave_row(wave), strict=False))
-        waves.append(WaveRow(**row, state=worst([*states, "failed" if wave.get("reason") else "ready"])))
+        under_way = [x["name"] for x in wave["clusters"] if x["stage"] in ("moving", "soaking")]
+        troubled += (failed := len(failing.intersection(under_way)))
+        row["clusters"] += f"; {failed} of the {len(under_way)} under way fail now" if failed else ""
+        waves.append(
+            WaveRow(**row, state="failed" if failed or wave.get("reason") else worst([*states, "ready"]))
+        )
+    name, _, rest = headline(status).partition(": ")
     return RolloutReport(
-        headline=headline(status),
-        state=_BY_PHASE.get(status["phase"], "failed"),
+        headline=f"{name}: {count(troubled, 'moving cluster')} failing; {rest}"
+        if troubled
+        else headline(status),
+        state="failed" if troubled else _BY_PHASE.get(status["phase"], "failed"),
+        changed=changed,
         waves=waves,
         notes=[] if status["stack"] else [*notes(status)],
         queue=[] if status["stack"] else [*queue_rows(status)],

@@ -8,7 +8,7 @@ import io
 import json
 import tarfile
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stackgen.model.files import FileTree
 
@@ -17,13 +17,29 @@ _FLUX = "application/vnd.cncf.flux.config.v1+json", "application/vnd.cncf.flux.c
 _HELM = "application/vnd.cncf.helm.config.v1+json", "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 
 
-class Artifact(NamedTuple):
-    manifest: bytes
-    blobs: tuple[bytes, ...]
+class Manifest(NamedTuple):
+    """This is an image's or an artifact's manifest, or an index of others."""
+
+    content: bytes
+    media_type: str = MANIFEST
 
     @property
     def digest(self) -> str:
-        return blob_digest(self.manifest)
+        return blob_digest(self.content)
+
+    @property
+    def data(self) -> Any:
+        return json.loads(self.content)
+
+
+class Artifact(NamedTuple):
+    manifest: Manifest
+    blobs: tuple[bytes, ...]
+
+
+def signature_tag(digest: str) -> str:
+    """Returns the tag under which cosign keeps the signatures of a manifest."""
+    return f"{digest.replace(':', '-')}.sig"
 
 
 def blob_digest(content: bytes) -> str:
@@ -48,7 +64,8 @@ def _artifact(types: tuple[str, str], config: bytes, files: FileTree, notes: Map
         for kind, blob in zip(types, blobs, strict=True)
     )
     manifest = {"schemaVersion": 2, "mediaType": MANIFEST, "config": first, "layers": [layer]}
-    return Artifact(json.dumps(manifest | ({"annotations": dict(notes)} if notes else {})).encode(), blobs)
+    manifest |= {"annotations": dict(notes)} if notes else {}
+    return Artifact(Manifest(json.dumps(manifest).encode()), blobs)
 
 
 def _archive(files: FileTree) -> bytes:

@@ -99,6 +99,7 @@ class RolloutReport(_Part):
 
     headline: str
     state: State
+    changed: AwareDatetime | None = None  # when the state that this goes by was committed
     waves: list[WaveRow] = []
     notes: list[str] = []
     queue: list[list[str]] = []  # each a commit, its subject, and when it should arrive

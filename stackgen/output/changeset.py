@@ -21,7 +21,7 @@ from stackgen.output.guard.hubs import HubContract, check_contracts, contract_of
 from stackgen.output.guard.losses import find_losses
 from stackgen.output.guard.machines import unkept_releases
 from stackgen.output.guard.order import order_hazards
-from stackgen.output.guard.reach import outside_rollouts
+from stackgen.output.guard.reach import changed_addons, outside_rollouts
 from stackgen.output.guard.renames import under_new_names
 from stackgen.output.known import KnownOutput, find_known_output
 from stackgen.output.options import Depth
@@ -50,6 +50,7 @@ class ClusterChange:
     hazards: list[tuple[str, str, str]] = field(default_factory=list)  # addon, why the order matters, hint
     problems: list[Problem] = field(default_factory=list)
     subscribed: list[str] = field(default_factory=list)  # its channels' stacks, if no rollout made this
+    unreleased: list[str] = field(default_factory=list)  # the addons that change past those waves
     contract: HubContract | None = None
     digests: dict[str, str] = field(default_factory=dict)  # the new ones by addon, under `scope: fleet`
     unbuilt: Unbuilt | None = None  # only until a deep comparison has built it
@@ -263,6 +264,7 @@ class _Comparer:
             change.hazards = [*order_hazards(old, new.state, kinds, staged=staged)] if old else []
             change.digests = {name: x["digest"] for name, x in new.state["addons"].items() if staged}
             change.subscribed = outside_rollouts(old, new.state, resynced=SYNC_FILE in change.delta.writes)
+            change.unreleased = changed_addons(old, new.state) if old and change.subscribed else []
         change.contract = contract_of(old, new.state)
         if self.deep and change.delta:
             from stackgen.output.inside import read_change

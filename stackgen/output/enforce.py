@@ -47,7 +47,9 @@ def refuse_skipped_waves(changes: ChangeSet) -> None:
 
 
 def waves_skipped_by(changes: ChangeSet) -> list[SkippedWaves]:
-    return [*skipped_waves(changes.fleet, {change.cluster: change.subscribed for change in changes.clusters})]
+    reached = {change.cluster: change.subscribed for change in changes.clusters}
+    addons = {addon for change in changes.clusters if change.subscribed for addon in change.unreleased}
+    return [found] if (found := skipped_waves(changes.fleet, reached, addons)) else []
 
 
 def files_in_the_way(changes: ChangeSet) -> list[str]:

@@ -74,3 +74,32 @@ def describe(checkout: Checkout, commits: Sequence[str]) -> list[Commit]:
     log = ("log", "-z", "--no-walk=unsorted", "--stdin", "--no-show-signature", "--format=%H%n%aI%n%an%n%B")
     listed = checkout.run(*log, stdin="\n".join(commits).encode()) if commits else b""
     return [Commit(*entry.split("\n", 3)) for entry in os.fsdecode(listed).split("\0")[:-1]]
+
+
+class FileChange(NamedTuple):
+    commit: str
+    time: str  # the committer's, in ISO 8601
+    path: str
+    blob: str | None  # none if the commit deleted it
+
+
+def file_changes(
+    checkout: Checkout, revisions: Sequence[str], prefix: str, name: str
+) -> Iterator[FileChange]:
+    """Yields each change to a file `name` below `prefix`. Those of one branch come newest first."""
+    pattern = re.sub(r"[*?\[\\]", r"\\\g<0>", prefix) + f"**/{name}"
+    log = ("log", "-z", "--first-parent", "-m", "--root", "--raw", "--no-abbrev", "--no-renames", "--stdin")
+    listed = checkout.run(
+        *log,
+        "--no-show-signature",
+        "--format=%H %cI",
+        "--",
+        f":(glob){pattern}",
+        stdin="\n".join(revisions).encode(),
+    )
+    fields, commit, time = iter(os.fsdecode(listed).split("\0")), "", ""
+    for words in filter(None, map(str.split, fields)):
+        if words[0].startswith(":"):
+            yield FileChange(commit, time, next(fields), None if words[4] == "D" else words[3])
+        else:
+            commit, time = words

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from pathlib import Path
 
 import httpx
 
@@ -11,7 +11,7 @@ from stackgen.adapters.remote.credentials import Login, registry_login
 from stackgen.adapters.remote.registry import Registry
 from stackgen.adapters.remote.web import Answer
 from stackgen.base.errors import InputError
-from stackgen.model.artifact import MANIFEST, Artifact, blob_digest
+from stackgen.model.artifact import Artifact, Manifest, blob_digest
 
 LOGIN = "STACKGEN_OCI_LOGIN"
 
@@ -29,34 +29,40 @@ def push_login(host: str) -> Login | None:
 class WritableRegistry(Registry):
     _ACCESS = "pull,push"
 
-    def manifest(self, tag: str) -> Any:
-        """Returns the manifest that a tag names, or None if there is no such tag."""
-        answer = self._get(f"manifests/{tag}", MANIFEST)
-        return None if answer.status == 404 else self._json(answer.require(f"{self._url}:{tag}"))
+    def has_blob(self, digest: str) -> bool:
+        return self._send("HEAD", f"blobs/{digest}").status in (200, 302, 307)
+
+    def put_blob(self, digest: str, content: bytes | Path) -> None:
+        begun = self._send("POST", "blobs/uploads/").require(self._url, "push")
+        place = begun.url.join(begun.headers.get("location", "")).copy_add_param("digest", digest)
+        self._send("PUT", place, content).require(self._url, "push")
+
+    def put_manifest(self, manifest: Manifest, reference: str) -> None:
+        self._send("PUT", f"manifests/{reference}", *manifest).require(self._url, "push")
 
     def upload(self, artifact: Artifact) -> None:
         """Stores an artifact under its digest alone, where no cluster looks."""
         for blob in artifact.blobs:
-            if self._send("HEAD", f"blobs/{blob_digest(blob)}").status in (200, 307):
-                continue
-            begun = self._send("POST", "blobs/uploads/").require(self._url, "push")
-            place = begun.url.join(begun.headers.get("location", "")).copy_add_param(
-                "digest", blob_digest(blob)
-            )
-            self._send("PUT", place, blob).require(self._url, "push")
-        self.tag(artifact, artifact.digest)
-
-    def tag(self, artifact: Artifact, tag: str) -> None:
-        self._send("PUT", f"manifests/{tag}", artifact.manifest, MANIFEST).require(self._url, "push")
-
-    def _login(self) -> Login | None:
-        return push_login(self._host)
+            if not self.has_blob(digest := blob_digest(blob)):
+                self.put_blob(digest, blob)
+        self.put_manifest(artifact.manifest, artifact.manifest.digest)
 
     def _send(
-        self, method: str, target: str | httpx.URL, body: bytes = b"", kind: str = "application/octet-stream"
+        self,
+        method: str,
+        target: str | httpx.URL,
+        body: bytes | Path = b"",
+        kind: str = "application/octet-stream",
     ) -> Answer:
         def send(url: httpx.URL, authorization: str | None) -> Answer:
             headers = {"Content-Type": kind} | ({"Authorization": authorization} if authorization else {})
             return self._web.send(method, url, headers, body)
 
         return self._ask(target, send)
+
+
+class OutputRegistry(WritableRegistry):
+    """This is a cluster's repository under `repository.oci`, the only place that gets that login."""
+
+    def _login(self) -> Login | None:
+        return push_login(self._host)

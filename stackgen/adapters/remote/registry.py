@@ -7,6 +7,7 @@ import json
 import posixpath
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -16,6 +17,7 @@ from stackgen.adapters.remote.credentials import TOKEN_USER, Login, registry_log
 from stackgen.adapters.remote.web import Answer, Web, same_origin
 from stackgen.base.errors import ExternalError, InputError
 from stackgen.base.tree import dig
+from stackgen.model.artifact import MANIFEST, Manifest
 from stackgen.model.files import FileTree
 
 _MANIFESTS = ", ".join(
@@ -57,12 +59,28 @@ class Registry:
 
     def digest(self, tag: str) -> str | None:
         """Returns the digest of a tag's manifest, or None if there is no such tag."""
-        answer = self._get(f"manifests/{tag}", _MANIFESTS)
+        if (found := self.manifest(tag)) and not dig(found.data, "schemaVersion"):
+            raise ExternalError(f"{self._url}:{tag} is not an OCI manifest", hint="check the URL")
+        return found.digest if found else None
+
+    def manifest(self, reference: str) -> Manifest | None:
+        """Returns the manifest of a tag or a digest, or None if the registry lacks it."""
+        answer = self._get(f"manifests/{reference}", _MANIFESTS)
         if answer.status == 404:
             return None
-        if not dig(self._json(answer.require(f"{self._url}:{tag}")), "schemaVersion"):
-            raise ExternalError(f"{self._url}:{tag} is not an OCI manifest", hint="check the URL")
-        return f"sha256:{hashlib.sha256(answer.body).hexdigest()}"
+        self._json(answer.require(f"{self._url}{'@' if ':' in reference else ':'}{reference}"))
+        found = Manifest(answer.body, answer.headers.get("content-type", MANIFEST))
+        if ":" in reference and found.digest != reference:
+            raise ExternalError(
+                f"what {self._host} sent does not have the digest {reference}", hint="don't trust it"
+            )
+        return found
+
+    def save_blob(self, digest: str, file: Path) -> None:
+        def send(url: httpx.URL, authorization: str | None) -> Answer:
+            return self._web.get(url, authorization=authorization, raw=True, into=file)
+
+        self._ask(f"blobs/{digest}", send).require(f"{self._url}@{digest}")
 
     def files(self, digest: str, *, image: bool = False, architecture: str = "") -> FileTree:
         """Returns a chart's files, an artifact's first layer as Flux takes it, or an `image`'s layers.

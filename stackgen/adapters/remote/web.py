@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -73,6 +74,17 @@ def _reaching(url: str | httpx.URL) -> Iterator[None]:
         ) from None
 
 
+@dataclass(frozen=True)
+class _Upload:
+    """A file's content, which can be read again for a retry."""
+
+    path: Path
+
+    def __iter__(self) -> Iterator[bytes]:
+        with self.path.open("rb") as file:
+            yield from iter(lambda: file.read(1 << 20), b"")
+
+
 class _LongWaitError(Exception):
     """A response whose `Retry-After` is not worth waiting for."""
 
@@ -114,10 +126,12 @@ class Web:
         accept: str = "*/*",
         form: dict[str, str] | None = None,
         raw: bool = False,
+        into: Path | None = None,
     ) -> Answer:
         """Fetches a URL and follows its redirects. With a `form` it sends a POST, which follows none.
 
         With `raw`, a `Content-Encoding` is not undone: some servers give one to every gzip archive.
+        With `into`, the body goes to that file, and may have any size.
         """
         with _reaching(url):
             first = current = httpx.URL(url)
@@ -125,7 +139,9 @@ class Web:
                 headers = {"Accept": accept, **({"Accept-Encoding": "identity"} if raw else {})}
                 if authorization and same_origin(current, first):
                     headers["Authorization"] = authorization
-                answer = self._fetch("POST" if form else "GET", current, raw, headers=headers, data=form)
+                answer = self._fetch(
+                    "POST" if form else "GET", current, raw, into, headers=headers, data=form
+                )
                 if form or answer.status not in (301, 302, 303, 307, 308) or "location" not in answer.headers:
                     return answer
                 if (current := current.join(answer.headers["location"])).scheme != "https" == first.scheme:
@@ -134,12 +150,14 @@ class Web:
                     )
         raise ExternalError(f"{first.host} redirects without end", hint="check the URL")
 
-    def send(self, method: str, url: httpx.URL, headers: dict[str, str], body: bytes) -> Answer:
+    def send(self, method: str, url: httpx.URL, headers: dict[str, str], body: bytes | Path) -> Answer:
         """Sends one request, and follows no redirect."""
+        content = body if isinstance(body, bytes) else _Upload(body)
+        length = {} if isinstance(body, bytes) else {"Content-Length": str(body.stat().st_size)}
         with _reaching(url):
-            return self._fetch(method, url, False, headers=headers, content=body)
+            return self._fetch(method, url, False, None, headers=headers | length, content=content)
 
-    def _fetch(self, method: str, url: httpx.URL, raw: bool, **parts: Any) -> Answer:
+    def _fetch(self, method: str, url: httpx.URL, raw: bool, into: Path | None, **parts: Any) -> Answer:
         """Reads the answer to one request, which is sent again while the server says that it is busy."""
         client = self._client(url)
         request = client.build_request(method, url, **parts)
@@ -149,7 +167,11 @@ class Web:
             response = error.response
         with closing(response):
             body = bytearray()
-            for chunk in response.iter_raw() if raw else response.iter_bytes():
+            chunks = response.iter_raw() if raw else response.iter_bytes()
+            if into and response.status_code == 200:
+                with into.open("wb") as file:
+                    file.writelines(chunks)
+            for chunk in chunks:
                 body += chunk
                 if len(body) > limits.DOWNLOAD_BYTES:
                     raise ExternalError(

@@ -14,6 +14,7 @@ from stackgen.cli.views.plan import (
     inside_sections,
     notice_text,
     summary,
+    together,
 )
 from stackgen.features.ci.comment import MARKER
 from stackgen.output.diff.changes import FleetPlan
@@ -46,7 +47,7 @@ def _blocks(plan: FleetPlan, *, details: int) -> Iterator[str]:
 
 
 def _sections(plan: FleetPlan, *, details: int) -> Iterator[str]:
-    for title, notices in (("⚠️ Destructive", plan.destructive), ("Look twice", plan.flags)):
+    for title, notices in (("⚠️ Destructive", [*together(plan.destructive)]), ("Look twice", plan.flags)):
         for number, notice in enumerate(notices):
             first, second = notice_text(notice, code)
             yield ("" if number else f"\n#### {title}\n\n") + f"- **{first}**: {second}\n"
@@ -75,9 +76,9 @@ def plan_markdown(plan: FleetPlan) -> str:
             break
         kept.append(block)
     dropped = f" and {count(len(blocks) - len(kept), 'more item')}" if len(kept) < len(blocks) else ""
-    later = plan.ahead.destructive if plan.ahead else []
+    later = [*together(plan.ahead.destructive)] if plan.ahead else []
     before_later = len([*_sections(plan, details=0)]) + 1
-    if len(kept) < (before_later + len(later) if later else len(plan.destructive)):
+    if len(kept) < (before_later + len(later) if later else len([*together(plan.destructive)])):
         dropped += ", **some of them destructive**,"
     return (
         f"{head}{''.join(kept)}\nThe fields{dropped} don't fit here. Run `stackgen plan` to see everything.\n"

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import difflib
 import json
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, islice, pairwise
 from typing import Any
 
 from stackgen.base.errors import RefusedError, count, join_names, mark_json
 from stackgen.output.diff.changes import OPAQUE, ChangeGroup, FieldChange, FleetPlan, Notice, Where
+from stackgen.output.guard.wording import MANY
 
 Quote = Callable[[str], str]
 """Marks text that came from users."""
@@ -62,6 +65,19 @@ def notice_text(notice: Notice, quote: Quote = str) -> tuple[str, str]:
         note = f" (needs {quote('--allow-removal')} or {quote('allowRemoval')}{stale})"
     note += f"; {quote(notice.advice.replace('`', ''))}" if notice.advice else ""
     return notice.summary.replace("{where}", where_text(notice.where, quote)), quote(notice.detail) + note
+
+
+def together(notices: Sequence[Notice]) -> Iterator[Notice]:
+    """Yields the notices, with one for many that differ only in their addon, as when a cluster leaves."""
+    alike: dict[tuple[object, ...], list[Notice]] = {}
+    for each in notices:
+        wording = re.sub(rf"(?<= ){re.escape(each.addon)}(?= )", "{addons}", each.summary, count=1)
+        key = wording, notice_text(each)[1], *each.where.clusters
+        alike.setdefault(key if "{addons}" in wording else (id(each),), []).append(each)
+    for (shared, *_), listed in alike.items():
+        addons = join_names([each.addon for each in listed], len(listed))
+        merged = replace(listed[0], summary=str(shared).replace("{addons}", addons))
+        yield from listed if len(listed) < MANY else [merged]
 
 
 def refusal(plan: FleetPlan) -> RefusedError:
@@ -214,7 +230,7 @@ def plan_lines(plan: FleetPlan) -> Iterator[tuple[str, str]]:
 
 def _sections(plan: FleetPlan) -> Iterator[tuple[str, str]]:
     for title, role, notices in (
-        ("Destructive", "danger", plan.destructive),
+        ("Destructive", "danger", [*together(plan.destructive)]),
         ("Look twice", "warning", plan.flags),
     ):
         yield from [("heading", title)] if notices else ()

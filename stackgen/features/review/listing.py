@@ -70,6 +70,24 @@ class Listing:
         ]
 
     @property
+    def releases(self) -> list[Row]:
+        """Returns a row for each release, with the clusters that are rendered from it, newest first."""
+        rows = []
+        for stack, versions in sorted(self._fleet.releases.items()):
+            channels = state.channels if (state := self._fleet.states.get(stack)) else {}
+            rows += [
+                {
+                    "stack": stack,
+                    "version": version,
+                    "clusters": [x["name"] for x in self.clusters if x["stacks"].get(stack) == version],
+                    "targetOf": [name for name, x in channels.items() if x.target == version],
+                    "heldIn": [name for name, x in channels.items() if version in x.held],
+                }
+                for version in reversed(versions)
+            ]
+        return rows
+
+    @property
     def addons(self) -> list[Row]:
         """Returns a row for each addon with its versions, the most used first.
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from stackgen.base.errors import InputError, RefusedError, suggest
-from stackgen.features.rollout.decide import needs_approval
+from stackgen.features.rollout.decide import current, needs_approval
 from stackgen.features.rollout.events import Event
 from stackgen.features.rollout.progress import is_approved, restarted, roll_back
 from stackgen.features.rollout.waves import Cohort
@@ -57,9 +57,11 @@ def approve(channel: Channel, cohorts: Sequence[Cohort], wave: str | None) -> Ou
     wave = wave or next((c.wave.name for c in cohorts if c.clusters and needs_approval(channel, c)), None)
     if not wave or is_approved(channel, wave):
         return channel, []
-    return channel.model_copy(update={"approved": [*channel.approved, f"{wave}@{channel.target}"]}), [
-        Event("approved", "", f"wave {wave} for {channel.target}")
-    ]
+    names, working = [cohort.wave.name for cohort in cohorts], current(channel, cohorts)
+    earlier = working.wave.name if working and working.wave.name in names[: names.index(wave)] else None
+    until = f"; it starts once wave {earlier} has passed, which it has not yet" if earlier else ""
+    approved = channel.model_copy(update={"approved": [*channel.approved, f"{wave}@{channel.target}"]})
+    return approved, [Event("approved", "", f"wave {wave} for {channel.target}{until}")]
 
 
 def pause(channel: Channel) -> Outcome:

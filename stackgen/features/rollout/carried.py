@@ -67,14 +67,14 @@ class Carried:
         fleet, pending = self.work.compiler.fleet, self.on(clusters)
         if any(fleet.rollout.policy(stack).strict for each in pending.values() for stack in each.stacks):
             reached = {name: each.stacks for name, each in self.on(fleet.clusters).items()}
-            for skipped in skipped_waves(fleet, reached):
-                if skipped.strict and (hit := sorted(pending.keys() & skipped.clusters)):
-                    changed = sorted({addon for name in hit for addon in pending[name].changed})
-                    raise RefusedError(
-                        f"{join_names(hit)} would also get a change to {join_names(changed) or 'its stacks'} "
-                        "that is in no release, and that `strict` refuses",
-                        hint="render that change wave by wave, or revert it, or pass --skip-waves",
-                    )
+            skipped = skipped_waves(fleet, reached)
+            if skipped and skipped.strict and (hit := sorted(pending.keys() & skipped.clusters)):
+                changed = sorted({addon for name in hit for addon in pending[name].changed})
+                raise RefusedError(
+                    f"{join_names(hit)} would also get a change to {join_names(changed) or 'its stacks'} "
+                    "that is in no release, and that `strict` refuses",
+                    hint="render that change wave by wave, or revert it, or pass --skip-waves",
+                )
 
     def _pending(self, compiler: Compiler, name: str) -> Pending:
         folder = compiler.fleet.clusters[name].folder

@@ -18,12 +18,12 @@ from stackgen.adapters.git.checkout import Checkout
 from stackgen.adapters.git.remote_branches import Owner, Tip
 from stackgen.adapters.git.trees import read_files, tree_id
 from stackgen.adapters.remote.cosign import Cosign
-from stackgen.adapters.remote.pushing import WritableRegistry
+from stackgen.adapters.remote.pushing import OutputRegistry
 from stackgen.adapters.remote.web import Web
 from stackgen.base.errors import ExternalError, StackgenError, join_names
 from stackgen.base.tree import as_text, dig
 from stackgen.compiler.manifests.charts import as_helm_reads
-from stackgen.model.artifact import Artifact, chart_artifact, output_artifact
+from stackgen.model.artifact import Artifact, Manifest, chart_artifact, output_artifact, signature_tag
 from stackgen.model.files import FileTree
 from stackgen.model.inputs.delivery import Oci
 from stackgen.model.layout import LIVE_TAG, branch_of, chart_tag, cluster_of_branch, split_path
@@ -92,12 +92,12 @@ class _Batch:
     web: Web
     pool: ThreadPoolExecutor
     tips: dict[str, Tip]
-    _registries: dict[str, WritableRegistry] = field(default_factory=dict)
+    _registries: dict[str, OutputRegistry] = field(default_factory=dict)
 
     def push(self) -> bool:
         """Tells whether any artifact was behind, in which case a branch may have moved meanwhile."""
         whole, tips, oci = self.whole, self.tips, self.whole.oci
-        self._registries = {x: WritableRegistry(self.web, oci.url_of(x), insecure=oci.insecure) for x in tips}
+        self._registries = {x: OutputRegistry(self.web, oci.url_of(x), insecure=oci.insecure) for x in tips}
         found = self._each(tips, lambda name: self._registries[name].manifest(LIVE_TAG))
         behind = [name for name, manifest in found.items() if not _is_current(manifest, tips[name])]
         whole.live |= {oci.url_of(name): tips[name].commit for name in found.keys() - behind}
@@ -129,9 +129,9 @@ class _Batch:
             registry.upload(artifact)
             # Each keyless signature would be a new one, and Flux reads no more than 100.
             if oci.verify and (
-                oci.verify.secret_ref or not registry.manifest(f"{artifact.digest.replace(':', '-')}.sig")
+                oci.verify.secret_ref or not registry.manifest(signature_tag(artifact.manifest.digest))
             ):
-                unsigned.append(f"{oci.url_of(name).removeprefix('oci://')}@{artifact.digest}")
+                unsigned.append(f"{oci.url_of(name).removeprefix('oci://')}@{artifact.manifest.digest}")
         return unsigned
 
     def _sign(self, references: Mapping[str, list[str]]) -> Collection[str]:
@@ -146,7 +146,7 @@ class _Batch:
 
     def _tag(self, name: str, artifacts: Mapping[str, Artifact]) -> None:
         for tag, artifact in artifacts.items():
-            self._registries[name].tag(artifact, tag)
+            self._registries[name].put_manifest(artifact.manifest, tag)
 
     def _each(self, names: Iterable[str], work: Callable[[str], T]) -> dict[str, T]:
         """Does the work for clusters side by side, and returns the results of those that didn't fail."""
@@ -159,11 +159,11 @@ class _Batch:
         return results
 
 
-def _is_current(manifest: object, tip: Tip) -> bool:
+def _is_current(manifest: Manifest | None, tip: Tip) -> bool:
     """Tells whether a tag needs no push. A cluster that left before it had an artifact gets none."""
     if manifest is None:
         return tip.tree == tree_id({}, tip.commit)
-    return bool(dig(manifest, "annotations", _COMMIT) == tip.commit)
+    return bool(dig(manifest.data, "annotations", _COMMIT) == tip.commit)
 
 
 def _charts(files: FileTree, owner: Owner) -> Iterable[tuple[str, Artifact]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from stackgen.base.errors import join_names
@@ -14,7 +14,6 @@ _NO_WAVE = "(none)"
 
 
 class SkippedWaves(NamedTuple):
-    stack: str
     message: str
     clusters: list[str]
     strict: bool
@@ -47,21 +46,36 @@ def outside_rollouts(old: ClusterState | None, new: ClusterState | None, *, resy
     return sorted({*was, *now} if changed else left)
 
 
-def skipped_waves(fleet: Fleet, reached: Mapping[str, Iterable[str]]) -> Iterator[SkippedWaves]:
-    """Yield each stack that a change reaches in several waves. `reached` has the stacks by cluster."""
+def skipped_waves(
+    fleet: Fleet, reached: Mapping[str, Iterable[str]], addons: Collection[str] = ()
+) -> SkippedWaves | None:
+    """Say once that a change to `addons` reaches several waves. `reached` has the stacks by cluster."""
     by_stack: dict[str, list[str]] = {}
     for cluster, stacks in () if fleet.rollout.is_staged else reached.items():
         for stack in stacks:
             by_stack.setdefault(stack, []).append(cluster)
-    for stack, clusters in sorted(by_stack.items()):
-        policy = fleet.rollout.policy(stack)
-        waves = (wave_of(policy.waves, fleet.clusters[name].labels) for name in clusters)
-        hit = {wave.name if wave else _NO_WAVE for wave in waves}
-        if len(hit) > 1:
-            names = join_names([x for x in (*(wave.name for wave in policy.waves), _NO_WAVE) if x in hit], 6)
-            yield SkippedWaves(
-                stack,
-                f"this change is in no release, so it reaches the waves {names} of stack {stack} at once",
-                clusters,
-                policy.strict,
-            )
+    hits = {
+        stack: waves
+        for stack, names in sorted(by_stack.items())
+        if (waves := _waves_hit(fleet, stack, names))
+    }
+    strict = [stack for stack in hits if fleet.rollout.policy(stack).strict]
+    if not (stacks := strict or [*hits]):
+        return None
+    owners = {x.name for x in fleet.all_stacks if not x.layer.addons.keys().isdisjoint(addons)}
+    first = min(stacks, key=lambda stack: stack not in owners)
+    what = f"the change to {join_names(sorted(addons))}" if addons else "this change"
+    whose = f" of stack {first}" if fleet.rollout.has_own_waves(first) else ""
+    return SkippedWaves(
+        f"{what} is in no release, so it reaches the waves {hits[first]}{whose} at once",
+        sorted({name for stack in stacks for name in by_stack[stack]}),
+        bool(strict),
+    )
+
+
+def _waves_hit(fleet: Fleet, stack: str, clusters: list[str]) -> str | None:
+    """Name a stack's waves that these clusters are in, if those are several."""
+    waves = fleet.rollout.policy(stack).waves
+    hit = {wave.name if (wave := wave_of(waves, fleet.clusters[x].labels)) else _NO_WAVE for x in clusters}
+    names = [name for name in (*(wave.name for wave in waves), _NO_WAVE) if name in hit]
+    return join_names(names, 6) if len(names) > 1 else None

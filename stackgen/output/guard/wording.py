@@ -9,6 +9,9 @@ from stackgen.base.versions import parse_version
 from stackgen.model.layout import PRUNE, STATE_FILE
 from stackgen.model.loss import Also, Change, Effect, Loss
 
+MANY = 3
+"""From this many on, addons that suffer the same are named together."""
+
 _CHANGES = {
     Change.ADDON_GONE: "the addon is no longer on the cluster",
     Change.SWITCHED_OFF: "the addon is switched off",
@@ -205,8 +208,18 @@ def remedy(loss: Loss) -> str:
 
 
 def describe(losses: Iterable[Loss]) -> list[str]:
-    """Return one line for each loss, however many clusters share it."""
-    targets: dict[tuple[str, str], list[str]] = {}
+    """Return one line for each loss, however many clusters share it. Addons that go alike share one too."""
+    by_addon: dict[tuple[str, str], list[Loss]] = {}
     for loss in losses:
-        targets.setdefault((loss.addon, f"{change_text(loss)}; {effect_text(loss)}"), []).append(loss.target)
-    return [f"{join_names(names, 5)}: {text}" for (_, text), names in targets.items()]
+        by_addon.setdefault((loss.addon, f"{change_text(loss)}; {effect_text(loss)}"), []).append(loss)
+    by_text: dict[tuple[str, ...], list[list[Loss]]] = {}
+    for (_, text), alike in by_addon.items():
+        by_text.setdefault((text, *(loss.cluster for loss in alike)), []).append(alike)
+    return [f"{who}: {text}" for (text, *_), groups in by_text.items() for who in _targets(groups)]
+
+
+def _targets(by_addon: list[list[Loss]]) -> list[str]:
+    if len(by_addon) < MANY:
+        return [join_names([loss.target for loss in alike], 5) for alike in by_addon]
+    addons, clusters = [alike[0].addon for alike in by_addon], [loss.cluster for loss in by_addon[0]]
+    return [f"{join_names(addons, len(addons))} on {join_names(clusters, 5)}"]

@@ -1,10 +1,22 @@
 """The fleet page, in Chromium."""
 
+from datetime import timedelta
+
 import pytest
 
 from stackgen.features.verify.health.cluster import overruled, summarise
 from stackgen.features.verify.page import fleet_page
-from stackgen.model.report import OLDER_AGENT, AddonReport, ClusterReport, LastGood, Report, Verdict, now
+from stackgen.model.report import (
+    OLDER_AGENT,
+    AddonReport,
+    ClusterReport,
+    LastGood,
+    Report,
+    RolloutReport,
+    Verdict,
+    WaveRow,
+    now,
+)
 from tests.bed import waiting
 from tests.bed.agent import Agent
 from tests.bed.stage import said
@@ -42,12 +54,12 @@ def show(browser, tmp_path):
 
     yield open_page
     assert browser.seen("Runtime.exceptionThrown", "Log.entryAdded", "Page.javascriptDialogOpening") == []
-    assert [each["request"]["url"] for each in browser.seen("Network.requestWillBeSent")] == [file.as_uri()]
+    assert {each["request"]["url"] for each in browser.seen("Network.requestWillBeSent")} == {file.as_uri()}
 
 
 def test_worst_first_and_no_state_by_colour_alone(browser, show):
     show(FLEET, rollouts=["platform 2.0: wave 1 of 3"])
-    assert browser.texts(NAMES) == ["d-away", "c-9", "c-10", "b-busy", "a-fine"]
+    assert browser.texts(NAMES) == ["c-9", "c-10", "d-away", "b-busy", "a-fine"]
     assert browser.texts("thead th") == ["Cluster", "State", "web", "dns"]
     assert browser.texts("tbody tr:nth-child(4) td") == [
         "… progressing",
@@ -129,6 +141,100 @@ def test_a_thousand_clusters_draw_only_a_page_of_rows(browser, show):
     assert browser.texts(NAMES) == ["c-998"]
 
 
+def focused(browser):
+    return browser.evaluate("document.activeElement.ariaLabel ?? ''")
+
+
+def a_large_fleet():
+    def one(number):
+        version = ("1.5.0", "1.4.3", "1.4.30")[number % 3]
+        failure = {"state": "failed", "reason": "UpgradeFailed", "message": "no quota"}
+        addons = [AddonReport(name=f"addon-{x:02}", state="ready", version="1.5.0") for x in range(20)]
+        addons[4] = AddonReport(
+            name="addon-04", version=version, **failure if number % 10 == 0 else {"state": "ready"}
+        )
+        report = summarise(
+            f"c-{number}" + "-with-a-name-as-long-as-some-clouds-give" * (number == 0), [], addons
+        )
+        return (
+            overruled(report, Verdict(state="unreachable", reason="Timeout", message="no route"))
+            if number % 10 == 1
+            else report
+        )
+
+    return [*map(one, range(1000))]
+
+
+def shown(browser):
+    return int(browser.texts("#shown")[0].split()[3])
+
+
+def test_it_opens_with_the_causes(browser, show):
+    show(a_large_fleet())
+    causes = ["✗ addon-04 fails on 100 clustersUpgradeFailed", "? 100 clusters are unreachableTimeout"]
+    assert browser.texts("#causes button") == causes
+    browser.click("#causes .unreachable")
+    assert browser.texts("#states button") == ["? 100 unreachable"] and shown(browser) == 100
+
+
+def test_the_search_is_exact_and_the_controls_count_what_is_shown(browser, show):
+    show(a_large_fleet())
+    browser.type("#search", "addon-04 1.4.3")
+    assert shown(browser) == 299 and "100 unreachable clusters may match too" in browser.texts("#shown")[0]
+    assert browser.texts("#states button") == ["✗ 33 failed", "✓ 266 ready"]
+    browser.click("#clear")
+    browser.type("#search", "addon-04")
+    offered = browser.evaluate("[...version.options].map((each) => each.text)")
+    assert offered == ["All versions", "1.5.0 (301)", "1.4.30 (300)", "1.4.3 (299)"]
+    browser.call("Input.insertText", text=" 1.4")
+    assert shown(browser) == 599
+
+
+def test_filters_outlast_a_reload_and_follow_back(browser, show):
+    def state():
+        return browser.texts(NAMES), browser.evaluate("search.value"), browser.texts("[aria-pressed=true]")
+
+    show(FLEET)
+    browser.click("#states .failed")
+    first = state()
+    browser.type("#search", "c-")
+    browser.call("Input.insertText", text="9")
+    second = state()
+    assert second == (["c-9"], "c-9", ["✗ 1 failed"])
+    browser.evaluate("window.old = true")
+    browser.call("Page.reload")
+    waiting.until(lambda: browser.evaluate("!window.old && document.readyState == 'complete'"), "the reload")
+    assert state() == second
+    browser.evaluate("history.back()")
+    waiting.until(lambda: state() == first, "the filters from before")
+
+
+def test_by_keyboard_the_next_cluster_is_one_key_away(browser, show):
+    show(FLEET)
+    browser.evaluate("document.querySelector('main tbody button').focus()")
+    seen = []
+    for key in ("Tab", "ArrowRight", "ArrowRight", "ArrowDown", "ArrowUp", "ArrowUp"):
+        browser.press(key)
+        seen.append(focused(browser).partition(":")[0])
+    assert seen == ["c-10", "c-10 / web", "c-10 / dns", "d-away / dns", "c-10 / dns", "c-10 / dns"]
+
+
+def test_on_a_phone_the_table_is_in_sight(browser, show):
+    wave = WaveRow(name="prod", clusters="167 moving", content="167 on 2.0.0")
+    headline = "platform/stable: 2.0.0, running. Waiting for c-1, c-2, c-3 and 164 more to be ready"
+    changed = now() - timedelta(hours=3)
+    progress = [RolloutReport(headline=headline, state="progressing", waves=[wave], changed=changed)] * 4
+    browser.resize(375, 667)
+    try:
+        show(a_large_fleet(), progress=progress)
+        box = browser.evaluate("document.querySelector('main td').getBoundingClientRect().toJSON()")
+        assert box["right"] < 375 and box["bottom"] < 667
+        assert browser.evaluate("document.documentElement.scrollWidth") <= 375
+        assert browser.texts("summary small")[0] == "its state is 3 hours old"
+    finally:
+        browser.resize(1280, 720)
+
+
 def test_report_writes_the_page_of_live_clusters(browser, project, stage, tmp_path):
     stage.status("HelmRelease", "web", said("Ready", False, "UpgradeFailed", "<b>quota</b> exceeded"))
     file = tmp_path / "site/index.html"
@@ -149,5 +255,10 @@ def test_the_agents_page_follows_it_and_says_when_it_is_gone(browser, stage, tmp
         stage.status("Kustomization", "web", said("Ready", False, "BuildFailed"))
         waiting.until(lambda: shows("tbody .failed"), "the failure")
         assert browser.texts("#lost") == []
+        browser.click("#causes button")
+        browser.evaluate("document.querySelector('tbody button').focus()")
+        drawn = browser.evaluate("report.time")
+        waiting.until(lambda: shows("tbody") and browser.evaluate("report.time") != drawn, "a newer report")
+        assert focused(browser).startswith("dev: failed") and "cause=" in browser.evaluate("location.hash")
     waiting.until(lambda: shows("#lost"), "the warning")
     browser.open("about:blank")

@@ -154,7 +154,7 @@ def test_a_push_that_is_killed_before_its_tags_is_caught_up(project, origin, pla
 
 def test_a_slow_job_moves_no_tag_back(project, origin, place, monkeypatch):
     origin.ship()
-    upload, tag, overtaken, tagged = WritableRegistry.upload, WritableRegistry.tag, [], []
+    upload, tag, overtaken, tagged = WritableRegistry.upload, WritableRegistry.put_manifest, [], []
     other = origin.clone("other")
 
     def slowly(self, artifact):
@@ -169,7 +169,9 @@ def test_a_slow_job_moves_no_tag_back(project, origin, place, monkeypatch):
         upload(self, artifact)
 
     monkeypatch.setattr(WritableRegistry, "upload", slowly)
-    monkeypatch.setattr(WritableRegistry, "tag", lambda *given: tagged.append(given[2]) or tag(*given))
+    monkeypatch.setattr(
+        WritableRegistry, "put_manifest", lambda *given: tagged.append(given[2]) or tag(*given)
+    )
     project.app("values: {a: 2}")
     origin.ship()
     assert overtaken and "live" not in tagged

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from stackgen.adapters.git import log
 from stackgen.adapters.git.checkout import Checkout, find_checkout
 from stackgen.adapters.locking import write_lock
 from stackgen.adapters.parallel import Reporter
@@ -31,6 +32,7 @@ from stackgen.features.rollout.verdicts import Verdicts
 from stackgen.features.verify.expected import Expectations
 from stackgen.model.fleet_rollout import FleetRollout
 from stackgen.model.inputs.delivery import Oci
+from stackgen.model.inputs.signals import stamp
 from stackgen.model.layout import STATE_BRANCH
 from stackgen.output.delivery.artifacts import Artifacts
 from stackgen.output.delivery.modes import Published
@@ -52,9 +54,11 @@ _DRY = "That was a dry run, and nothing has changed: the rollout's state is on o
 def status_of(setup: Setup, board: Board, store: Store) -> dict[str, Any]:
     """Returns the rollout's status, with the commits of its queue described."""
     obstacle = setup.obstacle(board)
-    return describe(
-        board, facts_of(store.outputs, queued(board)), obstacle.problems[0].message if obstacle else None
+    facts, why = facts_of(store.outputs, queued(board)), obstacle.problems[0].message if obstacle else None
+    saved = log.describe(
+        store.checkout, log.last_commits(store.checkout, store.head, store.path, 1) if store.head else []
     )
+    return describe(board, facts, why) | {"changed": saved[0].time if saved else stamp(board.now)}
 
 
 @dataclass(frozen=True)

@@ -237,3 +237,8 @@ def test_the_page_shows_the_waves_and_the_queue(fleet, browser, tmp_path):
     cells = " ".join(browser.texts("#rollouts td"))
     assert "waits for canary to be ready" in cells and "queued for wave canary; everywhere by" in cells
     assert browser.texts("main small").count("change queued") == 5
+
+    fleet.broken = {("app", 2)}  # and no step has seen that yet
+    [progress] = fleet.json("report", "--reports", fleet.report())["progress"]
+    assert progress["headline"].startswith("fleet: 1 moving cluster failing;") and progress["changed"]
+    assert progress["waves"][0]["clusters"] == "1 moving; 1 of the 1 under way fail now"

@@ -1,0 +1,1 @@
+"""Fill the mirrors with what the clusters pull from them."""

@@ -1,0 +1,1 @@
+"""Answers about the fleet: what runs where and since when, and what it asks of the nodes."""

@@ -1,0 +1,1 @@
+from tests.features.deep.conftest import programs, project  # noqa: F401
