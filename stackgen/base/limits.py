@@ -27,6 +27,7 @@ CLUSTER_RESULTS = 64 * 1024 * 1024
 REFERENCES = 50  # a chain of vars, conditions or kustomizations
 SCHEMA_STEPS = 1_000_000  # rules applied to values, once each `$ref` is followed
 
+BASES = 50  # of one stack, direct or indirect
 LIST_ITEMS = 1_000_000  # after `!append`
 VALUES_FILES = 100  # named by one expression
 ADDONS = 5000  # on one cluster

@@ -79,7 +79,10 @@ def _reasons(inspection: Inspection, addon: str | None) -> dict[str, list[Reason
     groups = [(group.priority, presence.group_reason(group, scope.cluster.labels)) for group in fleet.groups]
     return {
         "groups": [replace(reason, why=f"priority {priority}, {reason.why}") for priority, reason in groups],
-        "stacks": [presence.stack_reason(name, scope) for name in sorted({*fleet.stacks, *fleet.releases})],
+        "stacks": [
+            presence.stack_reason(name, scope)
+            for name in sorted({*fleet.stacks, *fleet.releases, *scope.lineup.stacks})
+        ],
         "addons": [presence.addon_reason(name, fleet, scope) for name in presence.addon_names(fleet, scope)],
     }
 

@@ -92,6 +92,33 @@ class Stack:
     kubernetes: str | None = None
     version: str | None = None  # None for the working copy
     lock: Lock = field(default_factory=Lock)
+    release: str | None = None  # the folder of the release that it is, or that froze it as a base
+    bases: tuple[Stack, ...] = ()  # all that it extends, directly or not, lowest first
+
+    @property
+    def lineage(self) -> tuple[Stack, ...]:
+        """Returns the bases, and then the stack itself."""
+        return (*self.bases, self)
+
+    @property
+    def released_together(self) -> list[Stack]:
+        """Returns the lineage without the bases that are releases of their own."""
+        return [each for each in self.lineage if each.release == self.release]
+
+    def holds(self, path: str) -> bool:
+        """Tells whether a file is in the working copy of the stack, or of one of its bases."""
+        return any(path.startswith(f"stacks/{each.name}/") for each in self.released_together)
+
+    @property
+    def addons(self) -> dict[str, AddonLayer]:
+        """Returns the addons of the stack and its bases, as the lowest of them gives each."""
+        found: dict[str, AddonLayer] = {}
+        for name, addon in (pair for each in self.lineage for pair in each.layer.addons.items()):
+            if addon.removes and name in found:
+                del found[name]
+            else:
+                found.setdefault(name, addon)
+        return found
 
     @property
     def name(self) -> str:
@@ -209,6 +236,7 @@ class Fleet:
     narrowed: bool = False  # so `clusters` may not be all
     governed: bool = False  # by policies
     tenant_of: Callable[[str], str | None] = lambda _: None  # gives the governed folder that a file is in
+    difference: Callable[[Stack, Stack], str | None]  # gives a file in which two copies of a stack differ
     accounts: dict[str, TenantAccount] = field(default_factory=dict)  # by governed folder
     consents: list[Consent] = field(default_factory=list)
     empty_waves: list[EmptyWave] = field(default_factory=list)
@@ -229,4 +257,5 @@ class Fleet:
     @property
     def shared_layers(self) -> list[Layer]:
         """Returns every layer that is not a single cluster's."""
-        return [self.layer, *(s.layer for s in self.all_stacks), *(g.layer for g in self.groups)]
+        stacks = (each.layer for stack in self.all_stacks for each in stack.lineage)
+        return [self.layer, *dict.fromkeys(stacks), *(g.layer for g in self.groups)]

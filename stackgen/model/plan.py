@@ -80,7 +80,9 @@ class LocalChart:
 @dataclass(eq=False, kw_only=True)
 class AddonPlan:
     name: str
-    stack: str | None
+    stack: str | None  # one that the cluster chose
+    home: str | None = None  # that stack, or its base that defines the addon
+    former_name: str | None = None
     mark: Mark
     spec: Addon
     settings: Map  # `spec` with positions
@@ -106,11 +108,17 @@ class AddonPlan:
     serves: str | None = None  # the release that a management addon is there for
     charts: dict[str, AddonPlan] = field(default_factory=dict)  # a plan for each entry of `charts` that is on
     part_of: str | None = None  # for such a plan: the addon
+    owner_flux_name: str | None = None  # and that addon's `flux_name`
     charts_off: dict[str, list[str]] = field(default_factory=dict)  # as `ClusterPlan.switched_off`
     chart_switches: dict[str, list[str]] = field(default_factory=dict)  # as `ClusterPlan.switches`
 
     # One map for the clusters on which only the values differ. The addon cache keeps its entries there.
     shared: dict[Hashable, Any] | None = None
+
+    @property
+    def flux_name(self) -> str:
+        """Returns the name that its Flux objects and its release are called after."""
+        return self.former_name or self.name
 
     @property
     def has_manifests(self) -> bool:
@@ -165,6 +173,7 @@ class ClusterPlan:
     protected: set[str]  # the absent addons that have `protect`
     switches: dict[str, list[str]]  # by addon, every layer that has `enabled: false`, applying or not
     waiting: dict[str, str] = field(default_factory=dict)  # the addons that are held back, and for what
+    bases: dict[str, frozenset[str]] = field(default_factory=dict)  # what each stack extends
     lockdown: bool = False
     account: str | None = None  # for the objects that name no other
     spoke: Spoke | None = None

@@ -58,13 +58,26 @@ def test_an_addon_that_keeps_its_flux_names_is_renamed_in_one_commit(site: Site,
     assert facts(site) == before
 
 
+def test_an_addon_is_renamed_with_its_former_name(site: Site, fleet: Fleet) -> None:
+    before = facts(site)
+
+    fleet.addons["shop"] = fleet.addons.pop("app")
+    assert "formerName: app" in fleet.ship(check=False).stderr
+    fleet.addons["shop"]["formerName"] = "app"
+    site.deploy()
+
+    assert site.kustomization("app")["metadata"]["labels"]["stackgen/addon"] == "shop"
+    assert facts(site) == before
+
+
 def test_a_protected_addon_is_renamed_with_its_kustomization(site: Site, fleet: Fleet) -> None:
     before = facts(site)
     fleet.addons["app"]["protect"] = True
     site.deploy()
 
     fleet.addons["shop"] = fleet.addons.pop("app")
-    fleet.addons["shop"]["flux"]["helmRelease"] = SAME_RELEASE
+    fleet.addons["shop"]["formerName"] = "app"
+    fleet.addons["shop"]["flux"]["kustomization"] = {"metadata": {"name": "shop"}}
     site.deploy("--allow-removal", "prod/app")
     waiting.until(lambda: not site.kustomization("app"), "the old Kustomization to go")
     del fleet.addons["shop"]["protect"]

@@ -28,14 +28,14 @@ _NEVER_UNINSTALL = {"strategy": {"name": "RetryOnFailure"}}
 
 def build_release(chart: Chart, addon: AddonPlan, context: FluxContext) -> list[Object]:
     """Return the source, if the chart needs one of its own, and then the HelmRelease."""
-    namespace = context.namespace if context.is_remote(addon) else addon.namespace or addon.name
+    namespace = context.namespace if context.is_remote(addon) else addon.namespace or addon.flux_name
     objects = _build(chart, namespace, addon, context)
     moved = objects[-1]["metadata"]["namespace"]
     return objects if moved == namespace else _build(chart, moved, addon, context)
 
 
 def _build(chart: Chart, namespace: str, addon: AddonPlan, context: FluxContext) -> list[Object]:
-    name, remote = context.name(addon.name), context.is_remote(addon)
+    name, remote = context.name(addon.flux_name), context.is_remote(addon)
     sources = _sources(chart, namespace, addon, context)
     if chart.source_ref:
         source = chart.source_ref.model_dump(exclude_none=True)
@@ -45,7 +45,7 @@ def _build(chart: Chart, namespace: str, addon: AddonPlan, context: FluxContext)
         **_chart_fields(chart, source, addon, context),
         **context.access(namespace, addon, remote=remote),
         **dict.fromkeys(("targetNamespace", "storageNamespace"), addon.namespace if remote else None),
-        "releaseName": addon.name if remote else name,
+        "releaseName": addon.flux_name if remote else name,
         "interval": "10m",
         "timeout": "5m",
         "install": INSTALL,
@@ -64,7 +64,7 @@ def _build(chart: Chart, namespace: str, addon: AddonPlan, context: FluxContext)
             copied = {(resource.data["kind"], resource.data["metadata"]["name"]) for resource in own}
             for entry in release["spec"]["valuesFrom"]:
                 if (entry["kind"], entry["name"]) in copied:
-                    entry["name"] = f"{context.name(addon.owner)}-{entry['name']}"
+                    entry["name"] = _copy_prefix(addon, context) + entry["name"]
         # New data alone would leave the HelmRelease's generation as it is, and the wait would pass early.
         digest = digest_of(repr([patch["patch"] for patch in addon.patches]), addon.bundle.files)
         marker = {"kind": "ConfigMap", "name": f"stackgen-{digest}", "optional": True}
@@ -79,7 +79,7 @@ def _sources(chart: Chart, namespace: str, addon: AddonPlan, context: FluxContex
         return [build_source(chart, namespace, addon, context)]
     if not addon.local_chart:
         return []
-    name = f"{context.name(addon.name)}-{addon.local_chart.digest[:8]}"
+    name = f"{context.name(addon.flux_name)}-{addon.local_chart.digest[:8]}"
     if context.repository.oci:
         return [
             build_chart_artifact(context, name, namespace, addon.local_chart.version, chart_folder(addon))
@@ -117,12 +117,17 @@ def _chart_fields(chart: Chart, source: Object, addon: AddonPlan, context: FluxC
     return {"chart": {**metadata, "spec": {**spec, "sourceRef": source}}}
 
 
+def _copy_prefix(addon: AddonPlan, context: FluxContext) -> str:
+    """Return what the names of the hub's copies of an addon's values start with."""
+    return f"{context.name(addon.owner_flux_name or addon.flux_name)}-"
+
+
 def own_values(release: Object, addon: AddonPlan, context: FluxContext) -> list[Resource]:
     """Return the addon's own manifests that the release reads values from, or from the hub's copies of."""
     entries = [(entry["kind"], entry["name"]) for entry in release["spec"].get("valuesFrom", ())]
     namespace = release["metadata"]["namespace"]
     if context.is_remote(addon):
-        entries += [(kind, name.removeprefix(f"{context.name(addon.owner)}-")) for kind, name in entries]
+        entries += [(kind, name.removeprefix(_copy_prefix(addon, context))) for kind, name in entries]
         namespace = addon.namespace
     named = {("", kind, namespace, name) for kind, name in entries}
     return [r for r in addon.bundle.objects if identify(r.data) in named] if addon.bundle and named else []

@@ -54,7 +54,7 @@ def with_digest(kustomization: Object, digest: str) -> Object:
 
 def name_on_hub(addon: AddonPlan, context: FluxContext) -> Name:
     """Return the name of the Kustomization of a management addon, which a spoke's addons wait for."""
-    plain = flux_object("Kustomization", addon.name, context.flux_namespace, {"prune": True})
+    plain = flux_object("Kustomization", addon.flux_name, context.flux_namespace, {"prune": True})
     return name_of(addon.override("kustomization", addon.defaults("kustomization", plain)))
 
 
@@ -87,7 +87,7 @@ def _build(
     }
     built = flux_object(
         "Kustomization",
-        context.name(addon.name),
+        context.name(addon.flux_name),
         namespace,
         spec,
         labels=_given(labels),

@@ -90,6 +90,6 @@ def _values_on_hub(addon: AddonPlan, context: FluxContext, values: list[Resource
     return {
         **listing(f"../{remote_manifests(addon)}"),
         "namespace": context.namespace,
-        "namePrefix": f"{context.name(addon.name)}-",
+        "namePrefix": f"{context.name(addon.flux_name)}-",
         "patches": [*addon.patches, *marks, others],
     }

@@ -31,7 +31,7 @@ def build_for_source(remote: Source, addon: AddonPlan, context: FluxContext) -> 
         **_WAITING,
     }
     nested = flux_object(
-        "Kustomization", context.name(f"{addon.name}-source"), namespace, spec, labels=context.labels
+        "Kustomization", context.name(f"{addon.flux_name}-source"), namespace, spec, labels=context.labels
     )
     nested = with_defaults("sourceKustomization", nested, addon, context)
     nested = finish("sourceKustomization", nested, addon, context)
@@ -69,7 +69,7 @@ def build_for_manifests(addon: AddonPlan, context: FluxContext) -> Object:
         **_WAITING,
     }
     built = flux_object(
-        "Kustomization", context.name(f"{addon.name}-manifests"), namespace, spec, labels=context.labels
+        "Kustomization", context.name(f"{addon.flux_name}-manifests"), namespace, spec, labels=context.labels
     )
     merged = with_spec(addon.override("kustomization", addon.defaults("kustomization", built)), **own)
     nested = conform({**merged, "metadata": built["metadata"]}, context.flux_version, addon.mark)

@@ -20,7 +20,7 @@ NEVER = "8760h"
 
 
 def build_source(remote: Chart | Source, namespace: str, addon: AddonPlan, context: FluxContext) -> Object:
-    prefix = context.name(addon.name)
+    prefix = context.name(addon.flux_name)
     kind, spec = _chart_source(remote) if isinstance(remote, Chart) else _manifest_source(remote)
     key = "chart" if isinstance(remote, Chart) else "source"
     spec |= {

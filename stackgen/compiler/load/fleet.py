@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from stackgen.base.errors import InputError, Mark, Problem, Problems
 from stackgen.base.tree import ABSENT, Map, locate
 from stackgen.compiler.load.config import Config, load_config
+from stackgen.compiler.load.copies import first_difference
 from stackgen.compiler.load.hubs import load_hubs
 from stackgen.compiler.load.inventory import Entry, add_capabilities, load_cluster, load_group, read_inventory
 from stackgen.compiler.load.layer import load_layer
@@ -86,7 +88,8 @@ def _load(
     fatal.add(() if lenient else (problem for each in unreadable.values() for problem in each))
     stacks, releases = load_stacks(files), load_releases(files)
     every = [*stacks.values(), *(stack for versions in releases.values() for stack in versions.values())]
-    common = [config, *(stack.document for stack in every)]
+    copies = dict.fromkeys(each for stack in every for each in stack.lineage)
+    common = [config, *(stack.document for stack in copies)]
     inventory = read_inventory(files, fatal, common, only, enforcer.owner if enforcer else None)
     groups = [load_group(entry, files) for entry in inventory.groups.values()]
     groups.sort(key=lambda group: (group.priority, group.layer.name))
@@ -97,7 +100,7 @@ def _load(
     if enforcer:
         for problem in enforcer.check(common, inventory, groups, clusters, hubs, selection):
             (problems if problem.warning else fatal).append(problem)
-    shared = [layer, *(stack.layer for stack in every), *(group.layer for group in groups)]
+    shared = [layer, *(stack.layer for stack in copies), *(group.layer for group in groups)]
 
     entries = (*inventory.groups.values(), *inventory.clusters.values())
     layers = [*shared, *(cluster.layer for cluster in clusters.values())]
@@ -136,6 +139,7 @@ def _load(
         governed=enforcer is not None,
         tenant_of=enforcer.owner if enforcer else lambda _: None,
         accounts=enforcer.accounts() if enforcer else {},
+        difference=partial(first_difference, files),
         consents=settings.consents,
         empty_waves=[]
         if only or fatal

@@ -106,12 +106,12 @@ def _check_literals(document: Map, problems: Problems) -> None:
 
     Those must be known before any expression is evaluated.
     """
-    paths: list[tuple[str, ...]] = [("vars",), ("addons",), ("stacks",), ("defaults",)]
+    paths: list[tuple[str, ...]] = [("vars",), ("addons",), ("stacks",), ("extends",), ("defaults",)]
     if isinstance(addons := document.get("addons"), Map):
         paths += [("addons", name) for name in addons]
     for path in paths:
         node = document.get(path[0]) if len(path) == 1 else addons[path[1]]  # type: ignore[index]
-        nested = path == ("stacks",) and any(isinstance(n, Template) for _, n in walk(node))
+        nested = path in (("stacks",), ("extends",)) and any(isinstance(n, Template) for _, n in walk(node))
         if nested or isinstance(node, Template) or (path == ("addons",) and node is UNSET):
             what = "!unset" if node is UNSET else "an expression"
             problems.error(

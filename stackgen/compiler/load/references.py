@@ -18,7 +18,7 @@ def check_references(
 
     Unless the inputs were read `complete`, addons are not checked: one may be defined in the rest.
     """
-    in_stacks = [_addons(stack.document) for stack in stacks]
+    in_stacks = [_addons(each.document) for stack in stacks for each in stack.lineage]
     above = [*map(_addons, documents)]
     known = {name for addons in in_stacks for name in addons}
     known |= {name for addons in above for name, node in addons.items() if defines(node)}
@@ -29,6 +29,19 @@ def check_references(
     names = {stack.name for stack in stacks}
     for layer in layers:
         _check_layer(layer, names, known if complete else None, families)
+
+
+def check_settings(stack: Stack, problems: Problems) -> None:
+    """Reports a stack's settings for an addon that neither it nor one of its bases defines."""
+    below = {name: addon for base in stack.bases for name, addon in base.layer.addons.items()}
+    parts = (pair for each in stack.lineage for pair in each.layer.addons.items())
+    prefixes = tuple(f"{name}-" for name, addon in parts if "each" in addon.settings)
+    if any(Problems(base.layer.problems).spoils_all for base in stack.bases):
+        return
+    for name, addon in stack.layer.addons.items():
+        if not (addon.defines or name in below or name.startswith(prefixes)):
+            hint = suggest(name, below, "give it a chart, a source or manifests, or remove these settings")
+            problems.error(f"no base of '{stack.name}' has an addon '{name}'", addon.mark, hint, name)
 
 
 def warn_of_unknown_releases(

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from stackgen.base.errors import InputError, Mark, Problems
 from stackgen.base.tree import ABSENT, UNSET, Map, Seq, Template, as_text, derive, locate, sequence
 from stackgen.compiler.load.attachments import Attachments, named_paths
 from stackgen.compiler.load.config import load_config
+from stackgen.compiler.load.copies import first_difference
 from stackgen.compiler.load.hubs import load_hubs
 from stackgen.compiler.load.inventory import Entry, load_cluster, read_inventory
 from stackgen.compiler.load.layer import load_layer, tidy
@@ -66,7 +67,7 @@ def load_without_inventory(files: Files) -> Fleet:
     layer.addons = {
         name: addon
         for name, addon in layer.addons.items()
-        if not addon.defines or any(name in stack.layer.addons for stack in stacks.values())
+        if not addon.defines or any(name in stack.addons for stack in stacks.values())
     }
     return Fleet(
         files=files,
@@ -85,6 +86,7 @@ def load_without_inventory(files: Files) -> Fleet:
         rollout=RolloutSettings.model_validate({}),
         catalogs={},
         retired={},
+        difference=partial(first_difference, files),
     )
 
 

@@ -5,18 +5,29 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 
-from stackgen.base.errors import InputError, Mark, Problems
+from stackgen.base import limits
+from stackgen.base.errors import InputError, LimitError, Mark, Problems, closed_loop, join_names, suggest
 from stackgen.base.tree import Map, as_text, locate
 from stackgen.compiler.load.inventory_files import SUFFIXES
-from stackgen.compiler.load.layer import load_layer, tidy
+from stackgen.compiler.load.layer import chosen_stacks, load_layer, tidy
+from stackgen.compiler.load.references import check_settings
 from stackgen.model.digest import checksum_of
 from stackgen.model.files import Files, FileTree, read_folder
-from stackgen.model.fleet import Layer, Stack
+from stackgen.model.fleet import Layer, Stack, StackRef
 from stackgen.model.inputs.documents import StackDocument
 from stackgen.model.inputs.fields import check_name
 from stackgen.model.inputs.formats import refuse_newer
 from stackgen.model.lock import LOCK_FILE, Lock
-from stackgen.model.stack_release import OUTSIDE, RECORD_FILE, Record, as_written, by_age, release_of
+from stackgen.model.stack_release import (
+    OUTSIDE,
+    RECORD_FILE,
+    Record,
+    as_frozen,
+    as_written,
+    by_age,
+    check_release_name,
+    release_of,
+)
 from stackgen.yamlio.documents import read_state
 from stackgen.yamlio.read import Dialect, read_map
 from stackgen.yamlio.text import decode
@@ -30,6 +41,7 @@ class WithReleases:
     def __init__(self, files: Files) -> None:
         self._files = files
         self.frozen: dict[str, set[str]] = {}
+        self.stacks: dict[str, Stack | None] = {}  # by folder, so that a base is loaded once
 
     def is_file(self, path: str) -> bool:
         return self._files.is_file(self._real(path))
@@ -85,7 +97,7 @@ def folders_in(files: Files, parent: str) -> Iterator[str]:
 
 def load_stacks(files: WithReleases) -> dict[str, Stack]:
     """Loads the working copy of every stack, by name."""
-    found = (_load(files, name, None) for name in folders_in(files, "stacks"))
+    found = (_copy(files, f"stacks/{name}", name, None) for name in folders_in(files, "stacks"))
     return {stack.name: stack for stack in found if stack}
 
 
@@ -94,7 +106,7 @@ def load_releases(files: WithReleases) -> dict[str, dict[str, Stack]]:
     releases: dict[str, dict[str, Stack]] = {}
     for name in folders_in(files, "releases"):
         for version in by_age(list(folders_in(files, f"releases/{name}"))):
-            if stack := _load(files, name, version):
+            if stack := _copy(files, f"releases/{name}/{version}", name, version):
                 releases.setdefault(name, {})[version] = stack
     return releases
 
@@ -115,15 +127,15 @@ def read_record(tree: FileTree, name: str, version: str) -> Record:
     return record
 
 
-def _load(files: WithReleases, name: str, version: str | None) -> Stack | None:
-    folder = f"releases/{name}/{version}" if version else f"stacks/{name}"
+def _load(files: WithReleases, folder: str, name: str, version: str | None) -> Stack | None:
     mark, lock = Mark(f"{folder}/stack.yaml"), Lock()
     try:
         if version and (tree := release_files(files, folder)):
             files.frozen[folder] = {
                 path.removesuffix(".j2") for path in read_record(tree, name, version).outside
             }
-            lock = read_lock(files, f"{folder}/{LOCK_FILE}")
+        if release := release_of(folder):
+            lock = read_lock(files, f"{release}/{LOCK_FILE}")
         document = read_document(files, folder, "stack")
         if document is None:
             return None
@@ -133,14 +145,73 @@ def _load(files: WithReleases, name: str, version: str | None) -> Stack | None:
             layer=Layer("stack", name, mark, problems=error.at(mark).problems),
             document=Map(),
             version=version,
+            release=release_of(folder),
         )
     stack = Stack(
         layer=load_layer("stack", name, document, StackDocument, files),
         document=document,
         version=version,
         lock=lock,
+        release=release_of(folder),
     )
     if not Problems(stack.layer.problems).spoils_all:
         stack.description = as_text(document.get("description", ""))
         stack.kubernetes = None if document.get("kubernetes") is None else as_text(document["kubernetes"])
     return stack
+
+
+def _copy(
+    files: WithReleases, folder: str, name: str, version: str | None, above: tuple[str, ...] = ()
+) -> Stack | None:
+    """Returns the stack in a folder with its bases. `above` are the folders of those that extend it."""
+    if folder not in files.stacks:
+        stack = _load(files, folder, name, version) if files.is_folder(folder) else None
+        files.stacks[folder] = stack
+        if stack and stack.document.get("extends") and not Problems(stack.layer.problems).spoils_all:
+            problems = stack.layer.problems = Problems(stack.layer.problems)
+            with problems.catching():
+                stack.bases = _bases(files, stack, (*above, folder))
+                check_settings(stack, problems)
+    return files.stacks[folder]
+
+
+def _bases(files: WithReleases, stack: Stack, chain: tuple[str, ...]) -> tuple[Stack, ...]:
+    bases: list[Stack] = []
+    for name, choice in chosen_stacks(stack.document, "extends").items():
+        mark, release = choice.mark, stack.release
+        try:
+            check_name(name)
+            if choice.version:
+                check_release_name(choice.version)
+        except InputError as error:
+            raise error.at(mark) from None
+        if choice.channel:
+            raise InputError(
+                "a base can't follow a channel", mark, "name a `version`, so that releases hold still"
+            )
+        if len(chain) > limits.BASES or len(set(bases)) >= limits.BASES:
+            raise LimitError(f"a stack has more than {limits.BASES} bases", mark, "join some of them")
+        folder = f"releases/{name}/{choice.version}" if choice.version else f"stacks/{name}"
+        folder = as_frozen(folder, release) if release and not choice.version else folder
+        base = _copy(files, folder, name, choice.version, chain)
+        if folder in chain or (base and any(each.name == stack.name for each in base.lineage)):
+            looping = chain[chain.index(folder) :] if folder in chain else (chain[-1], folder)
+            cycle = closed_loop([each.title for path in looping if (each := files.stacks[path])])
+            raise InputError(f"stacks extend each other: {' -> '.join(cycle)}", mark, "break the cycle")
+        if not base:
+            raise _no_base(files, name, choice)
+        bases += base.lineage
+    return tuple(dict.fromkeys(bases))
+
+
+def _no_base(files: Files, name: str, choice: StackRef) -> InputError:
+    versions = by_age(list(folders_in(files, f"releases/{name}")))
+    if choice.version:
+        hint = f"it has {join_names(versions[::-1], 5)}" if versions else "it has none"
+        hint += "; if it is in a catalog, run `stackgen update`"
+        return InputError(f"stack '{name}' has no release {choice.version}", choice.mark, hint)
+    if versions:
+        hint = f"write extends: {{{name}: {{version: {versions[-1]}}}}}"
+        return InputError(f"stack '{name}' has only releases", choice.mark, hint)
+    hint = suggest(name, folders_in(files, "stacks"), "create it, or look for it with `stackgen add`")
+    return InputError(f"there is no stack '{name}'", choice.mark, hint)

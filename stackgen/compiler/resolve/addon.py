@@ -39,7 +39,7 @@ from stackgen.model.files import beside
 from stackgen.model.fleet import Cluster, Fleet
 from stackgen.model.inputs.addon import Addon, PartialObject
 from stackgen.model.inputs.validation import validate
-from stackgen.model.lock import Lock, Request
+from stackgen.model.lock import Request
 from stackgen.model.plan import AddonPlan, LocalChart, Object, Override
 
 RANGE_HINT = "upgrade the cluster, widen the range, or leave it out there"
@@ -103,19 +103,23 @@ class AddonResolver:
         evaluator = scope.for_addon(merged)
         settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
         _check_account(merged.part_of or merged, spec)
-        frozen = scope.stacks[merged.stack].lock if merged.stack else Lock()
+        frozen = scope.frozen_pins(merged)
         requests = self.requests(merged, evaluator, sourcing.floating)
         pinned = self._pins.apply(spec, requests, frozen, self._fleet.lock, sourcing.mirrors)
         on_hub = scope.spoke if spec.target == "hub" else None
         own_name = merged.name.rpartition("/")[2]
+        former = scope.former_name(merged, spec.former_name)
+        default_namespace = former or own_name if spec.chart else None
         addon = AddonPlan(
             name=own_name,
             part_of=merged.part_of.name if merged.part_of else None,
             stack=merged.stack,
+            home=merged.home,
+            former_name=former,
             mark=merged.mark,
             spec=pinned.spec,
             settings=settings,
-            namespace=spec.namespace or (on_hub.namespace if on_hub else own_name if spec.chart else None),
+            namespace=spec.namespace or (on_hub.namespace if on_hub else default_namespace),
             values=ABSENT,
             defaults=overrider(self._defaults, evaluator),
             override=overrider(merged.flux, evaluator),

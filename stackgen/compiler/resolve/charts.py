@@ -52,7 +52,7 @@ def attach_charts(addon: AddonPlan, merged: MergedAddon, plans: dict[str, AddonP
         hint = "Flux would prune everything; to remove the addon, set enabled: false on the addon itself"
         raise InputError("every chart of the addon is switched off", addon.at("charts"), hint)
     for plan in plans.values():  # `valuesFrom` may name the addon's manifests
-        plan.bundle, plan.patches = addon.bundle, addon.patches
+        plan.bundle, plan.patches, plan.owner_flux_name = addon.bundle, addon.patches, addon.flux_name
     addon.charts = plans
     addon.charts_off = {name: switched_off_by(chart) for name, chart in charts.items() if name not in plans}
     fleet = scope.layering.fleet

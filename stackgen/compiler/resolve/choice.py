@@ -82,10 +82,7 @@ def subscribed_release(fleet: Fleet, cluster: Cluster, name: str, channel: Chann
 
 def out_of_range(cluster: Cluster, stack: Stack) -> str | None:
     """Returns why the cluster's Kubernetes version rules the stack out, or None if it doesn't."""
-    if (
-        stack.kubernetes
-        and cluster.kubernetes
-        and not kubernetes_in_range(cluster.kubernetes, stack.kubernetes)
-    ):
-        return f"{stack.version} needs Kubernetes {stack.kubernetes}, not {cluster.kubernetes}"
+    for allowed in (each.kubernetes for each in stack.lineage):
+        if allowed and cluster.kubernetes and not kubernetes_in_range(cluster.kubernetes, allowed):
+            return f"{stack.version} needs Kubernetes {allowed}, not {cluster.kubernetes}"
     return None

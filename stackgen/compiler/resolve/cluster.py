@@ -22,6 +22,7 @@ from stackgen.compiler.resolve.schema import check_vars
 from stackgen.compiler.resolve.scope import Scope
 from stackgen.compiler.resolve.scopes import Scopes
 from stackgen.compiler.resolve.spokes import made_version, spoke_of
+from stackgen.compiler.resolve.versions import check_versions
 from stackgen.compiler.resolve.waiting import held_back
 from stackgen.model.fleet import Cluster, Fleet, Stack, StackRef
 from stackgen.model.flux_versions import NEWEST, dotted, parse_flux_version
@@ -62,10 +63,10 @@ class Resolver:
         """Plan one cluster. Addons with errors are left out, and `problems` says why."""
         scope, stacks = self.scopes.of(cluster, problems)
         merged_all = not problems.failed
-        self._check_stacks(scope, stacks, problems)
+        self._check_stacks(scope, problems)
         if past_limit(problems):
             problems.raise_errors()
-        layers = [stack.layer for stack in scope.stacks.values()]
+        layers = scope.lineup.layers
         self._bare_keys.check(layers + [layer for tier in scope.tiers for layer in tier], problems)
         own = self.scopes.settings(scope)
         wanted = list(_own_addons(scope, problems))
@@ -80,7 +81,7 @@ class Resolver:
             cluster.kubernetes,
         ):
             cluster = replace(cluster, kubernetes=made)
-            _check_ranges(cluster, scope.stacks.values(), addons.values(), problems)
+            _check_ranges(cluster, scope.lineup.stacks.values(), addons.values(), problems)
         check_certificates(addons, cluster, problems)
         self._check_waves(scope, stacks, problems)
 
@@ -108,6 +109,7 @@ class Resolver:
             protected={name for name in planned.absent if _is_protected(scope.addons.get(name))},
             switches=self._switches(scope),
             waiting=waiting,
+            bases=scope.lineup.bases,
             lockdown=driver.flux.lockdown,
             account=driver.flux.service_account
             or (own.flux.service_account if driver.flux.lockdown else None),
@@ -197,7 +199,7 @@ class Resolver:
         Only the copy of a stack that the cluster runs counts: another's `enabled: false` is new to it.
         """
         switches = dict(self.fleet.switches)
-        for layer in (stack.layer for stack in scope.stacks.values()):
+        for layer in scope.lineup.layers:
             switches |= {
                 name: [layer.title, *switches.get(name, ())]
                 for name, addon in layer.addons.items()
@@ -210,22 +212,22 @@ class Resolver:
             ]
         return switches
 
-    def _check_stacks(self, scope: Scope, stacks: dict[str, StackRef], problems: Problems) -> None:
-        for name in stacks:
-            stack = scope.stacks[name]
+    def _check_stacks(self, scope: Scope, problems: Problems) -> None:
+        for name, stack in scope.lineup.stacks.items():
             with problems.catching():
                 check_kubernetes(scope.cluster, stack.kubernetes, f"stack '{name}'", stack.document)
             with problems.catching():
-                addon = next((addon for addon in scope.addons.values() if addon.stack == name), None)
+                addon = next((addon for addon in scope.addons.values() if addon.home == name), None)
                 evaluator = scope.for_addon(addon) if addon else scope.for_stack(name)
                 check_vars(stack, evaluator.names["vars"], problems)
-        if not stacks:
+        if not scope.stacks:
             scope.for_stack(None).names["vars"].settled(problems, set())
 
     def _in_order(
         self, cluster: Cluster, planned: _Planned, on_hub: dict[str, AddonPlan], problems: Problems
     ) -> dict[str, AddonPlan]:
         addons = planned.addons
+        check_versions(addons, problems)
         shape = [
             (name, x.instance_of, *x.spec.depends_on, 0, *x.spec.after, 0, *x.spec.provides)
             for name, x in addons.items()

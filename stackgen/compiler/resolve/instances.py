@@ -64,7 +64,7 @@ def _instances(family: MergedAddon, scope: Scope) -> dict[str, MergedAddon | Non
             raise InputError(
                 f"the instance '{name}' has the name of another addon ({other.mark})", mark, hint
             )
-        instances[name] = scope.layering.instance(family, name, scope.with_stack(family.stack))
+        instances[name] = scope.layering.instance(family, name, scope.with_stack(family.home))
         scope.each[name] = {"key": key, "value": value}
     return instances
 
@@ -102,7 +102,7 @@ def check_mentions(scope: Scope, exists: Callable[[str], bool], problems: Proble
     """
     for family in (family for family in scope.families if family.name not in scope.addons):
         prefix = f"{family.name}-"
-        for layer in (layer for tier in scope.with_stack(family.stack) for layer in tier):
+        for layer in (layer for tier in scope.with_stack(family.home) for layer in tier):
             for name, addon in layer.addons.items():
                 if not name.startswith(prefix) or name in scope.each or name in scope.addons or addon.defines:
                     continue

@@ -9,13 +9,16 @@ from itertools import groupby
 from typing import Any
 
 from stackgen.base.errors import InputError, Mark, Problems
-from stackgen.base.tree import ABSENT, UNSET, Map
+from stackgen.base.tree import ABSENT, UNSET, Map, walk
 from stackgen.compiler.resolve.evaluate import disagreement
+from stackgen.compiler.resolve.lineup import Lineup
 from stackgen.compiler.resolve.merge import Claim, compose, merge, tie
-from stackgen.model.fleet import AddonLayer, Cluster, Fleet, Layer, StackRef, TenantAccount
+from stackgen.model.fleet import AddonLayer, Cluster, Fleet, Layer, Stack, StackRef, TenantAccount
 
 Tier = tuple[Layer, ...]
 """Layers of one rank: a single layer, or the matching groups of one priority."""
+
+_Source = tuple[str | None, str | None]  # an addon's `stack` and `home`
 
 
 @dataclass(eq=False, kw_only=True)
@@ -23,7 +26,8 @@ class MergedAddon:
     """An addon with its layers merged and its expressions still to come."""
 
     name: str
-    stack: str | None
+    stack: str | None  # one that the cluster chose
+    home: str | None = None  # that stack, or its base that defines the addon
     mark: Mark
     tiers: tuple[Tier, ...]  # those that mention it
     settings: Any = ABSENT
@@ -36,13 +40,17 @@ class MergedAddon:
     charts: dict[str, MergedAddon] | None = None  # once `charts_of` has merged them
     memo: dict[str, Any] = field(default_factory=dict)  # shared by addons with the same `settings`
 
+    @property
+    def source(self) -> _Source:
+        return self.stack, self.home
+
 
 class Layering:
     """The merge of layers, with a cache of the results that clusters share."""
 
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
-        self._in_stacks = {name for stack in fleet.all_stacks for name in stack.layer.addons}
+        self._in_stacks = {name for x in fleet.shared_layers if x.kind == "stack" for name in x.addons}
         self._merged: dict[tuple[object, ...], Any] = {}
 
     def tiers(self, cluster: Cluster) -> tuple[Tier, ...]:
@@ -69,6 +77,21 @@ class Layering:
                 raise entry
         return {name: entry for name, entry in sorted(chosen.items()) if entry is not UNSET}
 
+    def lineup(self, chosen: Iterable[Stack]) -> Lineup:
+        """Returns these stacks with their bases, and raises if they disagree about one."""
+        chosen = tuple(chosen)
+        return self._cached(("lineup", *chosen), lambda: Lineup.of(chosen, self._difference))  # type: ignore[no-any-return]
+
+    def _difference(self, one: Stack, other: Stack) -> str | None:
+        def find() -> str | None:
+            ours, theirs = ((x.lock if x.release else self.fleet.lock).pins for x in (one, other))
+            urls = {node for path, node in walk(one.document) if path[-1:] == ("url",) and type(node) is str}
+            keys = (key for key in ours if key.partition(" ")[0] in urls)
+            pins = (f"the pin of {key}" for key in keys if theirs.get(key, ours[key]) != ours[key])
+            return self.fleet.difference(one, other) or next(pins, None)
+
+        return self._cached(("difference", one, other), find)  # type: ignore[no-any-return]
+
     def merged(self, key: str, tiers: tuple[Tier, ...]) -> Any:
         """Merges what the tiers set under one top-level key, such as `vars` or `flux`."""
         *shared, own = tiers
@@ -79,11 +102,9 @@ class Layering:
         base = self._cached((key, *shared), lambda: reduce(merge, map(change, shared), ABSENT))
         return merge(base, change(own))
 
-    def addons(
-        self, stacks: Iterable[Layer], tiers: tuple[Tier, ...], problems: Problems
-    ) -> dict[str, MergedAddon]:
+    def addons(self, stacks: Lineup, tiers: tuple[Tier, ...], problems: Problems) -> dict[str, MergedAddon]:
         """Returns a cluster's addons by name, each merged from its stack and the tiers above it."""
-        stacks, shared, (own,) = tuple(stacks), tiers[:-1], tiers[-1]
+        shared, (own,) = tiers[:-1], tiers[-1]
         inherited, found = self._cached(
             ("addons", stacks, shared), lambda: self._shared_addons(stacks, shared)
         )
@@ -125,7 +146,7 @@ class Layering:
         found = tuple(filter(None, mentions))
         if not _is_defined(name, family.stack, found):
             return None
-        merged = self._with_account(self._fold(name, family.stack, found))
+        merged = self._with_account(self._fold(name, family.source, found))
         merged.instance_of = family.name
         return merged
 
@@ -144,7 +165,7 @@ class Layering:
             tuple(alias(x) for x in tier if chart in x.addons[addon.name].charts) for tier in addon.tiers
         )
         found = tuple(filter(None, tiers))
-        return self._fold(name, addon.stack, found) if _is_defined(name, None, found) else None
+        return self._fold(name, addon.source, found) if _is_defined(name, None, found) else None
 
     def is_defined_elsewhere(self, name: str) -> bool:
         """Tells whether a stack, a group or `stackgen.yaml` defines an addon of this name."""
@@ -153,13 +174,14 @@ class Layering:
         )
 
     def _shared_addons(
-        self, stacks: tuple[Layer, ...], tiers: tuple[Tier, ...]
+        self, stacks: Lineup, tiers: tuple[Tier, ...]
     ) -> tuple[dict[str, MergedAddon], Problems]:
         problems = Problems()
         owners: dict[str, Layer] = {}
-        for layer in stacks:
+        for layer in stacks.layers:
             for name, addon in layer.addons.items():
-                if (first := owners.setdefault(name, layer)) is not layer:
+                first = owners.setdefault(name, layer)
+                if first is not layer and not stacks.may_set(layer.name, name, first.name):
                     both = f"'{first.name}' ({first.addons[name].mark}) and '{layer.name}'"
                     message = f"stacks {both} both define '{name}'"
                     problems.error(message, addon.mark, "addon names are cluster-wide; rename one", name)
@@ -170,16 +192,16 @@ class Layering:
                     addons[name] = merged
         return addons, problems
 
-    def _addon(self, name: str, stacks: tuple[Layer, ...], tiers: tuple[Tier, ...]) -> MergedAddon | None:
-        owner = next((stack.name for stack in stacks if name in stack.addons), None)
+    def _addon(self, name: str, stacks: Lineup, tiers: tuple[Tier, ...]) -> MergedAddon | None:
+        owner = next((key for key, stack in stacks.stacks.items() if name in stack.layer.addons), None)
         if owner:
-            tiers = ((next(stack for stack in stacks if stack.name == owner),), *tiers)
+            tiers = (*((x.layer,) for x in stacks.related(owner)), *tiers)
         elif name in self._in_stacks:
             return None  # settings for a stack that this cluster doesn't run
         mentions = tuple(found for tier in tiers if (found := tuple(x for x in tier if name in x.addons)))
         if not _is_defined(name, owner, mentions):
             return None
-        return self._with_account(self._fold(name, owner, mentions))
+        return self._with_account(self._fold(name, (owner and stacks.carriers[owner], owner), mentions))
 
     def _with_account(self, addon: MergedAddon) -> MergedAddon:
         """Notes a policy's demand on a tenant's own addon, and puts its default account on top if need be."""
@@ -193,18 +215,18 @@ class Layering:
         if account and account.default and addon.settings.get("serviceAccount") is None:
             part = AddonLayer(mark=account.mark, settings=account.default)
             layer = Layer("policy", account.folder, account.mark, addons={addon.name: part})
-            addon = self._apply(addon.name, None, (*addon.tiers, (layer,)))
+            addon = self._apply(addon.name, addon.source, (*addon.tiers, (layer,)))
         addon.account = account
         return addon
 
-    def _fold(self, name: str, stack: str | None, tiers: tuple[Tier, ...]) -> MergedAddon:
+    def _fold(self, name: str, stack: _Source, tiers: tuple[Tier, ...]) -> MergedAddon:
         if tiers[-1][0].kind == "cluster":
             return self._apply(name, stack, tiers)
         return self._cached((name, stack, tiers), lambda: self._apply(name, stack, tiers))  # type: ignore[no-any-return]
 
-    def _apply(self, name: str, stack: str | None, tiers: tuple[Tier, ...]) -> MergedAddon:
+    def _apply(self, name: str, stack: _Source, tiers: tuple[Tier, ...]) -> MergedAddon:
         parts = [(layer.name, layer.addons[name]) for layer in tiers[-1]]
-        below = MergedAddon(name=name, stack=stack, mark=parts[0][1].mark, tiers=())
+        below = MergedAddon(name=name, stack=None, mark=parts[0][1].mark, tiers=())
         if len(tiers) > 1 and not parts[0][1].removes:
             below = self._fold(name, stack, tiers[:-1])
 
@@ -220,7 +242,8 @@ class Layering:
         flux = change("flux", lambda part: part.flux)
         merged = MergedAddon(
             name=name,
-            stack=stack,
+            stack=stack[0],
+            home=stack[1],
             mark=below.mark,
             tiers=(*below.tiers, tiers[-1]),
             settings=Map() if settings is ABSENT else settings,

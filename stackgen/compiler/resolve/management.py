@@ -12,13 +12,14 @@ from stackgen.compiler.resolve.choice import choose, out_of_range
 from stackgen.compiler.resolve.layering import Layering, MergedAddon
 from stackgen.compiler.resolve.scope import Scope
 from stackgen.model.fleet import WORKING_COPY, Cluster, Fleet, Hub, Stack, StackRef
+from stackgen.model.inputs.addon import split_dependency
 from stackgen.model.inputs.fields import check_addon_name
 from stackgen.model.inputs.rollout import Member
 from stackgen.model.plan import AddonPlan
 
 
 def needs_hub(stack: Stack) -> bool:
-    return any(addon.settings.get("target") == "management" for addon in stack.layer.addons.values())
+    return any(addon.settings.get("target") == "management" for addon in stack.addons.values())
 
 
 def is_management(addon: MergedAddon) -> bool:
@@ -48,7 +49,9 @@ def _check_shared(addon: MergedAddon, scope: Scope, hub: str, problems: Problems
         raise InputError("a management addon can't wait for a fact", locate(addon.settings, "waitFor"), hint)
     fleet, hint = scope.layering.fleet, "it is shared with other spokes; put these settings on the hub"
     reaching = {layer for tier in scope.layering.tiers(fleet.hubs[hub].cluster) for layer in tier}
-    for layer in (layer for tier in addon.tiers[1:] for layer in tier if layer not in reaching):
+    for layer in (
+        layer for tier in addon.tiers for layer in tier if layer.kind != "stack" and layer not in reaching
+    ):
         mark = layer.addons[addon.name].mark
         if layer.kind == "cluster":
             raise InputError(f"'{addon.name}' is a management addon", mark, hint)
@@ -104,21 +107,29 @@ def for_release(addons: dict[str, AddonPlan], stack: Stack) -> dict[str, AddonPl
         for alias in filter(None, (name, addon.instance_of, *addon.spec.provides)):
             renamed.setdefault(alias, []).append(f"{stack.id}-{name}")
 
+    def prefixed(addon: AddonPlan) -> AddonPlan:
+        return replace(addon, name=f"{stack.id}-{addon.name}", former_name=f"{stack.id}-{addon.flux_name}")
+
     def held(name: str, addon: AddonPlan) -> AddonPlan:
         try:
             check_addon_name(f"{stack.id}-{name}")
         except InputError as error:
             raise error.at(addon.mark) from None
         needs = {
-            key: [each for need in getattr(addon.spec, key) for each in renamed.get(need, [need])]
+            key: [
+                f"{each} {allowed}".strip()
+                for need, allowed in map(split_dependency, getattr(addon.spec, key))
+                for each in renamed.get(need, [need])
+            ]
             for key in ("depends_on", "after")
         }
         spec = addon.spec.model_copy(update={**needs, "provides": []})
-        name = f"{stack.id}-{name}"
-        charts = {key: replace(x, name=f"{stack.id}-{key}", part_of=name) for key, x in addon.charts.items()}
-        return replace(
-            addon, name=name, spec=spec, serves=stack.title, instance_of=None, shared=None, charts=charts
-        )
+        addon = prefixed(addon)
+        charts = {
+            key: replace(prefixed(x), part_of=addon.name, owner_flux_name=addon.flux_name)
+            for key, x in addon.charts.items()
+        }
+        return replace(addon, spec=spec, serves=stack.title, instance_of=None, shared=None, charts=charts)
 
     return {name: held(name, addon) for name, addon in addons.items()}
 

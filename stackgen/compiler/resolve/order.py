@@ -8,6 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from stackgen.base import limits
 from stackgen.base.errors import LimitError, Problems, closed_loop, suggest
 from stackgen.model.fleet import Cluster
+from stackgen.model.inputs.addon import split_dependency
 from stackgen.model.plan import AddonPlan
 
 Order = dict[str, tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]]
@@ -30,7 +31,7 @@ def find_order(
     for name, addon in addons.items():
         edges[name] = {}
         for key, wanted in (("after", addon.spec.after), ("dependsOn", addon.spec.depends_on)):
-            for index, need in enumerate(wanted):
+            for index, (need, _) in enumerate(map(split_dependency, wanted)):
                 for provider in providers.get(need, ()):
                     if provider != name or key == "dependsOn":
                         edges[name][provider] = key, index

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 from stackgen.base.errors import InputError, Problems
@@ -23,6 +23,7 @@ from stackgen.compiler.resolve.variables import Variables
 from stackgen.compiler.resolve.waiting import held_back
 from stackgen.model.fleet import Cluster, Fleet, Layer, Stack
 from stackgen.model.lock import Request
+from stackgen.model.stack_release import release_of
 
 _CONTENT = ("chart", "source", "manifests")
 _MANNER = ("vendor", "format", "floating")
@@ -68,7 +69,7 @@ class Requests:
             with problems.catching(merged.name):
                 if scope.is_present(merged):
                     asked = self._addons.requests(merged, scope.for_addon(merged), floating)
-                    frozen = scope.stacks[merged.stack].lock.pins if merged.stack else ()
+                    frozen = scope.frozen_pins(merged).pins
                     found += [x for _, x in asked if x.key not in frozen and takes_fleet_pin(x)]
                     found += self._of_addons(charts_of(merged, scope.layering).values(), scope, problems)
         return found
@@ -81,16 +82,17 @@ class Requests:
         found: list[Request] = []
         untold: list[tuple[str, Map, InputError]] = []
         evaluator = Evaluator(names := dict[str, Any](), self._fleet.files)
-        names["vars"] = Variables(merge(ABSENT, stack.layer.vars), evaluator)
+        lineup = self._today.layering.lineup([stack])
+        names["vars"] = Variables(reduce(merge, (x.vars for x in lineup.layers), ABSENT), evaluator)
         empty_cluster = ((Layer("cluster", "", stack.layer.mark),),)
-        addons = list(self._today.layering.addons([stack.layer], empty_cluster, Problems()).values())
+        addons = list(self._today.layering.addons(lineup, empty_cluster, Problems()).values())
         with warnings.catching():
             addons += [chart for x in addons for chart in charts_of(x, self._today.layering).values()]
         for merged in addons:
             for part in _parts(merged.settings):
                 try:
                     asked = self._addons.requests(replace(merged, settings=part, memo={}), evaluator, False)
-                    found += [request for _, request in asked]
+                    found += [x for _, x in asked if not (x.mark and release_of(x.mark.file))]
                 except InputError as error:
                     untold += [(merged.name, part, error)] if _may_be_remote(part) else []
         if untold:
@@ -114,7 +116,7 @@ class Requests:
                     continue
                 scope, _ = scopes.of(cluster, problems)
                 for request in self._of_scope(scopes, scope, problems):
-                    if request.mark and request.mark.file.startswith(f"stacks/{stack.name}/"):
+                    if request.mark and stack.holds(request.mark.file):
                         found[request.key, request.mark, request.addon] = request
                 failed = {problem.addon.partition("/")[0] for problem in problems if not problem.warning}
                 addons = (*scope.addons.values(), *scope.management.values())

@@ -10,11 +10,13 @@ from stackgen.base.errors import InputError, LimitError, closed_loop, past_limit
 from stackgen.base.tree import ABSENT, as_text, is_dynamic, kind_of, locate
 from stackgen.compiler.resolve.evaluate import ContradictionError, Evaluator
 from stackgen.compiler.resolve.layering import Layering, MergedAddon, Tier
+from stackgen.compiler.resolve.lineup import Lineup
 from stackgen.compiler.resolve.variables import Variables
 from stackgen.compiler.templating.budget import BUDGET, Budget
 from stackgen.compiler.templating.expressions import Named
 from stackgen.model.fleet import Cluster, Stack
 from stackgen.model.inputs.fields import to_flag
+from stackgen.model.lock import Lock
 from stackgen.model.plan import Spoke
 
 
@@ -25,13 +27,15 @@ class Scope:
         self,
         cluster: Cluster,
         stacks: dict[str, Stack],
+        lineup: Lineup,
         tiers: tuple[Tier, ...],
         addons: dict[str, MergedAddon],
         layering: Layering,
         spoke: Spoke | None = None,
     ) -> None:
         self.cluster = cluster
-        self.stacks = stacks
+        self.stacks = stacks  # those that it chose
+        self.lineup = lineup
         self.tiers = tiers
         self.addons = addons
         self.layering = layering
@@ -58,8 +62,10 @@ class Scope:
             tiers = self.with_stack(stack)
             reads_addon = any(layer.vars_read_addon for tier in tiers for layer in tier)
             names = dict(self._names)
-            if chosen := self.stacks[stack] if stack else None:
-                names["stack"] = Named("stack", {"name": stack, "version": chosen.version, "id": chosen.id})
+            if chosen := self.stacks[self.lineup.carriers[stack]] if stack else None:
+                names["stack"] = Named(
+                    "stack", {"name": chosen.name, "version": chosen.version, "id": chosen.id}
+                )
             self._by_stack[stack] = self._evaluator(names, tiers), reads_addon
         return self._by_stack[stack][0]
 
@@ -67,19 +73,30 @@ class Scope:
         """Returns the evaluator for an addon's expressions, which also see `addon` and `each`."""
         addon = addon.part_of or addon
         if addon.name not in self._by_addon:
-            shared = self.for_stack(addon.stack)
+            shared = self.for_stack(addon.home)
             names = {**shared.names, "addon": _AddonFacts(self, addon)}
             if addon.instance_of:
                 names["each"] = Named("each", self.each[addon.name])
-            if self._by_stack[addon.stack][1]:
-                self._by_addon[addon.name] = self._evaluator(names, self.with_stack(addon.stack))
+            if self._by_stack[addon.home][1]:
+                self._by_addon[addon.name] = self._evaluator(names, self.with_stack(addon.home))
             else:
                 self._by_addon[addon.name] = Evaluator(names, shared.files)
         return self._by_addon[addon.name]
 
     def with_stack(self, stack: str | None) -> tuple[Tier, ...]:
-        """Returns the cluster's tiers with the stack's layer below them."""
-        return ((self.stacks[stack].layer,), *self.tiers) if stack else self.tiers
+        """Returns the cluster's tiers above a stack, its bases and the stacks that extend it."""
+        return (*((x.layer,) for x in self.lineup.related(stack)), *self.tiers) if stack else self.tiers
+
+    def frozen_pins(self, addon: MergedAddon) -> Lock:
+        """Returns the pins that the releases behind an addon carry."""
+        return self.lineup.locks[addon.home] if addon.home else Lock()
+
+    def former_name(self, addon: MergedAddon, given: str | None) -> str | None:
+        """Returns what an addon was called, whose `formerName` is `given`. That of a family lacks the key."""
+        family = next((x for x in self.families if x.name == addon.instance_of), None)
+        if given and family and family.settings.get("formerName") == given:
+            return given + addon.name.removeprefix(family.name)
+        return given
 
     def _evaluator(self, names: dict[str, Any], tiers: tuple[Tier, ...]) -> Evaluator:
         evaluator = Evaluator(names, self.layering.fleet.files)
@@ -207,7 +224,9 @@ class _AddonFacts(Mapping[str, Any]):
                 return as_text(namespace)
             if self._scope.spoke and self._addon.settings.get("target") == "hub":
                 return self._scope.spoke.namespace
-            return self._addon.name if "chart" in self._addon.settings else None
+            given = self._scope.setting(self._addon, "formerName")
+            former = self._scope.former_name(self._addon, given if isinstance(given, str) else None)
+            return former or self._addon.name if "chart" in self._addon.settings else None
         return {"name": self._addon.name, "stack": self._addon.stack}[key]
 
     def __iter__(self) -> Iterator[str]:

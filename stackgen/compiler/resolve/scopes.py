@@ -59,12 +59,13 @@ class Scopes:
             if name in self._fleet.stacks or name in self._fleet.releases:  # else its layer has said so
                 with problems.catching():
                     chosen[name] = self._choose(self._fleet, cluster, name, choice)
-                    problems.add(chosen[name].layer.problems)
+                    problems.add(x for each in chosen[name].lineage for x in each.layer.problems)
         if problems.spoils_all:
             raise InputError.of([])
         spoke = spoke_of(cluster, self.hub(cluster.hub)[1].flux) if cluster.hub else None
-        addons = self.layering.addons((stack.layer for stack in chosen.values()), tiers, problems)
-        scope = Scope(cluster, chosen, tiers, addons, self.layering, spoke)
+        lineup = self.layering.lineup(chosen.values())
+        addons = self.layering.addons(lineup, tiers, problems)
+        scope = Scope(cluster, chosen, lineup, tiers, addons, self.layering, spoke)
         if spoke and (management := {name: x for name, x in addons.items() if is_management(x)}):
             self._leave_to_hub(scope, spoke.hub, management)
         return scope, stacks
@@ -109,13 +110,15 @@ class Scopes:
     def for_management(self, hub: str, stack: Stack, problems: Problems) -> Scope:
         """Returns the scope of a stack's management addons: under the hub's layers, beside its own addons."""
         own, _ = self.hub(hub)
-        problems.add(stack.layer.problems)
+        problems.add(x for each in stack.lineage for x in each.layer.problems)
         if problems.spoils_all:
             raise InputError.of([])
-        merged = self.layering.addons([stack.layer], own.tiers, problems)
+        lineup = self.layering.lineup([stack])
+        merged = self.layering.addons(lineup, own.tiers, problems)
         addons = {name: addon for name, addon in own.addons.items() if not addon.instance_of}
         addons |= {name: addon for name, addon in merged.items() if is_management(addon)}
-        scope = Scope(own.cluster, {**own.stacks, stack.name: stack}, own.tiers, addons, self.layering)
+        stacks = {**own.stacks, stack.name: stack}
+        scope = Scope(own.cluster, stacks, own.lineup.beside(lineup), own.tiers, addons, self.layering)
         expand(scope, problems)
         scope.addons |= {name: addon for name, addon in own.addons.items() if addon.instance_of}
         scope.each |= own.each

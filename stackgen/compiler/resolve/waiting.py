@@ -8,6 +8,7 @@ from stackgen.base.errors import InputError, Problems
 from stackgen.base.tree import as_text, dig, locate
 from stackgen.compiler.resolve.layering import MergedAddon
 from stackgen.compiler.resolve.scope import Scope
+from stackgen.model.inputs.addon import split_dependency
 
 _FACTS = "cluster.facts."
 
@@ -58,4 +59,4 @@ def _listed(addon: MergedAddon, key: str, scope: Scope) -> list[Any]:
         names = scope.setting(addon, key) if not scope.is_surely_off(addon) else None
     except InputError:  # planning the addon reports it
         return []
-    return [as_text(name) for name in names] if isinstance(names, list) else []
+    return [split_dependency(as_text(name))[0] for name in names] if isinstance(names, list) else []

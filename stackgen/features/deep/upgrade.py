@@ -30,8 +30,9 @@ def upgraded(built: Compiled, later: Compiler, version: str) -> tuple[Side | Non
     moved = replace(cluster, kubernetes=version)
     for name, choice in built.plan.stacks.items():
         stack = choose(later.fleet, cluster, name, replace(choice, channel=None))
-        with problems.catching():
-            check_kubernetes(moved, stack.kubernetes, f"stack '{name}'", stack.document)
+        for each in stack.lineage:
+            with problems.catching():
+                check_kubernetes(moved, each.kubernetes, f"stack '{each.name}'", each.document)
     for name, addon in built.plan.addons.items():
         with problems.catching(name):
             check_kubernetes(moved, addon.spec.kubernetes, f"'{name}'", addon.settings)

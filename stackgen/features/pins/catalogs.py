@@ -10,6 +10,7 @@ from stackgen.adapters.parallel import Reporter
 from stackgen.adapters.remote.cache import read_tree
 from stackgen.adapters.remote.client import Upstream
 from stackgen.base.errors import InputError, suggest
+from stackgen.base.tree import as_text, dig
 from stackgen.base.versions import parse_version
 from stackgen.compiler.load.stacks import folders_in, read_lock, read_record, release_files
 from stackgen.compiler.pipeline import Compiler
@@ -122,7 +123,10 @@ def _fetch(catalog: Catalog, upstream: Upstream) -> Files:
 
 def _asked_for(fleet: Fleet, stack: str) -> set[str | None]:
     layers = (*fleet.shared_layers, *(cluster.layer for cluster in fleet.clusters.values()))
-    return {
+    extending = (
+        dig(x.document, "extends", stack, "version") for each in fleet.all_stacks for x in each.lineage
+    )
+    return {as_text(version) for version in extending if version} | {
         getattr(layer.stacks.get(stack), "version", None)
         for layer in layers
         if isinstance(layer.stacks, dict)

@@ -34,6 +34,8 @@ def collect_garbage(root: Path, keep: int, dry_run: bool, reporter: Reporter) ->
         for each in subscribers.select(None, None):
             needed |= {(each.stack, member.release) for member in each.channel.clusters.values()}
         releases = [stack for versions in fleet.releases.values() for stack in versions.values()]
+        kept = [x for x in fleet.all_stacks if not x.version or (x.name, x.version) in needed]
+        needed |= {(base.name, base.version) for stack in kept for base in stack.bases}
         locks = [fleet.lock, *(stack.lock for stack in releases if (stack.name, stack.version) in needed)]
         vendored = {pin.vendor for lock in locks for pin in lock.pins.values()}
         doomed = [f"releases/{s.name}/{s.version}" for s in releases if (s.name, s.version) not in needed]

@@ -63,7 +63,8 @@ class Listing:
                 "description": stack.description,
                 "kubernetes": stack.kubernetes,
                 "releases": list(self._fleet.releases.get(name, ())),
-                "addons": sorted(stack.layer.addons),
+                "addons": sorted(stack.addons),
+                "extends": [base.title for base in stack.bases],
                 "clusters": [cluster["name"] for cluster in self.clusters if name in cluster["stacks"]],
             }
             for name, stack in sorted({s.name: s for s in reversed(self._fleet.all_stacks)}.items())
@@ -96,7 +97,7 @@ class Listing:
         found: dict[str, dict[str | None, list[str]]] = {}
         stacks: dict[str, set[str]] = {}
         for stack in self._fleet.all_stacks:
-            for name, layer in stack.layer.addons.items():
+            for name, layer in stack.addons.items():
                 if "each" in layer.settings or layer.settings.get("target") == "management":
                     continue  # clusters have it under other names
                 stacks.setdefault(name, set()).add(stack.name)

@@ -93,8 +93,8 @@ def _release_paths(compiler: Compiler, decision: Decision) -> Iterable[str]:
         ):
             continue
         for folder in (
-            f"releases/{stack.name}/{stack.version}",
-            *filter(None, (pin.vendor for pin in stack.lock.pins.values())),
+            *dict.fromkeys(filter(None, (each.release for each in stack.lineage))),
+            *filter(None, (pin.vendor for each in stack.lineage for pin in each.lock.pins.values())),
         ):
             if compiler.files.is_folder(folder):
                 yield from (f"{folder}/{path}" for path in release_files(compiler.files, folder))

@@ -66,7 +66,7 @@ class Subjects:
         if not state or not expected or rendered_choice(state, stack).get("release") != member.release:
             return None
         release = self.work.compiler.fleet.releases.get(stack, {}).get(member.release)
-        defined = release.layer.addons if release else {}
+        defined = release.addons if release else {}
         shared = {x.name for x in expected.addons if x.serves == f"{stack}/{member.release}"}
         own = {key for key, addon in state["addons"].items() if addon.get("instanceOf", key) in defined}
         own |= shared | {key for key, _ in expected.waiting if key in defined}

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from stackgen.features.rollout.evidence import fingerprint
 from stackgen.model.fleet import Fleet
 from stackgen.model.inputs.rollout import Member
+from stackgen.model.plan import AddonPlan, ClusterPlan
 from stackgen.output.changeset import Sides
 
 
 class MovedAddon(NamedTuple):
     old: str | None  # digest
     new: str
-    stack: str | None
+    stacks: frozenset[str]
 
 
 def moved_addons(fleet: Fleet, sides: Sides) -> dict[str, MovedAddon]:
@@ -23,10 +24,19 @@ def moved_addons(fleet: Fleet, sides: Sides) -> dict[str, MovedAddon]:
         return {}
     old, plans = sides.old["addons"] if sides.old else {}, sides.new.compiled.plan.addons
     return {
-        name: MovedAddon(old[name]["digest"] if name in old else None, addon["digest"], plans[name].stack)
+        name: MovedAddon(
+            old[name]["digest"] if name in old else None,
+            addon["digest"],
+            _stacks(plans[name], sides.new.compiled.plan),
+        )
         for name, addon in sides.new.state["addons"].items()
         if plans[name].stack or not fleet.tenant_of(plans[name].mark.file)
     }
+
+
+def _stacks(addon: AddonPlan, cluster: ClusterPlan) -> frozenset[str]:
+    """Returns the cluster's stacks that have the addon. Several do if it is of a base that they share."""
+    return frozenset(name for name in cluster.stacks if addon.home in (name, *cluster.bases[name]))
 
 
 def after_move(
@@ -46,10 +56,10 @@ def after_move(
     earlier = (member.watching or "").split()
 
     def is_watched(name: str, addon: MovedAddon) -> bool:
-        if addon.stack != stack and (name in carried or addon.stack in rolling):
+        if stack not in addon.stacks and (name in carried or not addon.stacks.isdisjoint(rolling)):
             return False
         return addon.old != addon.new or name not in troubled or fingerprint(name, addon.new) in earlier
 
     watching = " ".join(fingerprint(name, x.new) for name, x in addons.items() if is_watched(name, x))
-    added = [name for name, x in addons.items() if x.stack == stack and not x.old and name not in carried]
+    added = [name for name, x in addons.items() if stack in x.stacks and not x.old and name not in carried]
     return member.model_copy(update={"watching": watching, "added": added})

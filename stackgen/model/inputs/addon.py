@@ -18,6 +18,8 @@ from stackgen.model.inputs.fields import (
     Namespace,
     ObjectName,
     Text,
+    check_addon_name,
+    check_name,
     checked,
     to_flag,
 )
@@ -61,6 +63,26 @@ def _secret_name(value: Any) -> Any:
     return value["name"] if isinstance(value, dict) and list(value) == ["name"] else value
 
 
+def split_dependency(entry: str) -> tuple[str, str]:
+    """Splits an entry of `dependsOn` or `after` into the name and the version range, which may be empty."""
+    name, _, allowed = entry.partition(" ")
+    return name, allowed.strip()
+
+
+def _check_dependency(entry: str) -> None:
+    name, allowed = split_dependency(entry)
+    if operator := re.search("[<>=^~@]", name):
+        hint = (
+            "put a space between a name and its range, as in 'cert-manager >=1.15', and no comma in the range"
+        )
+        raise InputError(f"'{name}' has '{operator[0]}' where a name belongs", hint=hint)
+    check_name(name)
+    if " " in entry:
+        parse_range(allowed)
+
+
+AddonName = Annotated[Text, checked(check_addon_name)]
+Dependency = Annotated[Text, checked(_check_dependency)]
 Url = Annotated[Text, checked(check_url)]
 VersionRange = Annotated[Text, checked(parse_range)]
 SecretRef = Annotated[
@@ -229,6 +251,7 @@ class ChartEntry(Input):
     namespace_metadata: NamespaceMetadata | None = Field(None, description="As for an addon.")
     existing_namespace: Flag = Field(False, description="As for an addon, and by default the addon's.")
     chart: Chart | None = Field(None, description="The Helm chart.")
+    former_name: AddonName | None = Field(None, description="As for an addon.")
     values: dict[str, Any] | None = Field(None, description="As for an addon.")
     values_files: list[Text] = Field([], description="As for an addon.")
     values_from: list[dict[str, Any]] = Field([], description="As for an addon.")
@@ -288,10 +311,12 @@ class Addon(Input):
     source: Source | None = Field(
         None, description="Manifests that Flux fetches from git, an OCI registry or a bucket."
     )
-    depends_on: list[Name] = Field(
-        [], description="Addons or capabilities that must be on the cluster, and ready first."
+    depends_on: list[Dependency] = Field(
+        [],
+        description="Addons or capabilities that must be on the cluster, and ready first. A version "
+        "range may follow a name, as in `cert-manager >=1.15`.",
     )
-    after: list[Name] = Field(
+    after: list[Dependency] = Field(
         [], description="Addons or capabilities that must be ready first, but only where they are present."
     )
     provides: list[Name] = Field(
@@ -309,6 +334,11 @@ class Addon(Input):
     wait_for: list[Text] = Field([], description="Facts that must be known before it is installed.")
     each: dict[str, Any] | None = Field(
         None, description="A map that makes one addon for each key, named `<addon>-<key>`."
+    )
+    former_name: AddonName | None = Field(
+        None,
+        description="The name that it was first installed under. Its Flux objects, its release and its "
+        "default namespace keep that name, so renaming the addon reinstalls nothing.",
     )
     target: Literal["cluster", "hub", "management"] = Field(
         "cluster",

@@ -220,6 +220,11 @@ class StackDocument(LayerDocument):
 
     api_version: Literal["stackgen/v1"] | None = Field(None, description="The format's version.")
     description: Text = Field("", description="What the stack is for.")
+    extends: Stacks = Field(
+        {},
+        description="The stacks that it is a layer above: a list of names for their working copies, or a map "
+        "with `{version: X}` for a release.",
+    )
     kubernetes: VersionRange | None = Field(
         None,
         description='The supported Kubernetes versions: a range such as `">=1.31 <1.36"`, read as Helm '

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from stackgen.base.tree import dig
-from stackgen.model.loss import IMPOSSIBLE, Cause, Change, Loss
+from stackgen.model.loss import IMPOSSIBLE, Loss
 from stackgen.output.guard.effects import Finding, addon_changes, deletion_effect
 from stackgen.output.guard.impossible import bad_upgrades, changed_sides, skipped_minors
 from stackgen.output.guard.machines import dropped_pools
 from stackgen.output.guard.objects import object_losses
-from stackgen.output.guard.renames import under_new_names
+from stackgen.output.guard.renames import departure, under_new_names
 from stackgen.output.state.cluster_state import AddonState, ClusterState
 
 
@@ -19,7 +19,7 @@ def losses_between(cluster: str, old: ClusterState, new: ClusterState, kinds: Se
     old, losses = under_new_names(old, new), []
     for name, before in old["addons"].items():
         if (after := new["addons"].get(name)) is None:
-            losses.append(Loss(cluster, name, Cause(Change.ADDON_GONE), deletion_effect(before)))
+            losses.append(Loss(cluster, name, departure(name, old, new), deletion_effect(before)))
         elif after != before:
             found = (*addon_changes(before, after), *dropped_pools(before, after))
             losses += [Loss(cluster, name, *finding) for finding in found]

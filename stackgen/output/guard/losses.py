@@ -11,7 +11,7 @@ from stackgen.output.guard.effects import addon_changes, deletion_effect, replac
 from stackgen.output.guard.impossible import bad_upgrades, changed_sides, skipped_chart_minors, skipped_minors
 from stackgen.output.guard.machines import dropped_pools
 from stackgen.output.guard.objects import object_losses
-from stackgen.output.guard.renames import under_new_names
+from stackgen.output.guard.renames import departure, under_new_names
 from stackgen.output.state.cluster_state import AddonState, ClusterState, rendered_choice
 
 
@@ -25,9 +25,11 @@ def find_losses(old: ClusterState, new: ClusterState, plan: ClusterPlan, kinds: 
             cause = Cause(Change.WAITS_FOR_FACT, fact)
             losses.append(Loss(cluster, name, cause, Consequence(Effect.REFUSED), consent=IMPOSSIBLE))
         elif after is None:
-            losses.append(_removal(name, before, plan, _older_stacks(old, new)))
+            losses.append(
+                _removal(name, before, departure(name, old, new), plan, _older_stacks(old, new, plan))
+            )
         elif after != before:
-            asked = _switched_off_charts(before, plan, name, _older_stacks(old, new))
+            asked = _switched_off_charts(before, plan, name, _older_stacks(old, new, plan))
             for cause, effect in (*addon_changes(before, after), *dropped_pools(before, after)):
                 given = cause.change is Change.REMOVED and cause.subject in asked
                 consent = ConsentStatus("given" if given else "needed")
@@ -62,24 +64,24 @@ def _swaps(old: ClusterState, new: ClusterState, plan: ClusterPlan) -> Iterator[
                 yield Loss(plan.cluster.name, name, cause, Consequence(Effect.UNORDERED_SWAP))
 
 
-def _older_stacks(old: ClusterState, new: ClusterState) -> list[str]:
+def _older_stacks(old: ClusterState, new: ClusterState, plan: ClusterPlan) -> list[str]:
     """List the layers of the stacks of which the cluster now runs an older copy. A working copy is newest."""
     titles = []
     for stack, now in new.get("stacks", {}).items():
         before, after = (parse_version(x.get("release", "")) for x in (rendered_choice(old, stack), now))
         if after and (not before or after.order < before.order):
-            titles.append(f"stack {stack}")
+            titles += [f"stack {name}" for name in (stack, *plan.bases.get(stack, ()))]
     return titles
 
 
-def _removal(name: str, before: AddonState, plan: ClusterPlan, older: list[str]) -> Loss:
+def _removal(name: str, before: AddonState, cause: Cause, plan: ClusterPlan, older: list[str]) -> Loss:
     """Return the loss of a whole addon. A new `enabled: false` is consent to it, unless it is protected."""
     known = name if name in plan.switched_off else before.get("instanceOf", name)
     deciding = plan.switched_off.get(known, [])
     written = [*before.get("disabledBy", []), *older]  # whatever an older release says was said long ago
     asked = _newly_written(deciding, written, plan.switches.get(known, []), plan.cluster.layer.title)
     protected = before.get("protect") or name in plan.protected
-    cluster, cause, effect = plan.cluster.name, Cause(Change.ADDON_GONE), deletion_effect(before)
+    cluster, effect = plan.cluster.name, deletion_effect(before)
     if asked and protected and not before.get("protect"):
         cause = Cause(Change.SWITCHED_OFF_BEFORE_PROTECTED)
     elif asked:

@@ -140,6 +140,7 @@ _OBJECT_CHANGES = (
     Change.OBJECT_UNINSTALLED,
     Change.OBJECT_MOVES,
 )
+_IF_RENAMED = "if {new} is its new name, give that `formerName: {old}`, and it keeps running"
 _ADVICE = {
     Change.OBJECT_RENAMED: "to keep it in use, keep its name with the chart's values or a patch",
     Change.OBJECT_FORCED: "to keep it, leave that field as it is",
@@ -187,6 +188,8 @@ def effect_text(loss: Loss) -> str:
 def advice(loss: Loss) -> str:
     """Say how to make the change without the loss, or nothing if there is no such way."""
     change, also = loss.cause.change, loss.consequence.also
+    if change is Change.ADDON_GONE and loss.cause.new:
+        return _IF_RENAMED.format_map(loss.cause._asdict())
     if change not in _OBJECT_CHANGES:
         return _ADVICE.get(change, "").format_map(loss.cause._asdict())
     if Also.BY_HELM not in also:

@@ -1,8 +1,9 @@
 """An addon may change its name, as long as Flux's objects keep theirs."""
 
 import pytest
+import yaml
 
-from tests.project import CHART
+from tests.project import CHART, Project, manifest
 
 KUSTOMIZATION = "kustomization: {metadata: {name: app}}"
 RELEASE = "helmRelease: {metadata: {name: app}, spec: {releaseName: app}}"
@@ -48,3 +49,62 @@ def test_plan_shows_a_rename_as_a_change_with_what_came_along(project):
     assert 'name: "app" → "shop"' in shown
     assert "spec.values" in shown
     assert "- HelmRelease" not in shown
+
+
+SOURCE = "source: {url: 'oci://example.com/app', tag: v1}"
+FORMS = {
+    "chart": f"{CHART}, values: {{home: '${{{{ addon.namespace }}}}'}}",
+    "source": SOURCE,
+    "manifests": "namespace: one, manifests: [one.yaml]",
+    "chart and manifests": f"{CHART}, manifests: [one.yaml], valuesFrom: [{{kind: ConfigMap, name: one}}]",
+    "charts": f"charts: {{one: {{{CHART}}}}}",
+    "instances": f"{CHART}, each: {{a: 1, b: 2}}",
+}
+
+
+def flux_objects(project):
+    """Every Flux object and Namespace of the output, with the fields that name what it installs."""
+    found = set()
+    for path, content in project.tree().items():
+        for data in yaml.safe_load_all(content) if path.endswith(".yaml") else ():
+            if data and "metadata" in data:
+                names = (data.get("spec", {}).get(key) for key in ("releaseName", "targetNamespace"))
+                found.add((data["kind"], data["metadata"].get("namespace"), data["metadata"]["name"], *names))
+    return found
+
+
+@pytest.mark.parametrize("spoke", [False, True], ids=["alone", "spoke"])
+@pytest.mark.parametrize("form", FORMS)
+def test_the_guard_suggests_a_former_name_and_that_keeps_every_name(tmp_path, form, spoke):
+    project = Project.start(tmp_path)
+    project.write("stacks/base/one.yaml", manifest())
+    if spoke:
+        project.cluster("hub: mgmt")
+        project.cluster("stacks: !unset", name="mgmt")
+    project.stack(f"addons: {{app: {{{FORMS[form]}}}}}")
+    project.run("render")
+    before = flux_objects(project)
+    for name in ("shop", "store"):  # the second time, it is still the first name that counts
+        project.stack(f"addons: {{{name}: {{{FORMS[form]}}}}}")
+        assert f"if {name} is its new name, give that `formerName: app`" in project.refused(code=3)
+        project.stack(f"addons: {{{name}: {{formerName: app, {FORMS[form]}}}}}")
+        assert "warning" not in project.run("render").stderr
+        assert flux_objects(project) == before
+
+
+def test_another_chart_is_no_twin(project):
+    project.stack(stack("shop").replace("charts/app", "charts/other", 1))
+    assert "formerName" not in project.refused(code=3)
+
+
+def test_an_entry_of_charts_keeps_its_former_name(project):
+    project.stack(f"addons: {{app: {{charts: {{one: {{{CHART}}}}}}}}}")
+    project.run("render", "--allow-removal", "*/*")
+    project.stack(f"addons: {{app: {{charts: {{two: {{formerName: one, {CHART}}}}}}}}}")
+    project.run("render")
+    assert project.release()["metadata"] == {"name": "one", "namespace": "one"}
+
+
+def test_a_former_name_that_is_still_in_use_is_refused(project):
+    project.stack(f"addons: {{app: {{{CHART}}}, shop: {{formerName: app, {CHART}}}}}")
+    assert "Kustomization flux-system/app" in project.refused()

@@ -103,7 +103,7 @@ class Tracer:
         if top == "cluster":
             yield cluster.layer.title, (cluster.document, cluster.layer.mark)
         elif top == "vars":
-            for layer in (x for tier in self._scope.with_stack(addon.stack if addon else None) for x in tier):
+            for layer in (x for tier in self._scope.with_stack(addon.home if addon else None) for x in tier):
                 yield layer.title, (layer.vars, layer.mark)
         elif addon:
             yield from [("defaults", (self._fleet.defaults, None))] if top == "flux" else ()

@@ -39,6 +39,15 @@ def _layers(scope: Scope) -> list[Layer]:
 
 
 def stack_reason(name: str, scope: Scope) -> Reason:
+    if name in scope.lineup.stacks and name not in scope.stacks:
+        above = next(x for key, x in scope.lineup.stacks.items() if name in scope.lineup.bases[key])
+        base, carrier = scope.lineup.stacks[name], scope.stacks[scope.lineup.carriers[name]]
+        copy = (
+            f"release {base.version}, "
+            if base.version
+            else f"frozen in {carrier.title}, " * bool(base.release)
+        )
+        return Reason(name, True, f"{copy}extended by stack {above.name}", locate(above.document, "extends"))
     for layer in _layers(scope):
         entry = (
             UNSET
@@ -79,14 +88,15 @@ def addon_reason(name: str, fleet: Fleet, scope: Scope) -> Reason:
             made = [other for other, addon in scope.addons.items() if addon.instance_of == family.name]
             why = f"the `each` of {family.name} makes {join_names(made, 10) or 'no instances'}"
             return Reason(name, False, why, locate(family.settings, "each"))
-    for layer in _layers(scope):
+    for layer in (*_layers(scope), *scope.lineup.layers[::-1]):
         if name in layer.addons and layer.addons[name].removes:
             return Reason(name, False, f"{layer.title} drops it with !unset", layer.addons[name].mark)
     for stack in fleet.all_stacks:
-        if name in stack.layer.addons and stack.name in scope.stacks:
-            running = scope.stacks[stack.name].version
+        if name in stack.layer.addons and stack.name in scope.lineup.stacks:
+            chosen = scope.stacks[scope.lineup.carriers[stack.name]]
+            running = chosen.version
             copy = f"release {running}" if running else "the working copy"
-            why = f"{copy} of stack {stack.name} doesn't have it"
+            why = f"{copy} of stack {chosen.name} doesn't have it"
             return Reason(name, False, why, stack.layer.addons[name].mark)
         if name in stack.layer.addons:
             reason = stack_reason(stack.name, scope)

@@ -41,12 +41,10 @@ def warn_of_unread_vars(fleet: Fleet, files: Files, also: Iterable[str], problem
     layers = [*fleet.shared_layers, *(cluster.layer for cluster in fleet.clusters.values())]
     for layer in layers:
         names = anywhere
-        if layer.kind == "stack":  # other stacks can't see its vars
-            own = (
-                p
-                for p in read
-                if not p.startswith("stacks/") or p.startswith(f"stacks/{layer.name}/") or p.endswith(".j2")
-            )
+        if layer.kind == "stack":  # unrelated stacks can't see its vars
+            related = [x.lineage for x in fleet.all_stacks if any(each.layer is layer for each in x.lineage)]
+            homes = tuple(f"stacks/{each.name}/" for lineage in related for each in lineage)
+            own = (p for p in read if not p.startswith("stacks/") or p.startswith(homes) or p.endswith(".j2"))
             names = set().union(*(read[path] for path in own))
         for name in layer.vars if isinstance(layer.vars, dict) and _EVERYTHING not in names else ():
             if name not in names:
