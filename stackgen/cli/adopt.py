@@ -11,7 +11,7 @@ from stackgen.cli.import_flux import reads_old_repository
 from stackgen.cli.options import connects, examples, formats
 
 if TYPE_CHECKING:
-    from stackgen.features.importers.adopt.adopter import Step
+    from stackgen.features.importers.adopt.step import Step
 
 _MOST_DETAILS = 12
 _ADVICE = {

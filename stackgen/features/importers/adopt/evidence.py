@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from stackgen.adapters.git.blobs import commit_in
 from stackgen.adapters.kube.connection import Connection
@@ -16,6 +17,7 @@ from stackgen.features.importers.adopt.patches import entry_of
 from stackgen.features.importers.flux.old import Key, OldCluster, Unit
 from stackgen.features.importers.flux.variables import live_identity
 from stackgen.model import layout
+from stackgen.model.files import inner_path
 from stackgen.model.live import Live
 from stackgen.model.plan import Object
 
@@ -46,9 +48,20 @@ class Seen:
                 metadata[move] = objects.metadata(move.item.data["apiVersion"], kind, namespace, name)
         return cls(old, found, metadata)
 
+    @cached_property
+    def bootstrap(self) -> Key | None:
+        """The Kustomization that applies the cluster's folder, whose name the repository need not tell."""
+        found = [
+            key
+            for key, data in self.kustomizations.items()
+            if inner_path(dig(data, "spec", "path")) == self.old.path
+        ]
+        declared = Key.of(self.old.bootstrap.kustomization)
+        return declared if declared in found else found[0] if len(found) == 1 and self.old.path else None
+
     def key(self, owner: Unit) -> Key:
         """Returns the Kustomization that applies a unit's objects today."""
-        return Key.of(self.old.bootstrap.kustomization) if owner is self.old.root else owner.key
+        return (owner is self.old.root and self.bootstrap) or owner.key
 
     def commit(self, key: Key) -> str | None:
         """Returns the commit that a Kustomization applied last, if its source tells."""
@@ -72,7 +85,7 @@ class Seen:
     def is_taken_over(self, key: Key, root: Key) -> bool:
         data = self.kustomizations.get(key)
         digest = dig(data, "spec", "commonMetadata", "annotations", layout.DIGEST)
-        return bool(digest) and _owner(dig(data, "metadata")) == root
+        return bool(digest) and owner_of(dig(data, "metadata")) == root
 
 
 def not_reached(seen: Seen, stages: Stages) -> Iterator[str]:
@@ -104,7 +117,7 @@ def _not_protected(seen: Seen, move: Move) -> Iterator[str]:
         return
     elif not is_bootstrap and seen.trouble(owner):
         yield _because(seen, move, f"{move.identity} does not have `prune: disabled`")
-    elif _owner(metadata) == owner:
+    elif owner_of(metadata) == owner:
         assert metadata
         group, kind, _, _ = move.identity
         where = f" -n {metadata['namespace']}" if metadata.get("namespace") else ""
@@ -128,5 +141,5 @@ def _is_in_inventory(seen: Seen, move: Move) -> bool:
     return any(entry.get("id") in ids for entry in entries)
 
 
-def _owner(metadata: Object | None) -> Key:
+def owner_of(metadata: Object | None) -> Key:
     return Key(*(dig(metadata, "labels", f"{_OWNER}/{part}") or "" for part in Key._fields))

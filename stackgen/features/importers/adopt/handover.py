@@ -27,6 +27,7 @@ class Handover:
     comparison: Comparison
     follow: Follow
     patches: bytes  # the content of its patch file
+    repairs: Edits  # for a kustomization that does not list that file, or the files of its folder
     stages: Stages
 
     @classmethod
@@ -38,10 +39,18 @@ class Handover:
         choice = _imported(old, built)
         comparison = compare(choice, built, run, whole=False)
         patches = files.get(patch_path(old), b"")
-        patched = follow(edited(old.repository, installed(old, patches, old.repository))) if patches else old
+        listing = installed(old, patches, old.repository) if patches else {}
+        patched = follow(edited(old.repository, listing)) if patches else old
+        repairs = {x: text for x, text in listing.items() if _lines(text) != _lines(files.get(x))}
         found = stages(choice, comparison, patched)
         return cls(
-            choice=choice, built=built, comparison=comparison, follow=follow, patches=patches, stages=found
+            choice=choice,
+            built=built,
+            comparison=comparison,
+            follow=follow,
+            patches=patches,
+            repairs=repairs,
+            stages=found,
         )
 
     @property
@@ -89,6 +98,10 @@ def edited(files: Mapping[str, bytes], edits: Edits) -> Mapping[str, bytes]:
     """Returns a view of the files with these edits."""
     both = overlaid(files, {path: content for path, content in edits.items() if content is not None})
     return Artifact(both, {path: path for path in both if edits.get(path, b"") is not None})
+
+
+def _lines(content: bytes | None) -> list[bytes]:
+    return (content or b"").splitlines()
 
 
 def _imported(old: OldCluster, built: Compiled) -> Choice:

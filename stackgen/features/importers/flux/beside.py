@@ -40,7 +40,7 @@ def beside(olds: list[OldCluster], written: FileTree, root: Path, repository: Pa
     yield from _sops(files, [path for path, content in placed.items() if is_encrypted_file(content)])
     for path in filter(_RENOVATE.fullmatch, files) if written else ():
         advice = (
-            "its flux manager reads no stack; extend stackgen's preset (docs/pins.md), and ignore the output"
+            "its flux manager reads no stack; extend stackgen's preset (docs/ci.md), and ignore the output"
         )
         yield Skip("Renovate", advice, Mark(path))
 

@@ -15,7 +15,7 @@ from stackgen.features.importers.flux.text import as_manifest
 
 HEADING = b"# Written by `stackgen adopt`, which removes it once it is no longer needed.\n"
 _PATCHES = re.compile(r"stackgen-adopt-[\w.-]+\.yaml")
-_ADDED = re.compile(rf"\ntransformers:\n  - {_PATCHES.pattern}(?=\n?\Z)".encode())
+_ADDED = re.compile(rf"\ntransformers:\r?\n  - {_PATCHES.pattern}\r?(?=\n?\Z)".encode())
 
 
 def patch_file(cluster: str) -> str:
@@ -55,7 +55,7 @@ class BeforeHandover(Mapping[str, bytes]):
         ours = {path for path in files if _PATCHES.fullmatch(posixpath.basename(path))}
         beside = {posixpath.join(posixpath.dirname(path), name) for path in ours for name in NAMES}
         self._edited = {path for path in beside if path in files}
-        self._hidden = ours | {path for path in self._edited if files[path].startswith(HEADING)}
+        self._hidden = ours | {path for path in self._edited if files[path].startswith(HEADING.strip())}
 
     def __getitem__(self, path: str) -> bytes:
         if path in self._hidden:

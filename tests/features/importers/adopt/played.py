@@ -8,6 +8,7 @@ import yaml
 from stackgen.features.importers.flux.build import build
 from stackgen.features.importers.flux.repository import files_of, real_kustomize
 from tests.bed import files, samples
+from tests.bed.cluster import KINDS
 from tests.bed.controllers import HELD
 from tests.bed.git import Checkout, run
 from tests.bed.stage import access, timestamp, write_kubeconfig
@@ -100,7 +101,7 @@ class Played:
             return
         with real_kustomize() as kustomize:
             items = build(files_of(self.artifact), live["spec"], kustomize).items
-        ids = [self._put(item.data, name) for item in items]
+        ids = [self._put(item.data, name) for item in items if item.data["kind"] in KINDS]
         self._prune(live, ids)
         generation, entries = live["metadata"]["generation"], [{"id": x, "v": "v1"} for x in ids]
         ready = {"type": "Ready", "status": "True", "reason": "Done", "message": ""}

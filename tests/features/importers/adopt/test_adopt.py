@@ -4,6 +4,7 @@ import yaml
 
 from tests.bed.stage import access, write_kubeconfig
 from tests.features.importers.adopt.played import FLUX
+from tests.features.importers.flux.repos import flux, kustomization
 
 CONFIG = "# The cluster.\n---\nresources:\n- flux-system/gotk-sync.yaml\n- ../base  # shared\n"
 
@@ -179,3 +180,34 @@ def test_a_folder_that_another_cluster_includes_is_refused(site):
     site.start()
     site.write({"clusters/copy/kustomization.yaml": {"resources": ["../prod"]}})
     assert "another cluster could lose" in site.fleet.run(*site.arguments(), code=2).stderr
+
+
+def test_a_run_that_was_cut_short_is_completed(site):
+    flat(site)
+    site.start()
+    site.adopt()
+    (site.fleet.root / "clusters/prod/kustomization.yaml").unlink()
+    assert brief(site.adopt()) == ("push", ["clusters/prod/kustomization.yaml"])
+
+
+def test_nobody_is_told_to_push_what_would_uninstall_or_strand_something(site):
+    nested(site)
+    site.start()
+    site.server.put(site.kustomization("team", dependsOn=[{"name": "layers"}]))
+    assert site.adopt(code=1)["details"] == [f"{site.home}/team waits for {site.home}/layers"]
+    (site.fleet.root / "apps/cache.yaml").unlink()
+    assert site.adopt(code=1)["details"] == [f"Kustomization {site.home}/cache"]
+
+
+def test_a_generator_of_artifacts_stays_to_the_end_and_then_goes(site):
+    copy = [{"from": "@repo/web/**", "to": "@artifact/web/"}]
+    spec = {
+        "sources": [{"alias": "repo", "kind": "GitRepository", "name": site.home}],
+        "artifacts": [{"name": "part", "copy": copy}],
+    }
+    generator = flux("source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator", "parts", site.home, **spec)
+    web = kustomization("web", site.home, sourceRef={"kind": "ExternalArtifact", "name": "part"})
+    site.write({"clusters/prod/all.yaml": [generator, web], "web/all.yaml": site.settings("web")})
+    site.start()
+    assert "annotated 1 object " in site.finish()[0]["message"]
+    assert old_files(site) == {"clusters/prod/flux-system/gotk-sync.yaml"}
