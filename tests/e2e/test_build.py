@@ -6,12 +6,12 @@ import random
 
 import pytest
 
-from tests.bed import files, git, helm, samples, waiting
+from tests.bed import files, git, samples, waiting
 from tests.bed.cluster import Object
 from tests.bed.fleet import Fleet
 from tests.bed.helm import HelmRepository
 from tests.bed.registry import Registry
-from tests.bed.site import Site, condition
+from tests.bed.site import Site
 
 pytestmark = pytest.mark.e2e
 
@@ -91,7 +91,7 @@ def test_every_kind_of_chart_on_install_and_upgrade(
         "local": {"chart": {"path": "chart"}},
         "oci": {"chart": {"url": oci, "version": "1.0.0"}, "flux": INSECURE},
         "listed": {"chart": listed},
-        "vendored": {"chart": {**listed, "vendor": True}},
+        "vendored": {"chart": listed, "vendor": True},
         "git": {"chart": {"url": upstream.url, "branch": "main", "path": "chart"}},
     }
     fleet.addons |= {name: {"namespace": site.namespace, **rest} for name, rest in addons.items()}
@@ -178,7 +178,7 @@ def labelled(labels: str) -> files.Tree:
     [
         (labelled("team: a\n    team: b"), "duplicate key", 'key "team" already defined'),
         (labelled("version: {{ .Chart.Version }}"), "+digest", "metadata.labels: Invalid value"),
-        ({"big.txt": noise(850_000)}, "its Secret may hold 1 MiB", "Too long"),
+        ({"big.txt": noise(660_000)}, "its Secret may hold 1 MiB", "Too long"),
     ],
     ids=["duplicate-key", "digest-in-label", "too-big"],
 )
@@ -195,7 +195,7 @@ def test_both_refuse_what_helm_template_takes(
 
 
 def test_a_release_that_is_nearly_too_big_is_installed(site: Site, fleet: Fleet, registry: Registry) -> None:
-    chart = {"url": registry.push_chart("charts", witness({"big.txt": noise(650_000)})), "version": "1.0.0"}
+    chart = {"url": registry.push_chart("charts", witness({"big.txt": noise(530_000)})), "version": "1.0.0"}
     fleet.addons["app"] = {"namespace": site.namespace, "chart": chart, "flux": INSECURE}
     deploy_as_built(site)
 
@@ -204,25 +204,24 @@ def test_a_release_that_is_nearly_too_big_is_installed(site: Site, fleet: Fleet,
     assert len(base64.b64decode(stored["data"]["release"])) > 0.8 * 2**20
 
 
-def test_a_tag_that_is_not_the_charts_version(site: Site, fleet: Fleet, registry: Registry) -> None:
+@pytest.fixture
+def mistagged(site: Site, fleet: Fleet, registry: Registry) -> None:
     url = registry.push_chart("charts", witness())
     registry.tag("charts/app", "1.0.0", "2.0.0")
     chart = {"url": url, "version": "2.0.0"}
     fleet.addons["app"] = {"namespace": site.namespace, "chart": chart, "flux": INSECURE}
-    site.push()
+    fleet.save()
 
+
+@pytest.mark.usefixtures("mistagged")
+def test_both_refuse_a_tag_that_is_not_the_charts_version(site: Site, fleet: Fleet) -> None:
     assert "Flux refuses that" in fleet.stackgen("validate", "--deep", check=False).stderr
-    waiting.until(
-        lambda: (
-            "does not match"
-            in condition(site.cluster.find("HelmRelease", "app", site.namespace), "Ready").get("message", "")
-        ),
-        "Flux to refuse the tag",
-    )
+    site.push()
+    waiting.until(lambda: "does not match chart version" in site.describe(), "Flux to refuse the tag")
 
+
+@pytest.mark.usefixtures("mistagged")
+def test_once_that_tag_is_locked_the_charts_own_version_is_installed(site: Site, fleet: Fleet) -> None:
     fleet.stackgen("lock")
     assert "Flux installs that version" in fleet.stackgen("validate", "--deep").stderr
-    site.deploy()
-    [release] = helm.releases(site.cluster, "app", site.namespace)
-    assert release["chart"]["metadata"]["version"].startswith("1.0.0+")
-    assert installed(site) == built(fleet)
+    assert deploy_as_built(site)["app"]["version"].startswith("1.0.0+")

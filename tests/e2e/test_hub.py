@@ -288,3 +288,24 @@ def test_the_output_works_under_lockdown_and_an_account_holds_an_addon_back(hub,
     hub.ship()
     waiting.until(lambda: "forbidden" in hub.verify("mgmt")["message"].lower(), "the account to be refused")
     assert not hub.server.find("ConfigMap", "stray", "kube-system")
+
+
+def test_a_kept_copy_in_a_dependency_saves_a_spokes_object(hub, spoke):
+    fleet, moved = hub.fleet, samples.config_map("held", value="one")
+    fleet.settings |= {"deep": True, "guard": {"kinds": ["ConfigMap"]}}
+    fleet.write({**samples.chart(), "templates/held.yaml": moved}, under="chart")
+    fleet.addons = {"app": {"namespace": "apps", "chart": {"path": "chart"}}}
+    hub.add("edge", spoke)
+    hub.ship()
+    hub.settle("edge")
+    before = spoke.find("ConfigMap", "held", "apps")["metadata"]["uid"]
+
+    moved["metadata"]["annotations"] = {"helm.sh/resource-policy": "keep"}
+    fleet.write({"chart/templates/held.yaml": "", "held.yaml": moved})
+    fleet.addons["held"] = {"namespace": "apps", "manifests": ["held.yaml"]}
+    fleet.addons["app"]["dependsOn"] = ["held"]
+    hub.ship()
+    hub.settle("edge")
+
+    assert len(helm.releases(spoke, "app", "apps")) == 2
+    assert spoke.find("ConfigMap", "held", "apps")["metadata"]["uid"] == before

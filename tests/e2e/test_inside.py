@@ -118,6 +118,8 @@ def test_a_move_with_no_annotation_deletes_the_object(site: Site, fleet: Fleet) 
 
 def test_an_uninstall_spares_only_what_the_chart_itself_kept(site: Site, fleet: Fleet) -> None:
     chart(site, crd(site, "kept", KEEP), crd(site, "copied"))
+    # Helm would wait for the end of a CRD that its new owner makes again.
+    fleet.addons["app"]["flux"] = {"helmRelease": {"spec": {"uninstall": {"disableWait": True}}}}
     site.deploy()
     before = {name: uid(site, name) for name in ("kept", "copied")}
 
@@ -129,7 +131,7 @@ def test_an_uninstall_spares_only_what_the_chart_itself_kept(site: Site, fleet: 
     site.push("--allow-removal", "prod/app")
     waiting.until(lambda: not helm.releases(site.cluster, "app", site.namespace), "the uninstall")
 
-    assert uid(site, "kept") == before["kept"]
+    assert uid(site, "kept") == before["kept"] and uid(site, "copied") != before["copied"]
 
 
 def test_an_unpruned_object_moves_from_a_source_and_between_addons(
