@@ -23,6 +23,7 @@ NAMES = (
     "waves",
     "deep",
     "verify",
+    "rehearse",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

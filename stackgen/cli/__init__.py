@@ -33,6 +33,7 @@ from stackgen.cli import (
     outdated,
     plan,
     promote,
+    rehearse,
     release,
     render,
     report,
@@ -50,7 +51,7 @@ from stackgen.cli.options import examples
 
 _BY_JOB = {
     "Write": (init, importing, adopt, render, test),
-    "Understand": (validate, plan, diff, explain, values, build, listing, graph),
+    "Understand": (validate, plan, rehearse, diff, explain, values, build, listing, graph),
     "Pin": (lock, outdated, update, images, mirror),
     "Ship": (release, promote, rollout, gc),
     "Watch": (verify, where, report, agent),

@@ -20,8 +20,13 @@ from stackgen.cli.options import examples, fleet_root, formats
     is_flag=True,
     help="Also build and check every chart and source. Needs the network, helm and kustomize.",
 )
+@click.option(
+    "--rehearse",
+    is_flag=True,
+    help="Also rehearse each example's upgrade from the stack's last release, or else its installation.",
+)
 @formats("json", "junit")
-def command(stack: str | None, update: bool, deep: bool, form: str) -> None:
+def command(stack: str | None, update: bool, deep: bool, rehearse: bool, form: str) -> None:
     """Run a stack's tests, or those of all stacks.
 
     A test is an example cluster in a `*.test.yaml` of the stack's folder, and what it should get. Exits 1 if
@@ -32,7 +37,16 @@ def command(stack: str | None, update: bool, deep: bool, form: str) -> None:
     from stackgen.features.stack_tests.run import TestOptions, run_tests
 
     console = Console()
-    outcomes = run_tests(fleet_root(), stack, TestOptions(update, deep), console)
+    if rehearse:
+        from stackgen.cli.staging import stage_display
+        from stackgen.features.stack_tests.upgrades import Upgrades
+
+        with stage_display() as display:
+            outcomes = run_tests(
+                fleet_root(), stack, TestOptions(update, deep, Upgrades(display).of), display
+            )
+    else:
+        outcomes = run_tests(fleet_root(), stack, TestOptions(update, deep), console)
     failed = any(outcome.failed for outcome in outcomes)
     if form == "json":
         show_json("TestResults", passed=not failed, tests=[*map(as_json, outcomes)])

@@ -46,7 +46,6 @@ class AddonBuild:
         self._mirrored = mirrored
         self._lenient = lenient
         self._held: list[Object] = []  # other addons' manifests, with its values or variables
-        self._has_unknown_variables = False
         self._contents = Contents()
         self._about: Identity | None = None
 
@@ -126,7 +125,7 @@ class AddonBuild:
             variables = Variables(spec["postBuild"], namespace, [*self._held, *others, *built])
             built = [*map(variables.applied, built)]
             if variables.unknown:
-                self._has_unknown_variables = True
+                self._contents.lacks_variables = True
                 listed = join_names(sorted(variables.unknown))
                 self._add_remark(gap(f"postBuild's {listed} can't be known here, and is not substituted"))
             if variables.unset:
@@ -159,7 +158,6 @@ class AddonBuild:
             sources=self._sources,
             with_images=self._with_images,
             note=self._add_remark,
-            has_unknown_variables=self._has_unknown_variables,
         ).run(apis)
 
     def _nested(self, nested: Object, neighbours: list[Object]) -> list[Item]:

@@ -12,11 +12,12 @@ from stackgen.base.errors import InputError
 from stackgen.base.tree import dig, dotted, walk
 from stackgen.compiler.manifests.workloads import is_workload, is_workload_patch
 from stackgen.deep.content.as_installed import capabilities, tag_mismatch, version_build
-from stackgen.deep.content.chart import Chart, read_map
+from stackgen.deep.content.chart import read_map
 from stackgen.deep.content.contents import (
     ChartUse,
     Contents,
     Item,
+    Package,
     Remark,
     gap,
     is_crd,
@@ -67,7 +68,6 @@ class ReleaseBuild:
     sources: Sources
     with_images: Callable[[Object], Object]  # gives a post-renderer as it is to be run
     note: Callable[[Remark], None]
-    has_unknown_variables: bool
 
     def run(self, apis: frozenset[str] | None) -> list[Item]:
         """Returns the release's objects. Without the dependencies' `apis`, it may raise NeedsApisError."""
@@ -76,7 +76,7 @@ class ReleaseBuild:
         chart = loaded.chart
         if chart.asks_for_crds and apis is None:
             raise NeedsApisError
-        values = self._values(origin, chart)
+        values = self._values(origin, loaded)
         rendered = self._render(loaded, values, apis or frozenset())
         crds = [each for each in rendered if helm.from_crd_folder(each)]
         rest = self._post_render([each for each in rendered if not helm.from_crd_folder(each)])
@@ -138,14 +138,17 @@ class ReleaseBuild:
             self.note(gap("the chart's kubeVersion is checked only against Helm's own", hint, ("chart",)))
         return loaded
 
-    def _values(self, origin: _Origin, chart: Chart) -> Values:
+    def _values(self, origin: _Origin, loaded: LoadedChart) -> Values:
         values, named = gather_values(self.release, self.neighbours), texts(origin.wanted.get("valuesFiles"))
         found = [path for path in map(folder_in, named) if path in origin.content.files]
         if len(found) < len(named) and not origin.wanted.get("ignoreMissingValuesFiles"):
             raise InputError(
                 f"the source lacks one of {', '.join(named)}", hint="check the chart's valuesFiles"
             )
-        values.files[:0] = [origin.content.files[path].decode(errors="replace") for path in found]
+        chart, defaults = loaded.chart, tuple(origin.content.files[path] for path in found)
+        package = Package(chart, loaded.content.files["Chart.yaml"], defaults)
+        self.contents.packages[str(identify(self.release))] = package
+        values.files[:0] = [text.decode(errors="replace") for text in defaults]
         for remark in values.gaps:
             self.note(remark)
         if not named and isinstance(inline := self._spec("values"), dict):
@@ -178,7 +181,7 @@ class ReleaseBuild:
                 return helm.template(self.runner, loaded.content, self.release, values, run)
             except ProgramError as error:
                 refusal = helm_refusal(str(error), _secrets(self.release, values))
-        unknown = self.has_unknown_variables and "${" in json.dumps(self._spec("values"))
+        unknown = self.contents.lacks_variables and "${" in json.dumps(self._spec("values"))
         if (
             unknown or any(each.gap for each in values.gaps)
         ) and "requires kubeVersion" not in refusal.message:

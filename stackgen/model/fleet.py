@@ -71,6 +71,7 @@ class Layer:
     floating: Any = ABSENT
     mirrors: Any = ABSENT
     workloads: Any = ABSENT
+    rehearsal: Any = None
     stacks: Any = ABSENT  # StackRef or UNSET by name, or UNSET for all
     addons: dict[str, AddonLayer] = field(default_factory=dict)
     vars_read_addon: bool = False

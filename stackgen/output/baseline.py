@@ -73,3 +73,27 @@ class WorkingCopy(Baseline):
 
     def was_removed(self, path: str) -> bool:
         return self.history.was_removed(path)
+
+
+class NoOutput(Baseline):
+    """The output of a fleet whose clusters are all new."""
+
+    def __init__(self, output: Path) -> None:
+        super().__init__(output, History(None, ""), root=None, commits=False)
+
+    def folders(self) -> list[str]:
+        return []
+
+    def folder(self, path: str) -> Folder:
+        return _EmptyFolder()
+
+
+class _EmptyFolder(Folder):
+    def read(self, path: str) -> None:
+        return None
+
+    def has(self, path: str) -> bool:
+        return False
+
+    def scan(self) -> tuple[set[str], set[str]]:
+        return set(), set()

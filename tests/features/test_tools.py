@@ -150,4 +150,5 @@ def test_rehearse_takes_what_the_fleet_runs(project, flux_mirror, monkeypatch):
 
 def test_rehearsals_need_linux(project, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
-    assert "only on Linux" in project.run("tools", "install", "rehearse", code=4).stderr
+    for command in (["tools", "install", "rehearse"], ["rehearse"]):
+        assert "only on Linux" in project.run(*command, code=4).stderr

@@ -27,13 +27,20 @@ _handed_out: set[int] = set()
 
 
 def free_port(host: str = LOOPBACK) -> int:
-    """Picks a port below the ephemeral range, so that no client takes it before its server does."""
+    """Picks a port below the ephemeral range, which nothing else takes before its server does.
+
+    A connection that has just closed keeps other processes' picks off it for a minute. Servers may bind it.
+    """
     with socket.socket() as probe:
         probe.bind((host, 0))  # an address that isn't ours must be an error, not an endless search
     while True:
         port = random.SystemRandom().randrange(10000, 32000)
         with socket.socket() as probe, suppress(OSError):
             probe.bind((host, port))
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.listen()
+            with socket.create_connection((host, port)):
+                probe.accept()[0].close()
             if port not in _handed_out:
                 _handed_out.add(port)
                 return port

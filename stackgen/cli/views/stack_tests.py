@@ -23,6 +23,8 @@ def show_outcomes(outcomes: Sequence[Outcome], console: Console, *, listed: bool
         if listed or outcome.failed:
             status = click.style(f"{outcome.status:7}", fg=_COLOURS[outcome.status])
             click.echo(f"{status} {printable(f'{outcome.test.stack}: {outcome.test.name}')}", err=not listed)
+        for line in _upgrade_lines(outcome):
+            click.echo(line)
         show_problems(outcome.problems)
         if outcome.updated:
             console.note(f"Wrote {outcome.test.snapshot}.")
@@ -42,6 +44,7 @@ def as_json(outcome: Outcome) -> dict[str, Any]:
         "status": outcome.status,
         "unchecked": outcome.unchecked,
         "updated": outcome.updated,
+        "rehearsal": _upgrade_json(outcome),
         "problems": [finding.to_json() for finding in group_problems(outcome.problems)],
     }
 
@@ -60,3 +63,20 @@ def as_junit(outcomes: Sequence[Outcome]) -> str:
 
     by_stack = groupby(outcomes, lambda outcome: outcome.test.stack)
     return junit_document("stackgen test", (Suite(stack, [*map(case, own)]) for stack, own in by_stack))
+
+
+def _upgrade_lines(outcome: Outcome) -> list[str]:
+    if not (upgrade := outcome.upgrade):
+        return []
+    from stackgen.cli.views.rehearsal import text_lines
+
+    details = text_lines(upgrade.rehearsal, failures=False) if upgrade.rehearsal else ()
+    return [printable(f"  {upgrade.summary}"), *details]
+
+
+def _upgrade_json(outcome: Outcome) -> dict[str, Any] | None:
+    if not (upgrade := outcome.upgrade) or not upgrade.rehearsal:
+        return None
+    from stackgen.cli.views.rehearsal import rehearsal_json
+
+    return {"from": upgrade.release, **rehearsal_json(upgrade.rehearsal)}

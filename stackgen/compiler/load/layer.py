@@ -79,7 +79,7 @@ def load_layer(kind: str, name: str, document: Map, model: type[BaseModel], file
     _check_literals(document, problems)
     if problems.spoils_all:
         return layer
-    layer.vars = document.get("vars", ABSENT)
+    layer.vars, layer.rehearsal = document.get("vars", ABSENT), document.get("rehearsal")
     layer.flux, layer.floating, layer.mirrors, layer.workloads = (
         document.get(key, ABSENT) for key in ("flux", "floating", "mirrors", "workloads")
     )

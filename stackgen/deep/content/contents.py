@@ -6,13 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from stackgen.base.tree import Step, dig
 from stackgen.compiler.manifests.kinds import is_cluster_scoped
 from stackgen.deep.content.images import operand_images
 from stackgen.model.mirrors import find_images
 from stackgen.model.plan import Identity, Object, identify
+
+if TYPE_CHECKING:
+    from stackgen.deep.content.chart import Chart
 
 Kind = tuple[str, str]
 """An API group and a kind."""
@@ -79,6 +82,14 @@ class ChartUse(NamedTuple):
     url: str  # empty for a chart in the output
 
 
+class Package(NamedTuple):
+    """A chart as Flux would hand it to Helm."""
+
+    chart: Chart
+    metadata: bytes  # its Chart.yaml, with the version that Flux gives it
+    values_files: tuple[bytes, ...]  # that take the place of its defaults
+
+
 @dataclass(eq=False)
 class Contents:
     """The objects and charts inside one addon, shared by the clusters on which it has the same input."""
@@ -88,8 +99,10 @@ class Contents:
     remarks: list[Remark] = field(default_factory=list)
     source_images: dict[str, dict[str, Object]] = field(default_factory=dict)  # as in the lock
     owners: dict[str, Object] = field(default_factory=dict)  # the HelmReleases and nested Kustomizations
+    packages: dict[str, Package] = field(default_factory=dict)  # by owner
     chart_names: dict[str, str] = field(default_factory=dict)  # by owner
     unseen: dict[str, tuple[Unseen, str]] = field(default_factory=dict)  # by owner, with what was said
+    lacks_variables: bool = False  # some of postBuild's come from objects that no addon holds
     forces: bool = False  # the addon's Kustomization has `force`
     tells_upgrades: bool = False  # a chart may render otherwise on an upgrade than on an install
     is_random: bool = False  # or on each run

@@ -10,17 +10,20 @@ from stackgen.adapters.remote.forge import PullRequest, find_forge
 from stackgen.base.errors import InputError
 
 MARKER = "<!-- stackgen plan -->"
+REHEARSAL_MARKER = "<!-- stackgen rehearsal -->"
 _MOST_BYTES = 64_000  # more than any plan; with the notes, less than GitHub takes
 
 
-def comment(file: Path, key: str, number: int | None) -> list[tuple[int, str]]:
-    """Posts the plan in `file` as a comment, or updates the earlier one with this `key`.
+def comment(file: Path, key: str, number: int | None, rehearsal: Path | None = None) -> list[tuple[int, str]]:
+    """Posts the plan in `file` and any `rehearsal` as a comment, or updates the earlier one with this `key`.
 
     It returns each pull request's number, and whether its comment was `created`, `updated` or `unchanged`.
     """
     if not re.fullmatch(r"\w+(?:[./-]\w+)*", key):
         raise InputError(f"'{key}' can't be a key", hint="use words joined by '-', '.' or '/'")
-    marker, plan = f"<!-- stackgen plan: {key} -->\n", _read(file)
+    marker, plan = f"<!-- stackgen plan: {key} -->\n", _read(file, MARKER)
+    if plan and rehearsal:
+        plan += "\n" + _rehearsal_below(plan, _read(rehearsal, REHEARSAL_MARKER))
     forge, done = find_forge(os.environ), []
     with forge.client:
         for pull in [PullRequest(number)] if number else forge.current():
@@ -34,15 +37,26 @@ def comment(file: Path, key: str, number: int | None) -> list[tuple[int, str]]:
     return done
 
 
-def _read(file: Path) -> str:
-    """Returns the plan in a file, or empty text if there is none.
+def _read(file: Path, marker: str) -> str:
+    """Returns the plan or rehearsal in a file, or empty text if there is none.
 
     The file may come from a fork's run, so a link or anything else than a plan counts as no plan.
     """
     if file.is_symlink() or not file.is_file() or file.stat().st_size > _MOST_BYTES:
         return ""
     first, _, rest = file.read_text(encoding="utf-8-sig", errors="replace").partition("\n")
-    return rest if first == MARKER else ""
+    return rest if first == marker else ""
+
+
+def _rehearsal_below(plan: str, rehearsal: str) -> str:
+    """Returns a rehearsal's text, or only its summary if the whole would not fit below the plan."""
+    if not rehearsal:
+        return (
+            "### stackgen rehearse\n\n**There is no rehearsal**, because the job failed. Its log says why.\n"
+        )
+    if len((plan + rehearsal).encode()) <= _MOST_BYTES:
+        return rehearsal
+    return rehearsal.partition("\n####")[0][:800] + "\nThe rest doesn't fit here. The job's log has it.\n"
 
 
 def _text(plan: str, pull: PullRequest) -> str:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from stackgen.adapters.disk.atomic import write_file
 from stackgen.adapters.disk.files import DiskFiles
@@ -25,10 +26,14 @@ from stackgen.model.plan import Object
 from stackgen.model.selection import Selection
 from stackgen.yamlio.text import decode
 
+if TYPE_CHECKING:
+    from stackgen.features.stack_tests.upgrades import Upgrade
+
 
 class TestOptions(NamedTuple):
     update: bool = False
     deep: bool = False
+    rehearse: Callable[[Fleet, StackTest, Compiled], Upgrade] | None = None
 
 
 @dataclass
@@ -38,6 +43,7 @@ class Outcome:
     skipped: bool = False  # all of it needs --deep
     unchecked: int = 0  # the expectations that do
     updated: bool = False  # its snapshot was written
+    upgrade: Upgrade | None = None
 
     @property
     def failed(self) -> bool:
@@ -85,6 +91,9 @@ def _run(root: Path, fleet: Fleet, test: StackTest, options: TestOptions, report
             outcome.updated = True
         elif difference:
             outcome.problems.append(difference)
+    if options.rehearse:
+        outcome.upgrade = options.rehearse(example, test, clusters[-1])
+        outcome.problems.add(outcome.upgrade.rehearsal.problems if outcome.upgrade.rehearsal else ())
     return outcome
 
 

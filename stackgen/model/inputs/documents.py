@@ -23,6 +23,7 @@ from stackgen.model.inputs.addon import (
 from stackgen.model.inputs.delivery import Oci
 from stackgen.model.inputs.fields import Flag, Input, Name, Namespace, ObjectName, Text, TextMap, checked
 from stackgen.model.inputs.policy import Policy
+from stackgen.model.inputs.rehearsal import RehearsalSettings
 from stackgen.model.inputs.removals import AllowRemoval
 from stackgen.model.inputs.rollout import RolloutSettings
 from stackgen.model.inputs.workloads import Workloads
@@ -248,6 +249,9 @@ class InventoryDocument(LayerDocument, SourcingKeys):
         description="The stacks to run, by name: `{}` for the working copy, `{version: X}` or `{channel: "
         "C}`. An entry replaces the inherited one, and `!unset` opts out. A plain list of names"
         " keeps an inherited version or channel.",
+    )
+    rehearsal: RehearsalSettings | None = Field(
+        None, description="What the clusters have that no addon gives them, for `stackgen rehearse`."
     )
 
 

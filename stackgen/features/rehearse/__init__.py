@@ -1,0 +1,1 @@
+"""`stackgen rehearse`: install the base on a throwaway control plane, and apply the change to it."""

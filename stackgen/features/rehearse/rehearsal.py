@@ -1,0 +1,219 @@
+"""Rehearse one cluster's change."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Protocol
+
+from stackgen.adapters.control_plane.artifacts import Artifacts
+from stackgen.adapters.parallel import Reporter
+from stackgen.adapters.tools.flux import find_flux
+from stackgen.adapters.tools.kubernetes import find_kubernetes
+from stackgen.base.errors import ExternalError, join_names
+from stackgen.deep.content.contents import Contents
+from stackgen.deep.inspector import inspecting
+from stackgen.features.rehearse.change import Change, Output
+from stackgen.features.rehearse.delivery import ROOT, Addons, Deliverer, Delivery
+from stackgen.features.rehearse.effects import effects_between, take_stock
+from stackgen.features.rehearse.judge import Verdict
+from stackgen.features.rehearse.places import placed
+from stackgen.features.rehearse.plane import Plane, Progress
+from stackgen.features.rehearse.result import Failure, Rehearsal
+from stackgen.features.rehearse.surroundings import Objects, Surroundings, needs_other_addons, surroundings_of
+from stackgen.model.kubernetes_apis import minor_of
+from stackgen.model.plan import Identity
+
+DEFAULT_TIMEOUT = 900.0
+
+
+class Watcher(Reporter, Protocol):
+    def stage(self, cluster: str, doing: str, addons: dict[str, str]) -> None:
+        """Is told what a rehearsal is doing, and the state of each addon."""
+
+
+@dataclass(frozen=True)
+class Run:
+    plane: Plane
+    deliverer: Deliverer
+    change: Change
+    deadline: float
+    watcher: Watcher
+
+
+def require_linux() -> None:
+    if sys.platform != "linux":
+        raise ExternalError("rehearsals run only on Linux", hint="use CI, a container or a virtual machine")
+
+
+def rehearse_change(
+    change: Change, stands_for: list[str], timeout: float, watcher: Watcher, running: ExitStack
+) -> tuple[Rehearsal, Plane]:
+    """Installs the base, applies the change, and returns what happened. The servers end with `running`."""
+    plan, started = change.built.plan, time.monotonic()
+    kubernetes, flux = find_kubernetes(plan.cluster.kubernetes), find_flux(plan.flux_version)
+    watcher.stage(plan.cluster.name, "Building the addons", {})
+    old, new, surroundings = _prepare(change, watcher)
+    watcher.stage(plan.cluster.name, "Starting the control plane", {})
+    deliverer = Deliverer(running.enter_context(Artifacts().serving()), surroundings.unknown_accounts)
+    plane = Plane.start(running, kubernetes, flux, surroundings, deliverer.label)
+    run = Run(plane, deliverer, change, started + timeout, watcher)
+
+    base, at_base, in_base = _install_base(run, old)
+    items = [item for addons in (old, new) for each in addons.items().values() for item in each]
+    before = take_stock(plane.api, items, base)
+    delivery, verdict, failures = _apply_change(run, new, base, at_base, in_base)
+
+    unknown = {addon for addon, _ in new.left_out}  # whose objects went only because they are left out
+    after = take_stock(plane.api, items, delivery)
+    result = Rehearsal(
+        cluster=plan.cluster.name,
+        stands_for=stands_for,
+        kubernetes=kubernetes.version,
+        wanted_kubernetes=plan.cluster.kubernetes,
+        flux=flux.version,
+        changed=change.changed,
+        addons=change.selected,
+        effects=[
+            x for x in effects_between(before, after) if x.action != "deleted" or x.addon not in unknown
+        ],
+        unrehearsed=[*_left_out(old, new), *_not_reached(delivery, verdict, failures)],
+        faked=[
+            *dict.fromkeys([*surroundings.faked, *_webhooks(new), *delivery.faked, *plane.operators.faked])
+        ],
+    )
+    gone = {str(identity) for identity in before.keys() - after.keys()}
+    waiting = [failure for need, failure in surroundings.missing if failure.warning or str(need) in gone]
+    known = {failure.key for failure in in_base}
+    for failure in (*waiting, *{each.key: each for each in failures}.values()):
+        if why := _inconclusive(failure, new.contents.get(failure.addon), result):
+            result.unrehearsed.append((failure.addon, f"{why}: {failure.message}"))
+        else:
+            result.failures.append(
+                placed(failure._replace(in_base=failure.key in known), change, old.contents)
+            )
+    result.seconds = time.monotonic() - started
+    return result, plane
+
+
+def _prepare(change: Change, reporter: Reporter) -> tuple[Addons, Addons, Surroundings]:
+    """Builds both sides of the rehearsed addons, and the others only if something is missing."""
+    with inspecting(reporter) as inspector:
+
+        def build(output: Output, names: Collection[str], *, lenient: bool) -> Addons:
+            contents = inspector.look({"": output.side}, {"": names}, lenient=lenient)[""]
+            return Addons.of(output, contents, is_spoke=change.built.plan.spoke is not None)
+
+        new = build(change.new, change.selected, lenient=False)
+        old = build(change.old, change.selected, lenient=True)  # the change may be what repairs it
+        sides, others = (Objects(old.items()), Objects(new.items())), Objects({})
+        if needs_other_addons(change, *sides):
+            rest = build(change.new, change.new.inputs.keys() - set(change.selected), lenient=True)
+            others = Objects({name: items for name, items in rest.items().items() if name})
+    return old, new, surroundings_of(change, *sides, others)
+
+
+def _install_base(run: Run, old: Addons) -> tuple[Delivery, Verdict, list[Failure]]:
+    """Installs as much of the base as will come up. An addon that fails holds up no other."""
+    failing: set[str] = set()
+    while True:
+        run.plane.deliver(delivery := run.deliverer.write(old, failing))
+        verdict = run.plane.settle(delivery, run.deadline, _progress(run, "Installing the base"))
+        if verdict.working and time.monotonic() > run.deadline:
+            waiting = join_names([f"{identity} ({why})" for identity, why in verdict.working.items()])
+            raise ExternalError(f"the base was not installed in time: {waiting}", hint="raise --timeout")
+        failures = [*old.broken, *_failures(run, delivery, verdict)]
+        if not (more := {failure.addon for failure in failures} - failing):
+            return delivery, verdict, failures
+        failing |= more
+
+
+def _apply_change(
+    run: Run, new: Addons, base: Delivery, at_base: Verdict, in_base: list[Failure]
+) -> tuple[Delivery, Verdict, list[Failure]]:
+    plane, known = run.plane, {failure.key for failure in in_base}
+    delivery = run.deliverer.write(new, {failure.addon for failure in in_base})
+    changing = {
+        x
+        for x, each in delivery.appliers.items()
+        if x in base.appliers and base.appliers[x].stamp != each.stamp
+    }
+    plane.interrupt(changing - at_base.ready - {ROOT})
+    plane.deliver(delivery)
+    verdict = plane.settle(delivery, run.deadline, _progress(run, "Applying the change"), known)
+    # A new commit makes Flux apply the manifests of every addon again, and a changed one may now refuse them.
+    users = run.change.affected - set(run.change.changed)
+    again = [x for x in verdict.ready if x.kind == ROOT.kind and delivery.appliers[x].addon in users]
+    if again and not verdict.working and not {failure.key for failure in verdict.failures} - known:
+        plane.reconcile(again)
+        verdict = plane.settle(delivery, run.deadline, _progress(run, "Applying the change"))
+    return delivery, verdict, [*new.broken, *_failures(run, delivery, verdict)]
+
+
+def _failures(run: Run, delivery: Delivery, verdict: Verdict) -> list[Failure]:
+    """Returns the verdict's failures, what it still waited for, and the pods that could not be replaced."""
+    appliers = delivery.appliers
+
+    def has_begun(identity: Identity | None) -> bool:
+        applier = appliers.get(identity) if identity else None
+        return not applier or (verdict.ready.issuperset(applier.needs) and has_begun(applier.parent))
+
+    begun = [*filter(has_begun, verdict.working)] or [*verdict.working]  # the latter wait in a circle
+    outer = {appliers[identity].parent for identity in begun if identity in appliers}
+    waiting = [
+        Failure(appliers[x].addon if x in appliers else "", "not-ready", str(x), verdict.working[x])
+        for x in begun
+        if x not in outer
+    ]
+    return [*verdict.failures, *waiting, *run.plane.future_refusals(delivery)]
+
+
+def _left_out(old: Addons, new: Addons) -> Iterator[tuple[str, str]]:
+    said = {(failure.addon, failure.message) for failure in new.broken}
+    yield from (each for each in new.left_out if each not in said)
+    for addon, why in (each for each in old.left_out if each not in new.left_out):
+        yield addon, f"the base was not installed: {why}"
+
+
+def _not_reached(delivery: Delivery, verdict: Verdict, failures: list[Failure]) -> list[tuple[str, str]]:
+    unready = {each.addon for identity, each in delivery.appliers.items() if identity not in verdict.ready}
+    return [
+        (x, "it waits for an addon that fails") for x in sorted(unready - {"", *(x.addon for x in failures)})
+    ]
+
+
+def _inconclusive(failure: Failure, contents: Contents | None, result: Rehearsal) -> str:
+    """Returns why a failure may be the rehearsal's own doing, or nothing."""
+    wanted = result.wanted_kubernetes
+    if (
+        "requires kubeVersion" in failure.message
+        and wanted
+        and minor_of(wanted) != minor_of(result.kubernetes)
+    ):
+        return (
+            "" if contents and contents.unseen else f"Kubernetes {result.kubernetes} stands in for {wanted}"
+        )
+    if contents and contents.lacks_variables and failure.kind == "refused":
+        return "some of postBuild's variables are not known"
+    return ""
+
+
+def _webhooks(addons: Addons) -> Iterator[str]:
+    for name, items in addons.items().items():
+        if any(item.data["kind"].endswith("WebhookConfiguration") for item in items):
+            yield f"The admission webhooks of {name} allow everything, and change nothing"
+
+
+def _progress(run: Run, doing: str) -> Progress:
+    def show(delivery: Delivery, verdict: Verdict) -> None:
+        states = {each.addon: "ready" for each in delivery.appliers.values() if each.addon}
+        for identity, each in delivery.appliers.items():
+            if each.addon and identity not in verdict.ready and states[each.addon] != "waiting":
+                states[each.addon] = "working" if verdict.ready.issuperset(each.needs) else "waiting"
+        states |= {failure.addon: "failing" for failure in verdict.failures if failure.addon}
+        run.watcher.stage(run.change.built.plan.cluster.name, doing, states)
+
+    return show
