@@ -37,7 +37,7 @@ jobs:
       << parts.github_setup() | indent(6) >>
       - uses: actions/download-artifact@v6
         with:
-          pattern: plan  # Unlike `name`, this may match nothing.
+          pattern: plan*  # Unlike `name`, this may match nothing.
           merge-multiple: true
           path: ${{ runner.temp }}/artifact
           run-id: ${{ github.event.workflow_run.id }}
@@ -46,4 +46,6 @@ jobs:
         env:
           STACKGEN_COMMENT_TOKEN: ${{ github.token }}
         run: |
-          stackgen comment --key << name >> "$RUNNER_TEMP/artifact/plan.md"
+          rehearsal="$RUNNER_TEMP/artifact/rehearsal.md"
+          [ -e "$rehearsal" ] || rehearsal=
+          stackgen comment --key << name >> "$RUNNER_TEMP/artifact/plan.md" ${rehearsal:+--rehearsal "$rehearsal"}

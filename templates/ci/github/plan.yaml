@@ -47,3 +47,39 @@ jobs:
           path: ${{ runner.temp }}/plan.md
           overwrite: true
           retention-days: 1
+
+  # Tries the change on a throwaway control plane. Set the variable STACKGEN_NO_REHEARSE to skip it.
+  rehearse:
+    needs: plan
+    if: vars.STACKGEN_NO_REHEARSE == ''
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 2
+<% if not output_branch %>
+          persist-credentials: false
+<% endif %>
+      << parts.github_setup() | indent(6) >>
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/stackgen
+          key: << name >>-rehearse-${{ github.sha }}
+          restore-keys: << name >>-rehearse-
+      - name: Rehearse
+        run: |
+          : > "$RUNNER_TEMP/rehearsal.md"  # If it stays empty, the comment says that there is no rehearsal.
+          << parts.stackgen >> tools install rehearse
+          << (parts.output_script() ~ parts.rehearse_command("HEAD^1")) | indent(10) >> |
+            tee "$RUNNER_TEMP/rehearsal.md" >> "$GITHUB_STEP_SUMMARY"
+        shell: bash
+      - uses: actions/upload-artifact@v5
+        if: ${{ !cancelled() }}
+        with:
+          name: plan-rehearsal
+          path: ${{ runner.temp }}/rehearsal.md
+          overwrite: true
+          retention-days: 1

@@ -8,6 +8,7 @@
 #   STACKGEN_NO_DEEP         while it is set, renders and steps don't look inside charts: for an outage of a registry
 #   STACKGEN_ROLLOUTS        `false` if a runner steps the fleet's waves
 #   STACKGEN_OCI_LOGIN, STACKGEN_SIGNING_KEY and COSIGN_PASSWORD   protected, for `repository.oci`
+#   STACKGEN_NO_REHEARSE     while it is set, merge requests are not rehearsed
 # Add two schedules on the branch, with the descriptions "<< name >> rollout" and "<< name >> update".
 
 .<< name >>:
@@ -61,7 +62,7 @@
   interruptible: true
   resource_group: << name >>-plan-$CI_MERGE_REQUEST_IID
   script:
-    - |
+    - &find-base |
       # Plan what merging would do. In a fork, origin is the fork.
       upstream="$CI_SERVER_PROTOCOL://gitlab-ci-token:$CI_JOB_TOKEN@${CI_MERGE_REQUEST_PROJECT_URL#*://}.git"
       if git fetch --quiet --no-tags "$upstream" "refs/heads/$STACKGEN_BRANCH"; then
@@ -76,6 +77,7 @@
         exit 1
       fi
       << (parts.output_script('"$upstream"') ~ 'plan=$(mktemp)') | indent(6) >>
+    - |
       status=0
       git merge --quiet --no-edit "$base" &&
         << parts.stackgen >> validate --deep &&
@@ -85,6 +87,30 @@
         stackgen comment --key << name >> "$plan"
       else
         echo "The plan is not posted: STACKGEN_COMMENT_TOKEN is not set, as in a fork's own pipeline."
+      fi
+      exit "$status"
+
+# Tries the change on a throwaway control plane, and adds the result to the plan's comment.
+<< name >>-rehearse:
+  extends: .<< name >>
+  stage: test
+  needs: [<< name >>-plan]
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $CI_MERGE_REQUEST_TARGET_BRANCH_NAME == "<< branch >>" && $STACKGEN_NO_REHEARSE == null
+  interruptible: true
+  resource_group: << name >>-plan-$CI_MERGE_REQUEST_IID
+  script:
+    - *find-base
+    - |
+      git merge --quiet --no-edit "$base"
+      << parts.plan_command('"$base"') >> > "$plan"
+      rehearsal=$(mktemp)
+      status=0
+      << parts.stackgen >> tools install rehearse &&
+        << parts.rehearse_command('"$base"') >> > "$rehearsal" || status=$?
+      cat "$rehearsal"
+      if [ -n "${STACKGEN_COMMENT_TOKEN:-}" ]; then
+        stackgen comment --key << name >> "$plan" --rehearsal "$rehearsal"
       fi
       exit "$status"
 

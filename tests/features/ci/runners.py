@@ -22,7 +22,7 @@ from tests.features.ci.forge import FORK, HOME, TOKEN
 from tests.project import REPO, git
 
 _TOKENS = re.compile(r"""'[^']*'|"[^"]*"|\$?[A-Za-z_][\w.-]*(?:\(\))?|&&|\|\||[!=]=|!""")
-_OPERATORS = {"&&": " and ", "||": " or ", "!": " not ", "cancelled()": "False"}
+_OPERATORS = {"&&": " and ", "||": " or ", "!": " not ", "cancelled()": "False", "null": "''"}
 
 
 def evaluate(expression, context):
@@ -58,7 +58,7 @@ class Runner:
 
     def __init__(self, folder, server, api, jq):
         self.folder, self.server, self.api = folder, server, api
-        self.url, self.settings = f"{server.url}/fleet.git", {}
+        self.url, self.settings = f"{server.url}/fleet.git", {"STACKGEN_NO_REHEARSE": "1"}
         (tools := folder / "bin").mkdir(parents=True)
         (tools / "jq").symlink_to(jq)
         (tools / "python3").symlink_to(sys.executable)
@@ -73,7 +73,7 @@ class Runner:
         stackgen = f'PYTHONPATH="{REPO}" exec "{sys.executable}" -P -m stackgen "$@"'
         for name, script in (
             ("pip", f"{note}\n{pip}"),
-            ("stackgen", f'[ "$1" != tools ] || exec {note}\n{stackgen}'),
+            ("stackgen", f'[ "$1" != tools ] && [ "$3" != tools ] || exec {note}\n{stackgen}'),
         ):
             (tools / name).write_text(f"#!/bin/sh\n{script}\n")
             (tools / name).chmod(0o755)
@@ -182,8 +182,7 @@ class GitHub(Runner):
             git(work, "fetch", *([f"--depth={depth}"] if depth else []), "origin", ref)
             git(work, "checkout", "FETCH_HEAD")
         elif name == "actions/upload-artifact":
-            shutil.rmtree(artifact, ignore_errors=True)
-            artifact.mkdir()
+            artifact.mkdir(exist_ok=True)
             shutil.copy(given["path"], artifact)
         elif name == "actions/download-artifact":
             shutil.copytree(artifact, given["path"])
@@ -191,7 +190,7 @@ class GitHub(Runner):
             assert name == "actions/setup-python"
 
     def review(self, repo, branch, title="A change", fork=False):
-        """Open or update pull request 7, with HEAD of `repo`."""
+        """Open or update pull request 7, with HEAD of `repo`. Return the last job that ran."""
         pull = self.api.open(
             7, branch, commit := git(repo, "rev-parse", "HEAD"), FORK if fork else HOME, title
         )
@@ -199,7 +198,8 @@ class GitHub(Runner):
         git(merge, "fetch", repo, "HEAD")
         git(merge, "merge", "--no-ff", "--message", title, commit)
         git(merge, "push", "--force", "origin", "HEAD:refs/pull/7/merge")
-        run = self.workflow("plan", "pull_request", {"pull_request": pull})["plan"]
+        shutil.rmtree(self.folder / "artifact", ignore_errors=True)
+        *_, run = self.workflow("plan", "pull_request", {"pull_request": pull}).values()
         finished = {
             "event": "pull_request",
             "conclusion": "failure" if run.failed else "success",
@@ -273,9 +273,9 @@ class GitLab(Runner):
             **request,
         }
         variables = {f"CI_MERGE_REQUEST_{name}": value for name, value in request.items()}
-        ((name, run),) = self.pipeline("merge_request_event", commit, url, **variables).items()
-        assert name == "plan"
-        return run
+        runs = self.pipeline("merge_request_event", commit, url, **variables)
+        assert [*runs] in (["plan"], ["plan", "rehearse"])
+        return runs.get("rehearse", runs["plan"])
 
     def _on_branch(self, source, commit=None, **variables):
         commit = commit or git(self.server.path("fleet"), "rev-parse", self.branch)

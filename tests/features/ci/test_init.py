@@ -50,6 +50,7 @@ def test_github_workflows_are_valid_and_ask_for_little(tmp_path, linters, layout
     assert writes == {
         "waves": ["contents"],
         "plan": [],
+        "rehearse": [],
         "comment": ["pull-requests"],
         "render": ["contents"],
         "verify": [],

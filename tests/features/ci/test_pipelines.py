@@ -1,6 +1,7 @@
 """The pipelines' scripts, against a bare repository and a stand-in for the API."""
 
 import json
+import os
 import threading
 from contextlib import contextmanager
 
@@ -8,7 +9,7 @@ import pytest
 
 from stackgen.model import report
 from stackgen.model.inputs.signals import stamp
-from tests.bed import files, samples
+from tests.bed import cache, files, samples, tools
 from tests.bed import git as bed_git
 from tests.features.ci.conftest import INSTALL
 from tests.features.deep.charts import chart, keep, thing
@@ -301,3 +302,35 @@ def test_the_schedule_proposes_updates_for_review(ci, api, git_server, tmp_path,
     else:
         options = (ci.bare / "push-options").read_text()
         assert "merge_request.create" in options and "target=main" in options and "ci.skip" not in options
+
+
+def test_a_rehearsal_that_cannot_run_fails_and_says_so(ci, api):
+    fleet = ci.start()
+    del ci.settings["STACKGEN_NO_REHEARSE"]
+    fleet.edit(STACK, "1.0.0", "1.1.0")
+    ci.commit()
+    run = ci.review(ci.top, "bump")
+    (body,) = api.ours()
+    assert run.failed and "tools install rehearse" in (ci.folder / "installed").read_text()
+    assert "### stackgen plan" in body and "There is no rehearsal" in body
+
+
+def test_a_rehearsal_joins_the_plans_comment(ci, api, flux_crds):
+    if not (binaries := os.environ.get("FLUX_BIN")):
+        pytest.skip("a rehearsal needs Flux's controllers: set FLUX_BIN")
+    for program in ("etcd", "kube-apiserver"):
+        tools.find(program)
+    ci.env |= {
+        "FLUX_BIN": binaries,
+        "FLUX_CRDS": str(flux_crds),
+        "STACKGEN_TOOLS": str(cache.root() / "tools"),
+    }
+    fleet = ci.start()
+    del ci.settings["STACKGEN_NO_REHEARSE"]
+    passed(ci.push()["render"])
+    ci.pull()
+    fleet.edit(STACK, "1.0.0", "1.1.0")
+    ci.commit()
+    passed(ci.review(ci.top, "bump"))
+    (body,) = api.ours()
+    assert "app `1.0.0` → `1.1.0`" in body and "1 rehearsal for 1 cluster: passed." in body
