@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from stackgen.base.errors import InputError
 from stackgen.compiler.flux.context import FluxContext, Name
 from stackgen.compiler.flux.finish import check_lockdown
 from stackgen.compiler.flux.folder import Folder, build_folder
@@ -13,7 +14,9 @@ from stackgen.compiler.flux.ownership import check_file_names
 from stackgen.compiler.flux.paths import chart_folder
 from stackgen.compiler.manifests.applied import applied_objects
 from stackgen.compiler.manifests.sizes import SURELY_SMALL, check_size
+from stackgen.compiler.manifests.substitution import is_substituted
 from stackgen.model.digest import digest_of
+from stackgen.model.inputs.addon import has_flux_variable
 from stackgen.model.layout import RELEASE_FILE
 from stackgen.model.output import RenderedAddon
 from stackgen.model.plan import AddonPlan, Object, Resource
@@ -25,6 +28,7 @@ def render_addon(addon: AddonPlan, context: FluxContext, dependencies: list[Name
     folder = build_folder(addon, context)
     check_release_size(addon, folder)
     kustomization = build_kustomization(addon, folder, context, dependencies)
+    _check_versions(addon, kustomization)
     kustomization = with_digest(kustomization, addon_digest(addon, emit(kustomization["spec"]), folder))
     rendered = assemble(addon, context, kustomization, folder)
     for data in (*folder.objects[::-1], kustomization) if context.lockdown else ():
@@ -34,6 +38,17 @@ def render_addon(addon: AddonPlan, context: FluxContext, dependencies: list[Name
         if not resource.made:
             check_size(resource.data, resource.mark)
     return rendered
+
+
+def _check_versions(addon: AddonPlan, kustomization: Object) -> None:
+    """Raise if a chart's version has a variable that the Kustomization won't fill in."""
+    for release in addon.releases:
+        version = release.spec.chart.version if release.spec.chart else None
+        if has_flux_variable(version) and not is_substituted({}, kustomization["spec"].get("postBuild")):
+            hint = "write `${{ vars.NAME }}`, or give the variable under flux.kustomization.spec.postBuild"
+            raise InputError(
+                f"nothing fills in the version '{version}'", release.at("chart", "version"), hint
+            )
 
 
 def addon_digest(addon: AddonPlan, spec: str, folder: Folder) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from stackgen.base.errors import InputError, Mark, Problems
 from stackgen.base.tree import Map, locate
-from stackgen.model.inputs.addon import REFS, Addon, Chart, Source
+from stackgen.model.inputs.addon import REFS, Addon, Chart, Source, has_flux_variable
 
 _GIT_REFS = ("tag", "branch", "commit")
 _Form = tuple[str, tuple[str, ...], tuple[str, ...]]  # what it is, the keys it needs, the keys it may have
@@ -60,6 +60,11 @@ def _chart_form(chart: Chart, settings: Map) -> _Form:
             what,
             ("sourceRef", "path") if reference.kind in ("GitRepository", "Bucket") else ("sourceRef",),
             (),
+        )
+    if has_flux_variable(chart.version):
+        hint = "write `${{ vars.NAME }}`, or take the chart from a `sourceRef`"
+        raise InputError(
+            "a version that Flux fills in can't be pinned", locate(settings, "chart", "version"), hint
         )
     if not chart.url:
         return ("a chart in the stack", ("path",), ()) if chart.path else ("a chart", ("url",), ())

@@ -81,6 +81,16 @@ def _check_dependency(entry: str) -> None:
         parse_range(allowed)
 
 
+def _check_chart_version(text: str) -> None:
+    if not has_flux_variable(text):
+        parse_range(text)
+
+
+def has_flux_variable(text: str | None) -> bool:
+    """Tells whether text has a `${NAME}` for a Kustomization's `postBuild` to fill in."""
+    return bool(re.search(r"\$\{[_A-Za-z]\w*[^{}]*\}", text or ""))
+
+
 AddonName = Annotated[Text, checked(check_addon_name)]
 Dependency = Annotated[Text, checked(_check_dependency)]
 Url = Annotated[Text, checked(check_url)]
@@ -118,7 +128,7 @@ class SourceRef(Input):
 
 class Chart(Remote):
     name: Text | None = Field(None, description="The chart's name in a Helm repository.")
-    version: VersionRange | None = Field(
+    version: Annotated[Text, checked(_check_chart_version)] | None = Field(
         None, description="The chart's version, or a range that `lock` pins."
     )
     source_ref: SourceRef | None = Field(None, description="A Flux source that already exists.")

@@ -19,6 +19,7 @@ from stackgen.features.importers.flux.overrides import Target
 from stackgen.features.importers.flux.pieces import Writer
 from stackgen.features.importers.flux.text import Brief
 from stackgen.model.flux_versions import NEWEST, FluxVersion
+from stackgen.model.inputs.addon import has_flux_variable
 from stackgen.model.plan import Identity, Object, identify
 from stackgen.yamlio.emit import emit
 
@@ -37,7 +38,7 @@ def is_convertible(release: Object) -> bool:
     reference, version = chart_reference(release), dig(release, "spec", "chart", "spec", "version")
     try:
         conform(release, FluxVersion(NEWEST), Mark(""))
-        parse_range(str(version or "*"))
+        parse_range("*" if has_flux_variable(str(version)) else str(version or "*"))
         emit(release)
     except (InputError, KeyError):
         return False
@@ -66,7 +67,7 @@ def convert_release(
     template = dig(spec, "chart", "spec") or {}
     chart = (
         _from_url(source, template)
-        if source and wanted.namespace == namespace and _is_plain(source)
+        if source and wanted.namespace == namespace and _is_plain(source) and "${" not in repr(template)
         else None
     )
     converted = ConvertedRelease({}, absorbed=[identify(release)])

@@ -1,6 +1,7 @@
 """The shapes that Kustomizations come in."""
 
 import base64
+import re
 
 import pytest
 
@@ -41,11 +42,24 @@ def test_a_source_keeps_its_name_where_another_repository_may_use_it(old):
     assert "floating: true" in old.text()
 
 
-@pytest.mark.parametrize(
-    "field", [{"chart": from_repository("web", version="${VERSION}")}, {"timeout": "${WAIT}"}]
-)
-def test_a_release_that_the_keys_cannot_say_stays_a_manifest(old, field):
-    objects = [CHARTS, release("web", **{"chart": from_repository("web"), **field})]
+def test_a_version_that_flux_fills_in_needs_its_variables_and_is_never_pinned(old):
+    objects = [CHARTS, release("web", chart=from_repository("web", version="${VERSION:=1.0.0}"))]
+    old.add("web", {"all.yaml": objects}, postBuild={"substitute": {"VERSION": "1.2.0"}})
+    assert old.adopt()["releases"]["charts"] == 1
+    assert old.fleet.release("web", "prod")["spec"]["chart"]["spec"]["version"] == "${VERSION:=1.0.0}"
+    for command in (["lock"], ["list", "addons"], ["plan"]):
+        old.fleet.run(*command)
+    stack = old.text()
+    old.fleet.write("stacks/imported/stack.yaml", re.sub(r"(?s)    flux:.*", "", stack))
+    assert "nothing fills in the version" in old.fleet.refused()
+    old.fleet.write(
+        "stacks/imported/stack.yaml", re.sub("sourceRef: .*", "url: https://charts.example.test", stack)
+    )
+    assert "can't be pinned" in old.fleet.refused()
+
+
+def test_a_release_that_the_keys_cannot_say_stays_a_manifest(old):
+    objects = [CHARTS, release("web", chart=from_repository("web"), timeout="${WAIT}")]
     old.add(
         "web", {"all.yaml": objects}, postBuild={"substituteFrom": [{"kind": "ConfigMap", "name": "vars"}]}
     )
