@@ -4,6 +4,7 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY stackgen stackgen
 COPY templates templates
+COPY stacks stacks
 RUN python -m venv /app && /app/bin/pip install --no-cache-dir --constraint constraints.txt .
 RUN STACKGEN_TOOLS=/app/tools /app/bin/stackgen tools install deep sign && chmod -R a+rX /app/tools
 

@@ -3,8 +3,18 @@ name: dev
 labels: {env: dev, provider: eks}
 kubernetes: "1.35"
 provides: [cni, dns, service-proxy, load-balancer]
+stacks: [flux, karpenter, kyverno, external-secrets, external-dns, velero]
 vars:
   clusterDNS: 172.20.0.10
+  karpenterNodeRole: dev-nodes
+  karpenterAmi: al2023@v20240807
+  externalDnsProvider: aws
+  externalDnsDomains: ["${{ vars.domain }}"]
+  veleroProvider: aws
+  veleroBucket: acme-backups
+  veleroConfig: {region: eu-west-1}
+  secretStores:
+    aws: {provider: {aws: {service: SecretsManager, region: eu-west-1}}}
 addons:
   monitoring:
     values:

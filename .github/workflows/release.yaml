@@ -31,6 +31,7 @@ jobs:
             exit 1
           fi
           try/bin/stackgen init fleet
+          try/bin/stackgen -C fleet add certificates
           try/bin/stackgen -C fleet render
       - uses: actions/upload-artifact@v4
         with:

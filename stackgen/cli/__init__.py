@@ -15,6 +15,7 @@ import click
 
 from stackgen import __version__
 from stackgen.cli import (
+    add,
     adopt,
     agent,
     build,
@@ -50,7 +51,7 @@ from stackgen.cli import (
 from stackgen.cli.options import examples
 
 _BY_JOB = {
-    "Write": (init, importing, adopt, render, test),
+    "Write": (init, add, importing, adopt, render, test),
     "Understand": (validate, plan, rehearse, diff, explain, values, build, listing, graph),
     "Pin": (lock, outdated, update, images, mirror),
     "Ship": (release, promote, rollout, gc),

@@ -29,6 +29,7 @@ def command(selection: Selection, exit_code: bool, form: str) -> None:
     """List what is newer upstream, in range and out of it."""
     from stackgen.cli.console import Console, show_json
     from stackgen.cli.tables import show_table
+    from stackgen.features.catalogue.update import outdated_copies
     from stackgen.features.pins.catalogs import newer_releases
     from stackgen.features.pins.update import outdated
 
@@ -50,6 +51,9 @@ def command(selection: Selection, exit_code: bool, form: str) -> None:
     for each in (each for each in arrivals if each.versions):
         versions = {"wanted": None, "current": each.current, "inRange": None, "latest": each.versions[-1]}
         rows.append({"addon": None, "stack": each.stack, "source": each.url, **versions})
+    for copy in outdated_copies(fleet_root()):
+        versions = {"wanted": None, "current": copy.current, "inRange": None, "latest": copy.latest}
+        rows.append({"addon": None, "stack": copy.name, "source": "the catalogue", **versions})
     if form == "json":
         show_json("Outdated", sources=rows)
     elif rows:

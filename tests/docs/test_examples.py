@@ -84,6 +84,9 @@ def test_an_example_loads_and_if_it_is_whole_renders(example, project):
         if name != "base":
             project.stack(f"addons: {{{name}: {{{CHART}}}}}", name=name)
     project.stack(f"addons: {{monitoring: {{{CHART}}}}}", name="monitoring")
+    if "extends" in documents[0]:  # the stack that opens its page
+        base = pages.read(example.page).opening[0]
+        project.write(base.file, base.text)
     project.write(PLACES[model], text)
     project.run("render", "--no-deep")  # the charts are made up
 

@@ -8,7 +8,6 @@ from tests.bed.registry import Registry
 from tests.docs import pages
 from tests.docs.reader import Reader
 from tests.features.importers.flux.repos import Old
-from tests.project import REPO
 
 MANUAL = [page for page in pages.PAGES if page.startswith("docs/")]
 FLEET_URL = "https://git.example.com/acme/fleet.git"
@@ -42,11 +41,6 @@ def in_a_flux_repository(reader, request):
     reader.run("cd old")
 
 
-def beside_stackgens_checkout(reader, request):
-    (reader.folder / "stackgen").symlink_to(REPO)
-    in_a_new_fleet(reader, request)
-
-
 def with_a_registry(reader, request):
     chart = samples.chart() | {"Chart.yaml": {"apiVersion": "v2", "name": "podinfo", "version": "6.9.2"}}
     in_a_new_fleet(reader, request, request.getfixturevalue("registry").push_chart("charts", chart))
@@ -55,7 +49,6 @@ def with_a_registry(reader, request):
 STARTS = {
     "docs/tutorial.md": in_an_empty_folder,
     "docs/adopting.md": in_a_flux_repository,
-    "docs/catalogue.md": beside_stackgens_checkout,
     "docs/pins.md": with_a_registry,
 }
 

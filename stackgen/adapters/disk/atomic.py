@@ -14,7 +14,7 @@ from stackgen.model.files import FileTree
 _STAGED = (
     ".stackgen.lock.new",
     "rollouts/.*.yaml.new",
-    *(f"{parent}/.*.{suffix}" for parent in ("vendor", "releases/*") for suffix in ("new", "old")),
+    *(f"{parent}/.*.{suffix}" for parent in ("vendor", "releases/*", "stacks") for suffix in ("new", "old")),
 )
 
 
@@ -24,6 +24,7 @@ class InputWrites:
 
     folders: dict[str, FileTree] = field(default_factory=dict)
     files: FileTree = field(default_factory=dict)
+    deleted_files: list[str] = field(default_factory=list)
     deleted_folders: list[str] = field(default_factory=list)
 
     def apply(self, root: Path) -> None:
@@ -34,6 +35,9 @@ class InputWrites:
         for folder, tree in self.folders.items():
             write_folder(root / folder, tree)
         with ExitStack() as undo:
+            for name in self.deleted_files:
+                undo.callback(write_file, root / name, (root / name).read_bytes())
+                (root / name).unlink()
             for name, content in self.files.items():
                 before = (root / name).read_bytes() if (root / name).is_file() else None
                 write_file(root / name, content)

@@ -18,6 +18,7 @@ from stackgen.model.inputs.documents import StackDocument
 from stackgen.model.inputs.fields import check_name
 from stackgen.model.inputs.formats import refuse_newer
 from stackgen.model.lock import LOCK_FILE, Lock
+from stackgen.model.stack_origin import ORIGIN_FILE
 from stackgen.model.stack_release import (
     OUTSIDE,
     RECORD_FILE,
@@ -32,7 +33,7 @@ from stackgen.yamlio.documents import read_state
 from stackgen.yamlio.read import Dialect, read_map
 from stackgen.yamlio.text import decode
 
-_IGNORED_FILES = (".DS_Store", "Thumbs.db", ".gitignore", ".gitattributes", ".swp", "~")
+_IGNORED_FILES = (".DS_Store", "Thumbs.db", ".gitignore", ".gitattributes", ".swp", "~", ORIGIN_FILE)
 
 
 class WithReleases:
@@ -112,7 +113,7 @@ def load_releases(files: WithReleases) -> dict[str, dict[str, Stack]]:
 
 
 def release_files(files: Files, folder: str) -> FileTree:
-    """Reads a folder's files as a release holds them: without those of editors, git and the desktop."""
+    """Reads a folder's files as a release holds them: without those of tools, such as editors and git."""
     return read_folder(files, folder, _IGNORED_FILES)
 
 
