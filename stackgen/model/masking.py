@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
-from stackgen.base.tree import dig
+from stackgen.base.tree import Step, dig
 
 MASK = "(masked)"
 _SECRET_KEY = re.compile(
@@ -24,6 +25,23 @@ def masked(node: Any, key: str = "") -> Any:
             node.startswith("ENC[") or re.search(r"kind\W+Secret\b|stringData", node)
         )
         return MASK if node and (named or embedded) else node
+    hidden = _hidden_keys(node)
+    return {k: _blank(v) if k in hidden else masked(v, k) for k, v in node.items()}
+
+
+def masked_at(node: Any, path: Sequence[Step]) -> Any:
+    """Returns what `masked(node)` has at a path, or the mask that covers it, and masks nothing else."""
+    key = ""
+    for depth, step in enumerate(path):
+        if isinstance(node, dict):
+            if step in _hidden_keys(node):
+                return MASK if path[depth + 1 :] else _blank(node[step])
+            key = str(step)
+        node = node[step]
+    return masked(node, key)
+
+
+def _hidden_keys(node: dict[Any, Any]) -> tuple[str, ...]:
     hidden: tuple[str, ...] = ()
     if node.get("kind") == "Secret" or "stringData" in node:
         hidden = ("data", "stringData")
@@ -31,7 +49,7 @@ def masked(node: Any, key: str = "") -> Any:
         hidden = ("patch",)
     elif isinstance(node.get("name"), str) and _SECRET_KEY.search(node["name"]):
         hidden = ("value",)
-    return {k: _blank(v) if k in hidden or k == "secretGenerator" else masked(v, k) for k, v in node.items()}
+    return (*hidden, "secretGenerator")
 
 
 def _blank(node: Any) -> Any:

@@ -4,26 +4,30 @@ from __future__ import annotations
 
 import re
 import shlex
+import sys
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 
+from stackgen.adapters.disk.cache import is_cache_on
 from stackgen.adapters.git.checkout import Checkout, find_checkout
 from stackgen.adapters.git.queries import is_shallow, reference_names
-from stackgen.adapters.git.trees import Content, blob_id, list_tree
+from stackgen.adapters.git.trees import Content, Entry, blob_id, walk_tree
 from stackgen.base.errors import InputError, suggest
 from stackgen.model.files import FileTree
 from stackgen.model.layout import ADDONS_FILE, STATE_FILE, split_path
 from stackgen.output.baseline import Baseline
 from stackgen.output.folder import Folder
+from stackgen.output.hashing import Hasher
 from stackgen.output.state.history import History
 
 
 class _Blobs:
     """Reads files from git by id, and keeps those of one batch of clusters."""
 
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: Checkout, commit: str) -> None:
         self._checkout = checkout
+        self.id_of = Hasher(partial(blob_id, like=commit), is_cache_on())
         self._kept: dict[str, bytes] = {}
 
     def keep_only(self, ids: Iterable[str]) -> None:
@@ -50,7 +54,7 @@ class CommittedFolder(Folder):
 
     def holds(self, path: str, content: bytes) -> bool:
         entry = self._entries.get(path)
-        return bool(entry and entry.id == blob_id(content, entry.id))
+        return bool(entry and entry.id == self._blobs.id_of(path, content))
 
     def scan(self) -> tuple[set[str], set[str]]:
         return self._entries.keys() - {STATE_FILE}, {path for path, x in self._entries.items() if x.is_link}
@@ -74,13 +78,25 @@ class AtRevision(Baseline):
     """The output in one commit, which `plan` compares with."""
 
     def __init__(
-        self, output: Path, checkout: Checkout, commit: str | None, listing: Content, root: Path | None
+        self,
+        output: Path,
+        checkout: Checkout,
+        commit: str | None,
+        listing: Iterable[tuple[str, Entry]],
+        root: Path | None,
     ) -> None:
         history = History(checkout, checkout.relative(output), commit or "HEAD")
         super().__init__(output, history, root=root, commits=root is None)
         self.commit = commit  # None before the first one
-        self._listing = listing
-        self._blobs = _Blobs(checkout)
+        self._blobs = _Blobs(checkout, commit or "")
+        self._by_folder: dict[str, Content] = {}
+        self._links: set[str] = set()
+        for path, entry in listing:
+            folder, inner = split_path(path)
+            if entry.is_link:
+                self._links.add(path)
+            if inner and not entry.is_folder:
+                self._by_folder.setdefault(folder, {})[sys.intern(inner)] = entry
 
     @classmethod
     def load(cls, output: Path, revision: str, *, root: Path | None) -> AtRevision:
@@ -95,25 +111,15 @@ class AtRevision(Baseline):
             output,
             checkout,
             commit,
-            list_tree(checkout, commit, checkout.relative(output)) if commit else {},
+            walk_tree(checkout, commit, checkout.relative(output)) if commit else (),
             root,
         )
-
-    @cached_property
-    def _by_folder(self) -> dict[str, Content]:
-        folders: dict[str, Content] = {}
-        for path, entry in self._listing.items():
-            folder, inner = split_path(path)
-            if inner and not entry.is_folder:
-                folders.setdefault(folder, {})[inner] = entry
-        return folders
 
     def folders(self) -> list[str]:
         return list(self._by_folder)
 
     def folder(self, path: str) -> CommittedFolder:
-        above = (self._listing.get(path.rsplit("/", up)[0]) for up in range(path.count("/") + 1))
-        linked = any(entry and entry.is_link for entry in above)
+        linked = any(path.rsplit("/", up)[0] in self._links for up in range(path.count("/") + 1))
         return CommittedFolder(self._by_folder.get(path, {}), self._blobs, linked=linked)
 
     def prefetch(self, wanted: Mapping[str, FileTree]) -> None:

@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from stackgen.adapters.disk.cache import is_cache_on
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.disk.observed import ObservedFiles
 from stackgen.adapters.git.checkout import Checkout, find_checkout
@@ -37,8 +38,7 @@ class Workspace:
     ) -> Workspace:
         """Loads the inputs, and finds the output and its checkout. `lenient` is as for `load_fleet`."""
         files = ObservedFiles(DiskFiles(root))
-        cached = not os.environ.get("STACKGEN_NO_CACHE")
-        compiler = Compiler.load(files, options.selection, cached=cached, lenient=lenient)
+        compiler = Compiler.load(files, options.selection, cached=is_cache_on(), lenient=lenient)
         output = output_folder(root, options.output, compiler.fleet.output)
         commits = options.commit or options.push
         checkout = find_checkout(output) if commits else None

@@ -15,6 +15,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("STACKGEN_CACHE") or Path(base, "stackgen"))
 
 
+def is_cache_on() -> bool:
+    """Tells whether the tricks for speed may be used, which `STACKGEN_NO_CACHE` forbids."""
+    return not os.environ.get("STACKGEN_NO_CACHE")
+
+
 def read_entry(name: str) -> Any:
     """Returns the data of a cache entry, or None if it is missing or damaged."""
     with suppress(OSError, RuntimeError, ValueError):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from stackgen.adapters.git.checkout import Checkout
@@ -39,12 +40,19 @@ class Draft(NamedTuple):
 
 def list_tree(checkout: Checkout, commit: str, prefix: str) -> dict[str, Entry]:
     """Lists every file and folder under `prefix`, by its path from there."""
-    entries = {}
-    for line in checkout.fields("--literal-pathspecs", "ls-tree", "-r", "-t", "-z", commit, prefix or "."):
-        header, _, path = line.partition("\t")
-        if path.startswith(prefix):
-            entries[path.removeprefix(prefix)] = Entry(*header.split()[::2])
-    return entries
+    return dict(walk_tree(checkout, commit, prefix))
+
+
+def walk_tree(checkout: Checkout, commit: str, prefix: str) -> Iterator[tuple[str, Entry]]:
+    """Yields what `list_tree` lists. Equal files share their entry, and most of a fleet's are equal."""
+    listing = checkout.run("--literal-pathspecs", "ls-tree", "-r", "-t", "-z", commit, prefix or ".")
+    entries: dict[bytes, Entry] = {}
+    for line in re.finditer(rb"([^\t]+)\t%b([^\0]+)\0|[^\0]+\0" % re.escape(os.fsencode(prefix)), listing):
+        header, path = line.groups()
+        if header:
+            if header not in entries:
+                entries[header] = Entry(*map(sys.intern, header.decode().split()[::2]))
+            yield os.fsdecode(path), entries[header]
 
 
 def folders_in_tree(checkout: Checkout, tree: str) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from stackgen.adapters.disk.cache import is_cache_on
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.errors import InputError, Problems, StackgenError, join_names
@@ -45,7 +46,7 @@ def plan(root: Path, options: RenderOptions, base: str, reporter: Reporter) -> t
 
     The plan's `ahead` is what the steps of rollouts will then do to that render.
     """
-    compiler = Compiler.load(DiskFiles(root), options.selection)
+    compiler = Compiler.load(DiskFiles(root), options.selection, cached=is_cache_on())
     compiler.problems.add(empty_wave_problems(compiler.fleet))
     output = output_folder(root, options.output, compiler.fleet.output)
     baseline = AtRevision.load(output, base, root=None if options.output else root)
@@ -147,7 +148,8 @@ def _review(change: ClusterChange, sides: Sides) -> _Review:
     if not change.delta:
         return _Review("", [], staying)
     edits, change.delta = folder.edits(change.delta), Delta(foreign=change.delta.foreign)
-    described = cluster_changes(edits, old, new.state if new else None, new.compiled.plan if new else None)
+    state, planned = (new.state, new.compiled.plan) if new else (None, None)
+    described = cluster_changes(edits, old, state, planned, cached=is_cache_on())
     facts = (old["addons"] if old else {}) | (new.state["addons"] if new else {})
     return _Review(
         digest_of_edits(edits),

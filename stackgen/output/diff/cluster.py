@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
-from stackgen.base.errors import InputError
 from stackgen.base.tree import dig, dotted
 from stackgen.model import layout
 from stackgen.model.digest import Edits
@@ -15,9 +13,8 @@ from stackgen.model.plan import AddonPlan, ClusterPlan, Identity
 from stackgen.output.diff.changes import AddonChange, FieldChange, Flag
 from stackgen.output.diff.fields import differences, field_changes
 from stackgen.output.diff.flags import version_flags
+from stackgen.output.diff.parsing import Parser, SharingParser
 from stackgen.output.state.cluster_state import AddonState, ClusterState, new_names
-from stackgen.yamlio.read import read_all
-from stackgen.yamlio.text import decode
 
 _OWN_FILES = re.compile(
     rf"{layout.SYNC_FILE}|{layout.ADDONS_FILE}|{layout.LINK_FILE}|addons/[^/]+/{layout.RELEASE_FILE}"
@@ -33,12 +30,18 @@ _NAMES_A_PIN = re.compile(
     r"(?:metadata|spec\.(?:chartRef|sourceRef|chart\.spec\.sourceRef|valuesFrom\[\d+\]))\.name|spec\.(?:chart\.spec\.chart|path)"
 )
 _PRESENT = "{}"
+_SHARING = SharingParser()
 
 _Sides = list[dict[str, Any]]  # old and new, by subject
 
 
 def cluster_changes(
-    edits: Edits, old: ClusterState | None, new: ClusterState | None, plan: ClusterPlan | None
+    edits: Edits,
+    old: ClusterState | None,
+    new: ClusterState | None,
+    plan: ClusterPlan | None,
+    *,
+    cached: bool = True,
 ) -> list[AddonChange]:
     """`edits` has only the files that differ."""
     if not old or not new:
@@ -48,7 +51,8 @@ def cluster_changes(
         )
         listed = FieldChange("addons", "", None, names) if new else FieldChange("addons", "", names, None)
         return [AddonChange("", "add" if new else "remove", fields=(listed,))]
-    by_addon = _subjects(_anonymous(edits, plan.spoke.name) if plan and plan.spoke else edits)
+    parser = _SHARING if cached else Parser()
+    by_addon = _subjects(_anonymous(edits, plan.spoke.name) if plan and plan.spoke else edits, parser)
     formerly = {now: was for was, now in new_names(old, new).items()}
     changes = []
     for name in sorted({*by_addon, *(old["addons"].keys() ^ new["addons"].keys())} - {*formerly.values()}):
@@ -107,13 +111,13 @@ def _anonymous(edits: Edits, spoke: str) -> Edits:
     }
 
 
-def _subjects(edits: Edits) -> dict[str, _Sides]:
+def _subjects(edits: Edits, parser: Parser) -> dict[str, _Sides]:
     by_addon: dict[str, _Sides] = {}
     for path, contents in edits.items():
         if path == layout.STATE_FILE or _LISTS.fullmatch(path):
             continue
         for side, found in enumerate(
-            _own_objects(contents) if _OWN_FILES.fullmatch(path) else _other(path, contents)
+            _own_objects(contents, parser) if _OWN_FILES.fullmatch(path) else _other(path, contents, parser)
         ):
             for subject, data in found:
                 addon = _addon_of(path) or dig(data, "metadata", "labels", layout.ADDON_LABEL) or ""
@@ -128,7 +132,7 @@ def _addon_of(path: str) -> str:
     return folder if top == "addons" else _PINNED.sub("", folder) if top == "charts" else ""
 
 
-def _own_objects(contents: tuple[bytes | None, bytes | None]) -> list[list[tuple[str, Any]]]:
+def _own_objects(contents: tuple[bytes | None, bytes | None], parser: Parser) -> list[list[tuple[str, Any]]]:
     """Parses the documents that differ, and only those, which keeps a fleet-wide plan quick."""
     texts = (_NOISE.sub(b"", (content or b"").removeprefix(layout.HEADER.encode())) for content in contents)
     old, new = (dict.fromkeys(text.removesuffix(b"\n").split(b"\n---\n")) for text in texts)
@@ -137,18 +141,20 @@ def _own_objects(contents: tuple[bytes | None, bytes | None]) -> list[list[tuple
             (_subject(data, pinned=True), data)
             for text in mine
             if text not in theirs
-            for data in _parse(text) or ()
+            for data in parser.own_objects(text) or ()
         ]
         for mine, theirs in ((old, new), (new, old))
     ]
 
 
-def _other(path: str, contents: tuple[bytes | None, bytes | None]) -> Iterator[list[tuple[str, Any]]]:
+def _other(
+    path: str, contents: tuple[bytes | None, bytes | None], parser: Parser
+) -> Iterator[list[tuple[str, Any]]]:
     is_chart = path.startswith("charts/")
     name = f"{'chart file' if is_chart else 'file'} {_MANIFESTS.sub('', path.split('/', 2)[-1])}"
     for content in contents:
         documents = (
-            _parse(content)
+            parser.objects(content)
             if content and not is_chart and path.endswith((".yaml", ".yml", ".json"))
             else None
         )
@@ -160,14 +166,6 @@ def _other(path: str, contents: tuple[bytes | None, bytes | None]) -> Iterator[l
             yield [(name, documents[0])]
         else:
             yield [] if content is None else [(name, content)]
-
-
-@lru_cache(maxsize=4096)
-def _parse(content: bytes) -> list[Any] | None:
-    try:
-        return [data for data in read_all(decode(content, "") + "\n", "") if isinstance(data, dict)]
-    except InputError:
-        return None
 
 
 def _subject(data: Any, *, pinned: bool) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from stackgen.base.errors import redact
 from stackgen.base.tree import ABSENT, Step, dotted
-from stackgen.model.masking import masked
+from stackgen.model.masking import masked_at
 from stackgen.output.diff.changes import FieldChange
 
 
@@ -17,10 +17,12 @@ def differences(
 ) -> Iterator[tuple[tuple[Step, ...], Any, Any]]:
     if isinstance(old, dict) and isinstance(new, dict) and (new or not old):
         for key in sorted(old.keys() | new.keys()):
-            yield from differences(old.get(key, ABSENT), new.get(key, ABSENT), (*path, key))
+            if (before := old.get(key, ABSENT)) is not (after := new.get(key, ABSENT)):
+                yield from differences(before, after, (*path, key))
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, (before, after) in enumerate(zip(old, new, strict=True)):
-            yield from differences(before, after, (*path, index))
+            if before is not after:
+                yield from differences(before, after, (*path, index))
     elif old is ABSENT and isinstance(new, dict) and new:
         yield from differences({}, new, path)
     elif new is ABSENT and isinstance(old, dict) and old:
@@ -31,12 +33,12 @@ def differences(
 
 
 def field_changes(subject: str, old: Any, new: Any) -> Iterator[FieldChange]:
-    if old == new and repr(old) == repr(new):
-        return
-    masked_old, masked_new = masked(old), masked(new)
     for path, before, after in differences(old, new):
         if path[:1] != ("sops",):
-            values = shown(masked_old, path, before), shown(masked_new, path, after)
+            values = (
+                None if value is ABSENT else _as_json(masked_at(side, path))
+                for side, value in ((old, before), (new, after))
+            )
             yield FieldChange(subject, dotted(path), *values)
 
 
@@ -46,4 +48,8 @@ def shown(document: Any, path: tuple[Step, ...], value: Any) -> str | None:
         return None
     for step in path:
         document = document if isinstance(document, str) else document[step]
-    return redact(json.dumps(document, ensure_ascii=False, sort_keys=True))
+    return _as_json(document)
+
+
+def _as_json(value: Any) -> str:
+    return redact(json.dumps(value, ensure_ascii=False, sort_keys=True))
