@@ -174,6 +174,7 @@ class ClusterPlan:
     switches: dict[str, list[str]]  # by addon, every layer that has `enabled: false`, applying or not
     waiting: dict[str, str] = field(default_factory=dict)  # the addons that are held back, and for what
     bases: dict[str, frozenset[str]] = field(default_factory=dict)  # what each stack extends
+    read_alone: set[str] = field(default_factory=set)  # files read for it, with nothing kept for others
     lockdown: bool = False
     account: str | None = None  # for the objects that name no other
     spoke: Spoke | None = None

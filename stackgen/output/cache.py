@@ -6,11 +6,8 @@ differs goes the whole way, through the guard.
 
 from __future__ import annotations
 
-import os
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import astuple, dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,9 +20,9 @@ from stackgen.model.fleet import Fleet, Hub
 from stackgen.output import fingerprint
 from stackgen.output.disk_folder import DiskFolder
 from stackgen.output.guard.hubs import HubContract
+from stackgen.output.hashing import Hasher
 
 FEWEST_CLUSTERS = 32  # fewer are rendered as quickly as they are looked up
-_LIBRARIES = ("jinja2", "pydantic", "ruamel.yaml", "jsonschema_rs")
 
 
 class CacheEntry(NamedTuple):
@@ -35,6 +32,7 @@ class CacheEntry(NamedTuple):
     output: str
     warnings: list[Any]
     contract: list[list[str]] | None
+    answers: Answers  # about files that only this cluster rests on
 
     def problems(self) -> list[Problem]:
         return [Problem(text, Mark(*mark) if mark else None, *rest) for text, mark, *rest in self.warnings]
@@ -65,9 +63,10 @@ class RenderCache:
     families: dict[str, str]  # by hub, a fingerprint of it and its spokes, which bear on each other
     answers: Answers
     entries: dict[str, Any]
+    hasher: Hasher
 
     @classmethod
-    def load(cls, root: Path, output: Path, files: ObservedFiles, compiler: Compiler) -> RenderCache | None:
+    def load(cls, output: Path, files: ObservedFiles, compiler: Compiler) -> RenderCache | None:
         """Reads the record for the fleet that `compiler` has just loaded through `files`.
 
         There is none for a small fleet, one with errors, or a compiler that is told not to cache.
@@ -78,14 +77,16 @@ class RenderCache:
             return None
         if compiler.problems.failed or any(Problems(x.problems).failed for x in layers):
             return None
-        name = f"renders/{fingerprint.of_text(repr((root, compiler.selection)))[:32]}"
+        # Nothing here says where the clone is, so the record serves any clone.
+        place = fleet.repository.url, fleet.repository.branch, files.absolute("."), compiler.selection
+        name = f"renders/{fingerprint.of_text(repr(place))[:32]}"
         own_files = _files_of_clusters(fleet, files)
         loaded = sorted(
             (question, answer)
             for question, answer in files.take().items()
             if question.startswith("read ") and question.removeprefix("read ") not in own_files
         )
-        shared = fingerprint.of_text(repr((loaded, sys.version, [*_program()])))
+        shared = fingerprint.of_text(repr((loaded, fingerprint.of_program())))
         last = read_entry(name)
         valid = last and last["shared"] == shared and files.still_gives(last["answers"])
         return cls(
@@ -98,6 +99,7 @@ class RenderCache:
             families={key: _family(hub) for key, hub in fleet.hubs.items()},
             answers=last["answers"] if valid else {},
             entries=last["clusters"] if valid else {},
+            hasher=Hasher(fingerprint.of_bytes, cached=True),
         )
 
     def _inputs(self, name: str) -> str:
@@ -107,15 +109,20 @@ class RenderCache:
     def look_up(self, name: str) -> CacheEntry | None:
         """Returns a cluster's entry if neither its inputs nor its folder have changed since."""
         entry = CacheEntry(*self.entries[name]) if name in self.entries else None
-        if not entry or entry.inputs != self._inputs(name):
+        if not entry or entry.inputs != self._inputs(name) or not self.files.still_gives(entry.answers):
             return None
         files = DiskFolder(self.output, self.compiler.fleet.clusters[name].folder).plain_tree()
-        return entry if files and fingerprint.of_files(files) == entry.output else None
+        return entry if files and fingerprint.of_files(files, self.hasher) == entry.output else None
 
     def describe(
-        self, name: str, files: FileTree, warnings: list[Problem], contract: HubContract | None
+        self,
+        name: str,
+        files: FileTree,
+        warnings: list[Problem],
+        contract: HubContract | None,
+        read_alone: Collection[str],
     ) -> CacheEntry | None:
-        """Returns the entry for a cluster that was just compiled.
+        """Returns the entry for a cluster that was just compiled. `read_alone` is as in its plan.
 
         There is none if it rests on what the record leaves out: lines in the inventory, or other clusters.
         """
@@ -124,9 +131,11 @@ class RenderCache:
         ):
             return None
         sets = [sorted(contract.wants), sorted(contract.offers)] if contract else None
-        return CacheEntry(
-            self._inputs(name), fingerprint.of_files(files), [astuple(x) for x in warnings], sets
-        )
+        # A hub and its spokes are compiled for each other, and that is remembered.
+        in_family = self.compiler.fleet.clusters[name].hub or name in self.families
+        answers = {} if in_family else self.files.take_single_reads(read_alone)
+        output = fingerprint.of_files(files, self.hasher)
+        return CacheEntry(self._inputs(name), output, [astuple(x) for x in warnings], sets, answers)
 
     def lessons(self, entries: dict[str, CacheEntry]) -> Lessons:
         """Pairs new entries with what the files have answered since the last call."""
@@ -157,18 +166,3 @@ def _family(hub: Hub) -> str:
     return fingerprint.of_text(
         repr([fingerprint.of_document(x.document) for x in (hub.cluster, *hub.spokes.values())])
     )
-
-
-def _program() -> Iterator[tuple[str, int, int]]:
-    """Yields the size and time of stackgen's files, and of one in each library that shapes the output."""
-    package = os.path.dirname(os.path.dirname(__file__))
-    files = [
-        f"{folder}/{name}"
-        for folder, _, names in os.walk(package)
-        if not folder.endswith("__pycache__")
-        for name in names
-    ]
-    files += [spec.origin for spec in map(find_spec, _LIBRARIES) if spec and spec.origin]
-    for file in sorted(files):
-        status = os.stat(file)
-        yield file, status.st_size, status.st_ctime_ns

@@ -226,12 +226,10 @@ class _Comparer:
         if cache and (entry := cache.look_up(name)):
             return ClusterChange(folder=path, problems=entry.problems(), contract=entry.hub_contract()), None
         new, problems = new_output(self.compiler, name)
-        if (
-            cache
-            and new
-            and (entry := cache.describe(name, new.files, problems, contract_of(None, new.state)))
-        ):
-            entries[name] = entry
+        if cache and new:
+            contract, alone = contract_of(None, new.state), new.compiled.plan.read_alone
+            if entry := cache.describe(name, new.files, problems, contract, alone):
+                entries[name] = entry
         return ClusterChange(folder=path, problems=problems), new
 
     def _compare(self, change: ClusterChange, new: NewOutput) -> None:

@@ -3,21 +3,41 @@
 from __future__ import annotations
 
 import hashlib
+import os
+import sys
+from importlib import metadata
 from typing import Any
 
+import stackgen
 from stackgen.base.tree import UNSET, Append, Map, Template, TemplateKey
+from stackgen.model.digest import digest_of
 from stackgen.model.files import FileTree
+from stackgen.output.hashing import Hasher
+
+_LIBRARIES = ("jinja2", "jsonschema-rs", "pathspec", "pydantic", "ruamel.yaml", "ruamel.yaml.clib")
 
 
 def of_text(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
-def of_files(files: FileTree) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(files):
-        digest.update(b"%b\0%d\0%b" % (path.encode(errors="backslashreplace"), len(files[path]), files[path]))
-    return digest.hexdigest()
+def of_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def of_files(files: FileTree, hasher: Hasher) -> str:
+    return of_text("".join(f"{path}\0{hasher(path, files[path])}" for path in sorted(files)))
+
+
+def of_program() -> str:
+    """Covers stackgen's files, Python and the libraries that shape the output, wherever they are."""
+    package, files = os.path.dirname(stackgen.__file__), FileTree()
+    for folder, inner, names in os.walk(package):
+        inner[:] = (name for name in inner if name != "__pycache__")
+        for path in (f"{folder}/{name}" for name in names):
+            with open(path, "rb", buffering=0) as file:
+                files[path.removeprefix(package)] = file.readall()
+    return of_text(repr((digest_of("", files), sys.version, [*map(metadata.version, _LIBRARIES)])))
 
 
 def of_document(document: Map) -> str:

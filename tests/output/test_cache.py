@@ -1,11 +1,15 @@
 """A render that skips unchanged clusters gives what one that skips none does."""
 
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+import stackgen
 from stackgen.compiler import pipeline
-from stackgen.output import cache
+from stackgen.output import cache, fingerprint
 from tests.project import CHART, Project, manifest
 
 STACK = f"""
@@ -110,9 +114,56 @@ def test_only_what_changed_is_built(project, built):
 
 
 def test_another_stackgen_builds_everything(project, built, monkeypatch):
-    monkeypatch.setattr(cache, "_LIBRARIES", ("jinja2",))
+    monkeypatch.setattr(fingerprint, "_LIBRARIES", ("jinja2",))
     project.run("render", "--check")
     assert len(built) == 7
+
+
+def test_another_clone_builds_only_what_changed(project, built, tmp_path):
+    clone = Project(shutil.copytree(project.root, tmp_path / "elsewhere"))
+    clone.edit("inventory/one.yaml", "1.1", "2")
+    clone.run("render")
+    assert built == ["one"]
+
+
+def test_an_installation_counts_by_its_content_and_not_its_place(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    copy = shutil.copytree(Path(stackgen.__file__).parent, tmp_path / "stackgen", ignore=ignored)
+    script = "from stackgen.output import fingerprint as f; print(f.of_program(), f.__file__)"
+
+    def of_copy():
+        found, file = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
+        assert Path(file).is_relative_to(copy)
+        return found
+
+    assert of_copy() == fingerprint.of_program()
+    (copy / "compiler/flux/fields.json").write_text("{}")
+    assert of_copy() != fingerprint.of_program()
+
+
+@pytest.mark.parametrize(
+    ("also", "edited", "expected"),
+    [
+        ("", "dev.yaml", {"dev"}),
+        ("", "dev-values.yaml", {"dev"}),
+        ("manifests: [own/dev.yaml], namespace: too, when: cluster.name != 'dev'", "dev.yaml", None),
+        ("manifests: [own/a.yaml], namespace: too, when: cluster.name != 'a'", "a.yaml", None),
+        (f"{CHART}, valuesFiles: [own/a-values.yaml]", "a-values.yaml", None),
+        ("", "spoke.yaml", None),
+    ],
+)
+def test_a_file_counts_only_for_its_cluster_unless_others_use_it(project, built, also, edited, expected):
+    names = {"a", "b", "dev", "hub", "one", "row", "spoke"}
+    for name in names:
+        project.write(f"stacks/base/own/{name}.yaml", manifest(name=f"of-{name}", rest="data: {a: before}"))
+        project.write(f"stacks/base/own/{name}-values.yaml", "a: before")
+    own = "manifests: ['own/${{ cluster.name }}.yaml'], valuesFiles: ['own/${{ cluster.name }}-values.yaml']"
+    project.stack(f"{STACK}  own: {{{CHART}, {own}}}\n" + (f"  too: {{{also}}}\n" if also else ""))
+    project.run("render")
+    project.edit(f"stacks/base/own/{edited}", "before", "after")
+    built.clear()
+    project.run("render")
+    assert set(built) == (expected or names)
 
 
 def test_a_cache_that_cannot_be_written_is_no_error(project, monkeypatch):

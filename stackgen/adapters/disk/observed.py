@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -46,6 +46,11 @@ class ObservedFiles:
         """Returns the answers given since the last call, and forgets them."""
         answers, self._answers = self._answers, {}
         return answers
+
+    def take_single_reads(self, paths: Iterable[str]) -> Answers:
+        """Is like `take`, for the content of those `paths` that have been read only once so far."""
+        questions = (f"read {path}" for path in paths if self.reads[path] == 1)
+        return {question: self._answers.pop(question) for question in questions if question in self._answers}
 
     def still_gives(self, answers: Mapping[str, str]) -> bool:
         """Tells whether the files would give all these answers again."""

@@ -127,7 +127,7 @@ class AddonResolver:
         addon.vendored = spec.source if pinned.source else None
         problems = Problems()
         warn_of_short_commit(spec, settings, problems)
-        templated = self._attach_content(addon, pinned, evaluator, problems)
+        templated = self._attach_content(addon, pinned, evaluator, problems, varies="spec" not in merged.memo)
         if on_hub:
             protect_clusters(addon)
         pods = (sourcing.hub or Sourcing()) if on_hub else sourcing
@@ -148,7 +148,7 @@ class AddonResolver:
         return addon, problems
 
     def _attach_content(
-        self, addon: AddonPlan, pinned: Pinned, evaluator: Evaluator, problems: Problems
+        self, addon: AddonPlan, pinned: Pinned, evaluator: Evaluator, problems: Problems, *, varies: bool
     ) -> bool:
         """Give the addon its local chart, manifests and patches, and say whether any was a template."""
         chart, files = addon.spec.chart, self._fleet.files
@@ -166,7 +166,7 @@ class AddonResolver:
             addon.bundle = operator_bundle(files, paths, addon)
         elif paths:
             try:
-                addon.bundle = self._manifests.bundle(paths, addon, evaluator, problems)
+                addon.bundle = self._manifests.bundle(paths, addon, evaluator, problems, varies=varies)
             except InputError as error:
                 raise InputError.of([*problems, *error.problems]) from None
         patches = Collector(files, evaluator.names)

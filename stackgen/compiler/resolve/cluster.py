@@ -110,6 +110,7 @@ class Resolver:
             switches=self._switches(scope),
             waiting=waiting,
             bases=scope.lineup.bases,
+            read_alone=scope.read_alone,
             lockdown=driver.flux.lockdown,
             account=driver.flux.service_account
             or (own.flux.service_account if driver.flux.lockdown else None),

@@ -40,9 +40,10 @@ class ContradictionError(InputError):
 class Evaluator:
     """An evaluator of trees against one set of names."""
 
-    def __init__(self, names: Mapping[str, Any], files: Files) -> None:
+    def __init__(self, names: Mapping[str, Any], files: Files, read_alone: set[str]) -> None:
         self.names = names
         self.files = files
+        self.read_alone = read_alone  # it adds the files of which nothing is kept for other clusters
         self.warnings: Problems | None = None  # set while free-form values are evaluated
 
     def evaluate(self, node: Any) -> Any:
@@ -150,6 +151,7 @@ class Evaluator:
                     f"a path must be text, not {kind_of(path)}", entry.mark, "name a values file"
                 )
             path = beside(entry.mark, path)
+            self.read_alone.add(path)
             if path.endswith(".j2"):
                 documents += values_documents(self.template_documents(path, entry.mark, Dialect.VALUES), path)
             else:

@@ -54,13 +54,22 @@ class ManifestReader:
         self._entries: dict[str, _Entry] = {}
 
     def bundle(
-        self, paths: list[tuple[str, Mark]], addon: AddonPlan, evaluator: Evaluator, problems: Problems
+        self,
+        paths: list[tuple[str, Mark]],
+        addon: AddonPlan,
+        evaluator: Evaluator,
+        problems: Problems,
+        *,
+        varies: bool,
     ) -> Bundle:
-        """Reads the given entries of an addon's `manifests` into its files and objects."""
+        """Reads the given entries of an addon's `manifests` into its files and objects.
+
+        `varies` says that the addon's settings have expressions, so no other cluster gets this bundle.
+        """
         bundle, failures, read = Bundle(), Problems(), list[_Entry]()
         for path, mark in paths:
             with failures.catching():
-                read.append(self._entry(path, mark, evaluator))
+                read.append(self._entry(path, mark, evaluator, varies))
                 bundle.objects += read[-1].objects
         for entry, folder in ((each, inner) for each in read for inner in each.components):
             with failures.catching():
@@ -77,14 +86,16 @@ class ManifestReader:
         _give_namespace(bundle, addon.namespace, problems)
         return bundle
 
-    def _entry(self, path: str, mark: Mark, evaluator: Evaluator) -> _Entry:
+    def _entry(self, path: str, mark: Mark, evaluator: Evaluator, varies: bool) -> _Entry:
         if path in self._entries:
             return self._entries[path]
         try:
             entry = self._read(Collector(self._files, evaluator.names), path, mark)
         except InputError as error:
             raise error.at(mark) from None
-        if not entry.collector.templated and not entry.components:
+        if varies and evaluator.names["cluster"]["name"] in path:  # no other is likely to want it
+            evaluator.read_alone.update(entry.collector.tree)
+        elif not entry.collector.templated and not entry.components:
             self._entries[path] = entry
         return entry
 

@@ -81,7 +81,7 @@ class Requests:
         """
         found: list[Request] = []
         untold: list[tuple[str, Map, InputError]] = []
-        evaluator = Evaluator(names := dict[str, Any](), self._fleet.files)
+        evaluator = Evaluator(names := dict[str, Any](), self._fleet.files, set())
         lineup = self._today.layering.lineup([stack])
         names["vars"] = Variables(reduce(merge, (x.vars for x in lineup.layers), ABSENT), evaluator)
         empty_cluster = ((Layer("cluster", "", stack.layer.mark),),)

@@ -45,6 +45,7 @@ class Scope:
         self.management: dict[str, MergedAddon] = {}  # on a spoke: its stacks' addons that the hub holds
         self.on_hub: set[str] = set()  # the names and capabilities of those that are present there
         self.incomplete = False  # some addons are missing because of errors
+        self.read_alone: set[str] = set()  # as in its plan
         self._budget = Budget()
         self._names = {
             "cluster": _cluster_names(cluster, spoke),
@@ -80,7 +81,7 @@ class Scope:
             if self._by_stack[addon.home][1]:
                 self._by_addon[addon.name] = self._evaluator(names, self.with_stack(addon.home))
             else:
-                self._by_addon[addon.name] = Evaluator(names, shared.files)
+                self._by_addon[addon.name] = Evaluator(names, shared.files, self.read_alone)
         return self._by_addon[addon.name]
 
     def with_stack(self, stack: str | None) -> tuple[Tier, ...]:
@@ -99,7 +100,7 @@ class Scope:
         return given
 
     def _evaluator(self, names: dict[str, Any], tiers: tuple[Tier, ...]) -> Evaluator:
-        evaluator = Evaluator(names, self.layering.fleet.files)
+        evaluator = Evaluator(names, self.layering.fleet.files, self.read_alone)
         names["vars"] = Variables(evaluator.force(self.layering.merged("vars", tiers)), evaluator)
         return evaluator
 

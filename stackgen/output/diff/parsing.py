@@ -43,7 +43,7 @@ class SharingParser(Parser):
         self._kept = 0
 
     def own_objects(self, content: bytes) -> list[Any] | None:
-        data = self._in_pieces(content)
+        data = None if b"\n---" in content or b"\n..." in content else self._in_pieces(content)
         return [data] if isinstance(data, dict) else self.objects(content)
 
     def _in_pieces(self, text: bytes) -> Any:

@@ -72,7 +72,7 @@ def test_the_plan_is_the_same_without_the_cache(project, monkeypatch):
     project.cluster("", "other")
     project.commit()
     project.run("render", "--commit")
-    for old, new in (("rev: 1", "rev: 2"), ("one", "two"), ("{a: 1}", "{}")):
+    for old, new in (("rev: 1", "rev: 2"), ("value: one", "value: two"), ("{a: 1}", "{}")):
         project.edit("stacks/base/stack.yaml", old, new)
     quick = project.run("plan").stdout
     monkeypatch.setenv("STACKGEN_NO_CACHE", "1")
