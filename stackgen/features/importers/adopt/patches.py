@@ -6,7 +6,6 @@ All are in one file of the cluster's folder, and reach nested Kustomizations thr
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 
 from stackgen.base.tree import dig
@@ -80,7 +79,7 @@ def _entries(old: OldCluster, owner: Unit, stages: Stages, above: tuple[Unit, ..
             added: list[tuple[str, object]]
             added = [("/spec/patches/-", x) for x in inner] if dig(item.data, "spec", "patches") else []
             steps = [{"op": "add", "path": at, "value": x} for at, x in added or [("/spec/patches", inner)]]
-            entries.append({"target": _target(old, owner, item), "patch": json.dumps(steps, indent=1) + "\n"})
+            entries.append({"target": _target(old, owner, item), "patch": as_manifest(steps)})
     return entries
 
 

@@ -37,7 +37,7 @@ def as_input(data: dict[str, Any]) -> str:
     return as_manifest(data).replace("${{", "$${{").replace(_OPENING, "${{")
 
 
-def as_manifest(data: dict[str, Any]) -> str:
+def as_manifest(data: dict[str, Any] | list[Any]) -> str:
     """Writes YAML in the order given, and leaves `${{` as it is.
 
     Keys with notes keep their comments, and their whole text where the value is still the one written.
