@@ -39,11 +39,13 @@ def command(
 
     from pydantic_core import to_json
 
+    from stackgen.cli.console import show_problems
     from stackgen.cli.views.junit import junit
     from stackgen.cli.watch import show_report, watching
     from stackgen.features.verify.verifier import Verifier, VerifyOptions
 
     verifier = Verifier.load(fleet_root(), selection, VerifyOptions(**access))
+    show_problems(verifier.warnings)
     with watching(narrate=wait) as watcher:
         if wait:
             report = verifier.wait(timeout or 600, interval, watcher)

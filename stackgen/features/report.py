@@ -57,6 +57,7 @@ def fleet_report(
         aged = [unless_old(each.report, (now() - each.time).total_seconds(), max_age) for each in found]
         return Report(time=time, clusters=aged)
     verifier = Verifier.load(root, selection, options)
+    problems.add(verifier.warnings)
     if not sources:
         return with_rollouts(verifier.explained(verifier.check()), root)
     reports, time = read_reports(sources, problems), now()

@@ -20,6 +20,7 @@ _MOST_HAND_EDITS = 100  # in a row, on one branch
 _HEADS = "refs/heads/"
 # Apart from origin's remote-tracking branches, which a single-branch clone doesn't keep.
 _COPIES = "refs/stackgen/heads/"
+_WHOLE = "refs/stackgen/branches/"
 _SOURCE = "refs/stackgen/source"
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune-tags", "--no-recurse-submodules", "--no-auto-gc")
 _STAMP = re.compile(
@@ -83,7 +84,7 @@ def fetch_source(checkout: Checkout, branch: str) -> str:
 
 def fetch_branch(checkout: Checkout, branch: str, hint: str) -> str | None:
     """Fetches a branch with all its history, and returns its commit, or None if origin lacks it."""
-    copy = f"refs/stackgen/branches/{branch}"
+    copy = _WHOLE + branch
     deepen = ["--unshallow"] if is_shallow(checkout) else []
     arguments = (*_FETCH, *deepen, "--refmap=", "origin", f"+{_HEADS}{branch}:{copy}")
     if not (result := checkout.attempt(*arguments)).status:
@@ -98,12 +99,7 @@ def fetch_tips(checkout: Checkout, hint: str = HINT) -> dict[str, Tip]:
     shallow = is_shallow(checkout)
     depth = ["--depth=1"] if shallow else []
     checkout.run(*_FETCH, *depth, "--prune", "--refmap=", "origin", _refspec(f"{BRANCHES}/*"), hint=hint)
-    form = "--format=%(refname)%00%(objectname)%00%(tree)%00%(contents)%00"
-    fields = iter(checkout.fields("for-each-ref", form, _COPIES))
-    tips = {
-        name.strip().removeprefix(_COPIES): _tip(commit, tree, message)
-        for name, commit, tree, message in zip(fields, fields, fields, fields, strict=True)
-    }
+    tips = known_tips(checkout)
     edited = [branch for branch, tip in tips.items() if tip.edited]
     if edited and shallow:
         wanted = os.fsencode("".join(f"{_refspec(branch)}\n" for branch in edited))
@@ -114,6 +110,21 @@ def fetch_tips(checkout: Checkout, hint: str = HINT) -> dict[str, Tip]:
         commit, tree, *_ = tips[branch]
         tips[branch] = _tip(commit, tree, checkout.text(*last, commit, "--"))._replace(edited=True)
     return tips
+
+
+def known_tips(checkout: Checkout) -> dict[str, Tip]:
+    """Returns the clusters' branches as this clone last fetched or pushed them."""
+    form = "--format=%(refname)%00%(objectname)%00%(tree)%00%(contents)%00"
+    fields = iter(checkout.fields("for-each-ref", form, _COPIES))
+    return {
+        name.strip().removeprefix(_COPIES): _tip(commit, tree, message)
+        for name, commit, tree, message in zip(fields, fields, fields, fields, strict=True)
+    }
+
+
+def known_head(checkout: Checkout, branch: str) -> str | None:
+    """Returns what `fetch_branch` last found."""
+    return checkout.commit_id(_WHOLE + branch)
 
 
 def _refspec(branch: str) -> str:
@@ -149,4 +160,7 @@ def push_branches(checkout: Checkout, commits: Mapping[str, str]) -> tuple[list[
         refusals = refusals + 1 if refused and not taken else 0
         if refusals and len(refused) > 1:
             pending[:0] = refused[: len(refused) // 2], refused[len(refused) // 2 :]
+    if own := [name for name in done if name.startswith(f"{BRANCHES}/")]:
+        updates = "".join(f"update {_COPIES}{name} {commits[name]}\n" for name in own)
+        checkout.attempt("update-ref", "--stdin", stdin=os.fsencode(updates))
     return done, said

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from stackgen.base.errors import ExternalError, Problems
 from stackgen.model.fleet import Fleet
 from stackgen.model.layout import hub_of
 from stackgen.model.live import Expected
@@ -63,13 +65,25 @@ class Expectations:
         return self._known[cluster]
 
 
-def delivered_to(fleet: Fleet, output: Path) -> tuple[Expectations, dict[str, list[str]]]:
-    """Fetch what the clusters' branches hold under `scope: fleet`, and list the addons queued for each."""
+def delivered_to(fleet: Fleet, output: Path, warnings: Problems) -> tuple[Expectations, dict[str, list[str]]]:
+    """Fetch what the clusters' branches hold under `scope: fleet`, and list the addons queued for each.
+
+    In an outage of git, when people need a verdict most, it warns and takes what this clone saw last.
+    """
     from stackgen.adapters.git.remote_branches import Owner
     from stackgen.output.staged.delivered import Delivered, checkout_of
     from stackgen.output.staged.store import Store
 
-    with Store.open(checkout_of(output), Owner(fleet.repository.branch, fleet.repository.path)) as store:
+    checkout, owner = checkout_of(output), Owner(fleet.repository.branch, fleet.repository.path)
+    with ExitStack() as stack:
+        try:
+            store = stack.enter_context(Store.open(checkout, owner))
+        except ExternalError as error:
+            if not (known := Store.last_known(stack.enter_context(closing(checkout)), owner)):
+                raise
+            hint = "the verdict goes by the clusters' branches as this clone last saw them"
+            warnings.warn(error.problems[0].message, None, hint)
+            store = known
         expectations = Expectations(output, delivered := Delivered(store))
         queued = {name: delivered.queued(name) for name in fleet.clusters if expectations.of(name)}
         return expectations, queued

@@ -52,6 +52,7 @@ class Verifier:
     # Under `scope: fleet`: this fetches what each cluster has been given, and what is queued for it.
     fetch: Callable[[], tuple[Expectations, dict[str, list[str]]]] | None = None
     queued: dict[str, list[str]] = field(default_factory=dict)
+    warnings: Problems = field(default_factory=Problems)
     _behind: set[str] = field(default_factory=set)
 
     @classmethod
@@ -67,10 +68,11 @@ class Verifier:
         fleet, output = compiler.fleet, options.output or root / compiler.fleet.output
         for spoke in (x for x in fleet.clusters.values() if x.hub and x.hub not in fleet.hubs):
             raise InputError.of(spoke.layer.problems or [Problem(f"the hub of {spoke.name} can't be read")])
-        fetch = partial(delivered_to, fleet, output) if fleet.rollout.is_staged else None
+        warnings = Problems()
+        fetch = partial(delivered_to, fleet, output, warnings) if fleet.rollout.is_staged else None
         expectations, queued = fetch() if fetch else (Expectations(output, OnDisk.of(fleet, output)), {})
         verifier = cls.of(fleet.clusters, contexts_of(fleet), expectations, options, reader)
-        return replace(verifier, fetch=fetch, queued=queued)
+        return replace(verifier, fetch=fetch, queued=queued, warnings=warnings)
 
     @classmethod
     def of(

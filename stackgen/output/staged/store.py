@@ -55,6 +55,17 @@ class Store:
         finally:
             checkout.close()
 
+    @classmethod
+    def last_known(cls, checkout: Checkout, owner: Owner) -> Store | None:
+        """Returns the branches as this clone last saw them, with no state. Close its checkout afterwards."""
+        tips, source = (
+            remote_branches.known_tips(checkout),
+            remote_branches.known_head(checkout, owner.branch),
+        )
+        if not tips or not source:
+            return None
+        return cls(checkout, owner, tips, None, CommittedOutputs(checkout, prefix_of(owner), source))
+
     @property
     def path(self) -> str:
         """This is the state's file. Each fleet of a repository has its own."""

@@ -1,6 +1,10 @@
 """What can go wrong with the branches gets a clear error, and moves nothing."""
 
+import json
+
 import pytest
+
+from stackgen.model import report
 
 STATE = "rendered/rollout.json"
 
@@ -130,3 +134,14 @@ def test_waves_that_are_not_rendered_move_nothing_forward(fleet):
     fleet.origin.ship()
     fleet.finish()
     assert fleet.has() == [2, 2, 2]
+
+
+def test_there_is_a_verdict_while_git_is_down(fleet, tmp_path):
+    fleet.merge(app=2)
+    fleet.step()
+    fleet.time = report.now()
+    file = fleet.report()
+    fleet.origin.path.rename(tmp_path / "away")
+    result = fleet.run("report", "--reports", file, "-o", "json")
+    assert [cluster["state"] for cluster in json.loads(result.stdout)["clusters"]] == ["ready"] * 3
+    assert "as this clone last saw them" in result.stderr
