@@ -186,10 +186,6 @@ def _bases(files: WithReleases, stack: Stack, chain: tuple[str, ...]) -> tuple[S
                 check_release_name(choice.version)
         except InputError as error:
             raise error.at(mark) from None
-        if choice.channel:
-            raise InputError(
-                "a base can't follow a channel", mark, "name a `version`, so that releases hold still"
-            )
         if len(chain) > limits.BASES or len(set(bases)) >= limits.BASES:
             raise LimitError(f"a stack has more than {limits.BASES} bases", mark, "join some of them")
         folder = f"releases/{name}/{choice.version}" if choice.version else f"stacks/{name}"

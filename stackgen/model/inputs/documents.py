@@ -145,6 +145,16 @@ Stacks = Annotated[
 ]
 
 
+class BaseChoice(Input):
+    version: Text | None = Field(None, description="The release to build on; by default the working copy.")
+
+
+Bases = Annotated[
+    dict[str, BaseChoice | None],
+    BeforeValidator(_stack_names, json_schema_input_type=list[str] | dict[str, BaseChoice | None]),
+]
+
+
 class LayerDocument(Input):
     vars: dict[str, Any] = Field(
         {},
@@ -221,7 +231,7 @@ class StackDocument(LayerDocument):
 
     api_version: Literal["stackgen/v1"] | None = Field(None, description="The format's version.")
     description: Text = Field("", description="What the stack is for.")
-    extends: Stacks = Field(
+    extends: Bases = Field(
         {},
         description="The stacks that it is a layer above: a list of names for their working copies, or a map "
         "with `{version: X}` for a release.",

@@ -187,7 +187,7 @@ def test_a_frozen_bases_addons_are_the_providers(project):
         ("extends: [top]", "stacks extend each other: top -> top"),
         ("extends: [loop]", "stacks extend each other: loop -> top -> loop"),
         ("extends: [../base]", "is not valid as a name"),
-        ("extends: {base: {channel: stable}}", "can't follow a channel"),
+        ("extends: {base: {channel: stable}}", "unknown key 'channel'"),
         ("extends: {base: {version: 1.0.0}}", "has no release 1.0.0"),
         ("extends: ['${{ vars.a }}']", "extends"),
         ("extends: base", "extends must be"),
