@@ -4,7 +4,6 @@ vars:
   externalDnsOwner: ${{ cluster.name }}
   externalDnsPolicy: upsert-only
   externalDnsIdentity: {}
-  externalDnsSecret: ""
 varsSchema:
   required: [externalDnsProvider, externalDnsDomains]
   properties:
@@ -31,13 +30,13 @@ varsSchema:
     externalDnsSecret:
       description: A Secret in external-dns. For azure it holds azure.json, and for cloudflare a token.
       type: string
+      minLength: 1
   if:
     required: [externalDnsProvider]
     properties:
       externalDnsProvider: {enum: [azure, azure-private-dns, cloudflare]}
   then:
-    properties:
-      externalDnsSecret: {minLength: 1}
+    required: [externalDnsSecret]
 
 addons:
   external-dns:

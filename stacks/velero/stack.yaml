@@ -12,7 +12,7 @@ varsSchema:
   required: [veleroProvider, veleroBucket]
   properties:
     veleroProvider:
-      description: Whose bucket it is. Any store that speaks S3 is aws.
+      description: One of aws (any S3 store), gcp and azure. The first and last need veleroConfig too.
       enum: [aws, gcp, azure]
     veleroBucket:
       description: The bucket, or on Azure the container.

@@ -191,12 +191,16 @@ def _bases(files: WithReleases, stack: Stack, chain: tuple[str, ...]) -> tuple[S
         folder = f"releases/{name}/{choice.version}" if choice.version else f"stacks/{name}"
         folder = as_frozen(folder, release) if release and not choice.version else folder
         base = _copy(files, folder, name, choice.version, chain)
-        if folder in chain or (base and any(each.name == stack.name for each in base.lineage)):
-            looping = chain[chain.index(folder) :] if folder in chain else (chain[-1], folder)
+        if folder in chain:
+            looping = chain[chain.index(folder) :]
             cycle = closed_loop([each.title for path in looping if (each := files.stacks[path])])
             raise InputError(f"stacks extend each other: {' -> '.join(cycle)}", mark, "break the cycle")
         if not base:
             raise _no_base(files, name, choice)
+        if any(each.name == stack.name for each in base.lineage):
+            raise InputError(
+                f"{base.title} brings another stack named '{stack.name}'", mark, "rename this one"
+            )
         bases += base.lineage
     return tuple(dict.fromkeys(bases))
 

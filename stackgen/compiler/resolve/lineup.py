@@ -87,7 +87,8 @@ def _check_same(first: Stack, by: Stack, copy: Stack, carrier: Stack, difference
     if first is not copy and (what := difference(first, copy)):
         both = f"{_way(first, by)} and {_way(copy, carrier)}"
         hint = (
-            "a cluster runs one copy of a base; move both in one change, or run one stack that extends both"
+            "a cluster runs one copy of a base: move both in one change, or run one stack that extends both; "
+            "if the two copies only share a name, rename one"
         )
         raise InputError(f"{both} disagree about stack '{copy.name}': they differ in {what}", mark, hint)
     if by is not carrier and any(

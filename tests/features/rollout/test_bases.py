@@ -64,3 +64,24 @@ def test_a_release_freezes_its_bases_pins(project, git_server, tmp_path, monkeyp
     assert first.encode() in project.tree()["dev/addons/app/release.yaml"]
     project.cluster("stacks: [base]")
     assert f"they differ in the pin of {url}" in project.refused()
+
+
+def test_update_brings_in_the_release_that_a_stack_extends(project, git_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("STACKGEN_CACHE", str(tmp_path / "cache"))
+    url = git_server.create("provider")
+    provider = Project.start(Checkout.init(tmp_path / "provider", url).folder)
+    provider.stack("extends: [base]", "platform")
+    for version in ("1.0.0", "2.0.0"):
+        provider.app(
+            f"values: {{release: {version}}}", content="chart: {sourceRef: {kind: HelmChart, name: app}}"
+        )
+        provider.run("release", "platform", version)
+    provider.commit()
+    provider.git("push", "origin", "HEAD:main")
+    project.config(f"catalogs: {{theirs: {{url: '{url}'}}}}")
+    project.stack("extends: {platform: {version: 1.0.0}}\naddons: {app: {values: {own: true}}}", "base")
+    assert "run `stackgen update`" in project.refused()
+    assert "platform/1.0.0 brings another stack named 'base'" in project.run("update", code=2).stderr
+    (project.root / "stacks/base").rename(project.root / "stacks/ours")
+    project.edit("inventory/all.yaml", "[base]", "[ours]")
+    assert project.values() == {"release": "1.0.0", "own": True}
