@@ -83,6 +83,11 @@ class LimitError(InputError):
         self.problems = [Problem(message, mark, hint, past_limit=True)]
 
 
+def over_size(file: str, most: int, hint: str) -> LimitError:
+    """Returns the error for a file of more than `most` bytes."""
+    return LimitError(f"this file is over {most >> 20} MiB", Mark(file), hint)
+
+
 def past_limit(problems: Iterable[Problem]) -> bool:
     """Tells whether any of the problems is that a limit on input was passed."""
     return any(problem.past_limit for problem in problems)

@@ -1,6 +1,7 @@
 """Bounds on input, far above real use. `docs/inputs.md` lists them."""
 
 FILE_BYTES = 32 * 1024 * 1024
+REPORT_BYTES = 256 * 1024 * 1024  # of what a program wrote about a whole fleet
 FILE_VALUES = 2_000_000
 FILE_COLLECTIONS = 500_000  # the values that are maps or lists, which take the most memory
 FILE_DOCUMENTS = 100_000  # or a table's rows

@@ -7,6 +7,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
+from stackgen.base import limits
+from stackgen.base.errors import over_size
 from stackgen.cli.options import connects, examples, fleet_root, formats, selects_clusters
 
 if TYPE_CHECKING:
@@ -71,9 +73,10 @@ def command(
             raise click.UsageError("--from terraform needs --input FILE")
         if len({*options["sources"]}) > 1 or any(options[x] for x in ("context", "namespace", "variables")):
             raise click.UsageError("--from terraform reads no hub; import from one in a run of its own")
-        options["terraform"] = TerraformOutput(
-            getattr(printed, "name", "-"), printed.read(), output or "clusters"
-        )
+        file, content = getattr(printed, "name", "-"), printed.read(limits.REPORT_BYTES + 1)
+        if len(content) > limits.REPORT_BYTES:
+            raise over_size(file, limits.REPORT_BYTES, "leave the other outputs out")
+        options["terraform"] = TerraformOutput(file, content, output or "clusters")
     elif printed or output:
         raise click.UsageError("--input and --terraform-output go with --from terraform")
     console = Console()

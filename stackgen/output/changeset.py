@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from stackgen.adapters.parallel import Reporter, map_batches
+from stackgen.base import limits
 from stackgen.base.errors import InputError, Problem, Problems
 from stackgen.compiler.pipeline import Compiled, Compiler
 from stackgen.model.files import FileTree
@@ -149,6 +150,10 @@ def new_output(compiler: Compiler, name: str) -> tuple[NewOutput | None, list[Pr
     state = with_wave(state_of(compiled.rendered, compiled.plan), compiled.plan, compiler.fleet)
     state = mark_consents_used(state, name, compiler.fleet)
     files = {**compiled.rendered.files, STATE_FILE: dump_cluster_state(state)}
+    if len(files[STATE_FILE]) > limits.FILE_BYTES:
+        message = f"{STATE_FILE} would be over {limits.FILE_BYTES >> 20} MiB"
+        mark, hint = compiled.plan.cluster.layer.mark, "give the cluster fewer objects and files"
+        return None, [*problems, Problem(message, mark, hint, cluster=name)]
     return NewOutput(compiled, state, files), problems
 
 

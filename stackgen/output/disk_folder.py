@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stackgen.adapters.disk.files import DiskFiles
+from stackgen.base import limits
 from stackgen.base.errors import ExternalError
 from stackgen.model import layout
 from stackgen.model.files import Files, FileTree
@@ -41,6 +42,9 @@ class DiskFolder(Folder):
 
     def read(self, path: str) -> bytes | None:
         try:
+            if path == layout.STATE_FILE:  # this much shows that it is past its limit
+                with open(f"{self.path}/{path}", "rb") as state:
+                    return state.read(limits.FILE_BYTES + 1)
             with io.FileIO(f"{self.path}/{path}") as file:
                 return file.readall()
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from stackgen.base import limits
-from stackgen.base.errors import ExternalError, InputError, LimitError
+from stackgen.base.errors import ExternalError, InputError, LimitError, over_size
 
 FLEET_FILES = ("stackgen.yaml", "stackgen.yml", "stackgen.json")
 
@@ -23,6 +23,17 @@ def find_fleet(start: Path) -> Path:
         f"no stackgen.yaml in {start} or above it",
         hint="run `stackgen init`, or point to a fleet with -C DIR",
     )
+
+
+def read_limited(file: Path, most: int, hint: str) -> bytes:
+    """Reads a file or a pipe that is no input of the fleet, and refuses one of more than `most` bytes."""
+    try:
+        with file.open("rb") as stream:
+            if os.fstat(stream.fileno()).st_size <= most and len(content := stream.read(most + 1)) <= most:
+                return content
+    except OSError as error:
+        raise ExternalError(f"can't read {file}: {error.strerror}") from None
+    raise over_size(str(file), most, hint)
 
 
 class DiskFiles:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -39,10 +40,16 @@ def push_report(url: str, writer: str, content: bytes, message: str) -> None:
         )
 
 
-def fetch_reports(url: str) -> dict[str, bytes]:
-    """Returns the newest report of each writer, by branch."""
+def fetch_reports(url: str, most: int) -> dict[str, bytes | None]:
+    """Returns the newest report of each writer, by branch. One of more than `most` bytes is None."""
     with _scratch() as repository:
         if repository.run("ls-remote", "--", url, f"{_BRANCHES}*", env=_QUIET, hint=_HINT):
             repository.run(*_FETCH, url, f"{_BRANCHES}*:{_BRANCHES}*", env=_QUIET, hint=_HINT)
         branches = repository.text("for-each-ref", "--format=%(refname:short)").split()
-        return repository.read_blobs(f"{branch}:{_FILE}" for branch in branches)
+        names = [f"{branch}:{_FILE}" for branch in branches]
+        asked = os.fsencode("".join(f"{name}\n" for name in names))
+        sizes = repository.run("cat-file", "--batch-check=%(objectsize)", stdin=asked).splitlines()
+        big = dict.fromkeys(
+            x for x, size in zip(names, sizes, strict=True) if size.isdigit() and int(size) > most
+        )
+        return {**repository.read_blobs(name for name in names if name not in big), **big}

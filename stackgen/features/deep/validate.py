@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from stackgen.adapters.disk.files import read_limited
 from stackgen.adapters.parallel import Reporter
+from stackgen.base import limits
 from stackgen.base.errors import Problems, count, join_names
 from stackgen.compiler.pipeline import Compiler
 from stackgen.deep.content.contents import Cluster, Contents, Remark
@@ -22,8 +24,9 @@ from stackgen.yamlio.text import decode
 
 
 def read_reports(paths: Sequence[Path]) -> list[Scan]:
-    files = ((path, str(path.resolve())) for path in paths)
-    return [scan for path, name in files for scan in read_scans(decode(path.read_bytes(), name), name)]
+    hint = "give each image's report in a file of its own"
+    files = ((read_limited(path, limits.REPORT_BYTES, hint), str(path.resolve())) for path in paths)
+    return [scan for content, name in files for scan in read_scans(decode(content, name), name)]
 
 
 def check_inside(

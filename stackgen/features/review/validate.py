@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from stackgen.adapters.disk.files import DiskFiles
+from stackgen.adapters.disk.files import DiskFiles, read_limited
 from stackgen.adapters.parallel import Reporter, map_all
+from stackgen.base import limits
 from stackgen.base.errors import InputError, Problem, Problems
 from stackgen.compiler.manifests.collect import SUFFIXES
 from stackgen.compiler.manifests.crds import Definitions
@@ -116,8 +117,11 @@ def _crd_documents(path: Path) -> Iterator[Any]:
     files = (
         sorted(file for file in path.rglob("*") if file.name.endswith(SUFFIXES)) if path.is_dir() else [path]
     )
-    texts = {str(file.resolve()): decode(file.read_bytes(), str(file.resolve())) for file in files}
-    texts = {name: text for name, text in texts.items() if "CustomResourceDefinition" in text}
+    texts = {}
+    for file in (file for file in files if not file.is_dir()):
+        name, content = str(file.resolve()), read_limited(file, limits.FILE_BYTES, "split the file")
+        if "CustomResourceDefinition" in (text := decode(content, name)):
+            texts[name] = text
     if not texts:
         raise InputError(
             f"there are no CRDs in {path}", hint="a `flux bootstrap` repo has Flux's in gotk-components.yaml"

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from stackgen.adapters.disk.files import read_limited
 from stackgen.adapters.parallel import Reporter
+from stackgen.base import limits
 from stackgen.base.errors import ExternalError, Problems
 from stackgen.features.rollout.carried import Carried
 from stackgen.features.rollout.edits import Command, Editor, RolloutEdit
@@ -90,7 +92,9 @@ class Channels:
     def _notify(self, result: Outcome[RolloutEdit]) -> None:
         """Tells the webhooks, and commits what could not be sent for the next command to try again."""
         file, warnings = self.root / _UNSENT, result.changes.warnings
-        earlier = read_unsent(file.read_bytes(), _UNSENT) if file.is_file() else []
+        earlier = (
+            read_unsent(read_limited(file, limits.FILE_BYTES, "delete it"), _UNSENT) if file.is_file() else []
+        )
         notices = [*notices_of(result.edit.events, result.edit.statuses, self.clock())]
         unsent = send(result.changes.fleet.rollout.notify, notices, earlier, warnings)
 

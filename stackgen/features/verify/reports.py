@@ -10,14 +10,17 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from stackgen.adapters.disk.files import read_limited
 from stackgen.adapters.git.reports import fetch_reports
 from stackgen.base import limits
-from stackgen.base.errors import InputError, Mark, Problems, redact
+from stackgen.base.errors import InputError, Mark, Problems, over_size, redact
 from stackgen.base.tree import dotted
 from stackgen.features.verify.health.halves import joined
 from stackgen.model.inputs.formats import check_format
 from stackgen.model.report import ClusterReport, Report
 from stackgen.yamlio.text import decode
+
+_TOO_BIG = "report on fewer clusters in each file"
 
 
 class Dated(NamedTuple):
@@ -57,20 +60,22 @@ def read_reports(sources: Iterable[str], problems: Problems) -> dict[str, Dated]
     return {name: dated._replace(failed=failed.get(name)) for name, dated in newest.items()}
 
 
-def _contents(sources: list[str], problems: Problems) -> Iterator[tuple[str, bytes, bool]]:
+def _contents(sources: list[str], problems: Problems) -> Iterator[tuple[str, bytes | Path | None, bool]]:
+    """Yields each report's name, its bytes or file (None if too big), and whether it was asked for alone."""
     agents = []
     for source in sources:
         path, name = Path(source), redact(source)
         is_web = source.startswith(("http://", "https://"))
         if source.startswith(("git+", "ssh://", "git@", "file://")) or source.rstrip("/").endswith(".git"):
-            found = fetch_reports(str(path.resolve()) if path.exists() else source.removeprefix("git+"))
+            url = str(path.resolve()) if path.exists() else source.removeprefix("git+")
+            found = fetch_reports(url, limits.REPORT_BYTES)
             yield from ((f"{name} {branch}", content, False) for branch, content in found.items())
         elif is_web:
             agents.append(source)
         elif path.is_dir():
-            yield from ((str(file), file.read_bytes(), False) for file in sorted(path.rglob("*.json")))
+            yield from ((str(file), file, False) for file in sorted(path.rglob("*.json")) if file.is_file())
         elif path.exists():
-            yield source, path.read_bytes(), True
+            yield source, path, True
         else:
             raise InputError(
                 f"there are no reports at {name}", hint="give a file, a folder, an agent's URL or a git URL"
@@ -109,7 +114,11 @@ def _ask_agents(urls: list[str], warn: Callable[[str, None, str], None]) -> Iter
             yield redact(url), answer, False
 
 
-def _parse(content: bytes, name: str) -> Report:
+def _parse(content: bytes | Path | None, name: str) -> Report:
+    if content is None:
+        raise over_size(name, limits.REPORT_BYTES, _TOO_BIG)
+    if isinstance(content, Path):
+        content = read_limited(content, limits.REPORT_BYTES, _TOO_BIG)
     text = decode(content, name)
     check_format(text, name)
     try:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from stackgen.base import limits
 from stackgen.base.errors import InputError, Mark
 from stackgen.base.tree import dotted
 from stackgen.model.fleet_rollout import FleetRollout
@@ -25,6 +26,10 @@ class DamagedStateError(InputError):
 
 def parse_state(content: bytes, path: str) -> FleetRollout:
     file = f"{STATE_BRANCH}:{path}"
+    hint = f"revert the commit that did that, {RESET}"
+    if len(content) > limits.FILE_BYTES:
+        message = f"the rollout's state is over {limits.FILE_BYTES >> 20} MiB; nothing was moved"
+        raise DamagedStateError(message, Mark(file), hint)
     check_format(content.decode(errors="replace"), file)
     try:
         return FleetRollout.model_validate_json(content)
@@ -32,7 +37,6 @@ def parse_state(content: bytes, path: str) -> FleetRollout:
         first = error.errors()[0]
         where = f"{dotted(first['loc'])}: " if first["loc"] else ""
         message = f"the rollout's state is damaged ({where}{first['msg']}); nothing was moved"
-        hint = f"revert the commit that did that, {RESET}"
         raise DamagedStateError(message, Mark(file), hint) from None
 
 

@@ -10,6 +10,7 @@ from typing import NotRequired
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
+from stackgen.base import limits
 from stackgen.model.inputs.documents import API_VERSION
 from stackgen.model.inputs.formats import check_format
 from stackgen.model.live import Expected, ExpectedAddon, kustomization_key
@@ -109,7 +110,9 @@ def _adapter() -> TypeAdapter[ClusterState]:
 
 
 def parse_cluster_state(content: bytes, file: str) -> ClusterState | None:
-    """Returns the state, or None if the file is damaged. One from a newer stackgen is refused."""
+    """Returns the state, or None if the file is damaged or too big. A newer stackgen's is refused."""
+    if len(content) > limits.FILE_BYTES:
+        return None
     found = check_format(content.decode(errors="replace"), file)
     try:
         state = _adapter().validate_json(content)

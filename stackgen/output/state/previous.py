@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from stackgen.base.errors import InputError
+from stackgen.base import limits
+from stackgen.base.errors import InputError, over_size
 from stackgen.model.layout import ADDONS_FILE, STATE_FILE
 from stackgen.output.disk_folder import DiskFolder
 from stackgen.output.folder import Folder
@@ -56,6 +57,9 @@ def state_path(output: Path, path: str) -> str:
 
 def _stored(folder: Folder, file: str) -> ClusterState | None:
     content = folder.read(STATE_FILE)
+    if content and len(content) > limits.FILE_BYTES:
+        hint = "stackgen writes none that big; restore it from git, or delete it and render again"
+        raise over_size(file, limits.FILE_BYTES, hint)
     state = parse_cluster_state(content, file) if content else None
     if not state or folder.is_unfinished():  # then the output is ahead of the state, as it should be
         return state

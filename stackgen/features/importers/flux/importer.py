@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from stackgen.adapters.disk.files import DiskFiles, find_fleet
+from stackgen.adapters.disk.files import DiskFiles, find_fleet, read_limited
 from stackgen.adapters.disk.overlay import OverlaidFiles
 from stackgen.adapters.git import queries
 from stackgen.adapters.git.checkout import find_checkout
+from stackgen.base import limits
 from stackgen.base.errors import InputError, Problem, Problems, join_names, suggest
 from stackgen.base.tree import derive, dig
 from stackgen.compiler.pipeline import Compiled, Compiler
@@ -81,7 +82,8 @@ def _against_fleet(
     root: Path, olds: list[OldCluster], only: Sequence[str]
 ) -> Iterator[tuple[OldCluster, Compiled, Choice]]:
     """Yields each cluster with its output, and with the Kustomizations that the fleet has or should have."""
-    records = [read_map(path.read_bytes()) for path in sorted(root.glob(f"stacks/*/{LEFT_BEHIND}"))]
+    paths = sorted(root.glob(f"stacks/*/{LEFT_BEHIND}"))
+    records = [read_map(read_limited(path, limits.FILE_BYTES, "restore it from git")) for path in paths]
     for old, built in zip(olds, build_fleet(root, olds), strict=True):
         left = {key: str(why) for key in old.units for x in records if (why := dig(x, old.name, str(key)))}
         refused = left | _nested(built.rendered)
