@@ -15,6 +15,8 @@ NAMES = (
     "render",
     "again",
     "scale",
+    "heavy",
+    "heavy_scale",
     "spokes",
     "branches",
     "artifacts",
@@ -39,7 +41,9 @@ compileall.compile_dir(Path(stackgen.__file__).parent, quiet=1)
 missed = False
 for name in options.names or NAMES:
     with tempfile.TemporaryDirectory(dir=options.scratch, prefix="stackgen-bench-") as scratch:
-        for goal in importlib.import_module(f"benchmarks.{name}").run(Path(scratch), options.clusters):
+        for goal in importlib.import_module(f"benchmarks.{name}").run(
+            Path(scratch).resolve(), options.clusters
+        ):
             print(goal, flush=True)
             missed |= not goal.met
 sys.exit(missed)

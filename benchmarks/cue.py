@@ -88,7 +88,7 @@ def render(cue: Path, folder: Path, output: Path, clusters: int) -> None:
     def one(number: int) -> None:
         name = workload.cluster_name(number)
         layers = ("platform.cue", f"{workload.environment_of(number)}.cue", f"{name}.cue")
-        with file_of(output, name).open("wb") as file:
+        with (output / f"{name}.yaml").open("wb") as file:
             subprocess.run(
                 [cue, "export", *layers, "-e", "text", "--out", "text"], cwd=folder, stdout=file, check=True
             )
@@ -97,5 +97,5 @@ def render(cue: Path, folder: Path, output: Path, clusters: int) -> None:
         list(pool.map(one, range(clusters)))
 
 
-def file_of(output: Path, cluster: str) -> Path:
-    return output / f"{cluster}.yaml"
+def files_of(output: Path, cluster: str) -> list[Path]:
+    return [output / f"{cluster}.yaml"]

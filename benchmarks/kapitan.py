@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import subprocess
-import sys
 from pathlib import Path
 
 from benchmarks import workload
+from benchmarks.environments import programs_of
 from benchmarks.workload import write
-from tests.bed import cache
 
 VERSION = "0.36.3"
 
@@ -56,13 +55,7 @@ spec:
 
 
 def program() -> Path:
-    """In an environment of its own, since it pins libraries that stackgen uses too."""
-
-    def install(folder: Path) -> None:
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", f"kapitan=={VERSION}"], check=True)
-
-    return cache.folder(f"kapitan-{VERSION}", install) / "bin/kapitan"
+    return programs_of("kapitan", VERSION) / "kapitan"
 
 
 def write_inputs(folder: Path, clusters: int) -> None:
@@ -89,5 +82,5 @@ def render(kapitan: Path, folder: Path, output: Path, clusters: int) -> None:
     subprocess.run([kapitan, "compile", *options], cwd=folder, check=True, capture_output=True)
 
 
-def file_of(output: Path, cluster: str) -> Path:
-    return output / "compiled" / cluster / "objects.yaml"
+def files_of(output: Path, cluster: str) -> list[Path]:
+    return [output / "compiled" / cluster / "objects.yaml"]

@@ -21,11 +21,14 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def stackgen(folder: Path, *arguments: str | Path, warm: bool = False) -> str:
-    """A run has an empty cache, unless it is `warm`: those share one."""
+def stackgen(
+    folder: Path, *arguments: str | Path, warm: bool = False, installed_in: Path | None = None
+) -> str:
+    """A run has an empty cache, unless it is `warm`: those share one. It may run a copy of the package."""
     with tempfile.TemporaryDirectory(dir=folder.parent) as empty:
         env = {**os.environ, "STACKGEN_CACHE": f"{folder}-cache" if warm else empty}
-        done = subprocess.run([*STACKGEN, "-C", folder, *arguments], capture_output=True, text=True, env=env)
+        command = [*STACKGEN, "-C", folder, *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, env=env, cwd=installed_in)
     if done.returncode:
         sys.exit(f"stackgen exited {done.returncode}:\n{done.stderr}")
     return done.stdout
@@ -46,7 +49,7 @@ def peak_megabytes(folder: Path, *arguments: str | Path) -> float:
     peak = 0.0
     env = {**os.environ, "STACKGEN_CACHE": tempfile.mkdtemp(dir=folder.parent)}
     with subprocess.Popen(
-        [*STACKGEN, "-C", folder, *arguments], stderr=subprocess.DEVNULL, env=env
+        [*STACKGEN, "-C", folder, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=env
     ) as process:
         while process.poll() is None:
             peak = max(peak, megabytes(process.pid))

@@ -9,11 +9,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks import cue, kapitan, umbrella, workload
+from benchmarks import cue, kapitan, kcl, umbrella, workload
+from benchmarks.jsonnet import Jsonnet
 from benchmarks.measure import Goal, peak_megabytes, stackgen, timed
 from stackgen.yamlio.read import read_all
 
-_PEERS = {"Helm": umbrella, "Kapitan": kapitan, "CUE": cue}
+_PEERS: dict[str, Any] = {
+    "Helm": umbrella,
+    "Kapitan": kapitan,
+    "CUE": cue,
+    "KCL": kcl,
+    "jrsonnet": Jsonnet(tuned=False),
+    "jrsonnet-tuned": Jsonnet(tuned=True),
+}
 
 
 def run(scratch: Path, clusters: int) -> Iterator[Goal]:
@@ -27,11 +35,13 @@ def run(scratch: Path, clusters: int) -> Iterator[Goal]:
         peers[name] = timed(partial(peer.render, peer.program(), inputs, output, clusters))
         for cluster in map(workload.cluster_name, range(0, clusters, max(1, clusters // 47))):
             mine = _values((ours / cluster).glob("addons/*/release.yaml"))
-            if len(mine) != len(workload.ADDONS) or mine != _values([peer.file_of(output, cluster)]):
+            if len(mine) != len(workload.ADDONS) or mine != _values(peer.files_of(output, cluster)):
                 sys.exit(f"stackgen and {name} disagree on the values of {cluster}")
     cold = statistics.median(runs)
     times = f"{cold:.2f} s against {', '.join(f'{name} {seconds:.1f} s' for name, seconds in peers.items())}"
-    yield Goal("render, times faster than the fastest peer", min(peers.values()) / cold, 10, True, times)
+    yield Goal("render, times faster than jrsonnet", peers["jrsonnet"] / cold, 5, True, times)
+    quicker = min(peers["Kapitan"], peers["CUE"])
+    yield Goal("render, times faster than Kapitan and CUE", quicker / cold, 10, True)
     yield Goal("render, times faster than Helm", peers["Helm"] / cold, 20, True)
     yield Goal("render, peak MB", peak_megabytes(fleet, "render", "--output", scratch / "memory"), 300)
 

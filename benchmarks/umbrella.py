@@ -78,12 +78,12 @@ def render(helm: Path, folder: Path, output: Path, clusters: int) -> None:
     def one(number: int) -> None:
         name = workload.cluster_name(number)
         layers = ("-f", f"groups/{workload.environment_of(number)}.yaml", "-f", f"clusters/{name}.yaml")
-        with file_of(output, name).open("wb") as file:
+        with (output / f"{name}.yaml").open("wb") as file:
             subprocess.run([helm, "template", name, "chart", *layers], cwd=folder, stdout=file, check=True)
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(one, range(clusters)))
 
 
-def file_of(output: Path, cluster: str) -> Path:
-    return output / f"{cluster}.yaml"
+def files_of(output: Path, cluster: str) -> list[Path]:
+    return [output / f"{cluster}.yaml"]
