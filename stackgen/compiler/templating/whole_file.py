@@ -10,7 +10,7 @@ import re
 import traceback
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import jinja2
@@ -19,7 +19,7 @@ from jinja2.visitor import NodeTransformer
 
 from stackgen.base import limits
 from stackgen.base.errors import InputError, Mark
-from stackgen.base.tree import Map, Seq, Template, as_text, derive, sequence
+from stackgen.base.tree import Map, Seq, Template, as_text, sequence
 from stackgen.compiler.templating.budget import Budget, budget_of, too_long
 from stackgen.compiler.templating.data import to_data
 from stackgen.compiler.templating.rewrite import call_filter
@@ -43,9 +43,9 @@ def render_text(text: str, file: str, names: Mapping[str, Any]) -> str:
 def render_documents(text: str, file: str, names: Mapping[str, Any], dialect: Dialect) -> list[Any]:
     """Renders a YAML template, and returns its documents as data."""
     skeleton, results = _run(text, file, names)
-    documents, lines = _parse(skeleton, file, dialect)
+    documents = _parse(skeleton, file, dialect)
     try:
-        return [_fill(document, results, lines) for document in documents]
+        return [_fill(document, results) for document in documents]
     except InputError as error:
         raise error.at(Mark(file)) from None
 
@@ -142,13 +142,13 @@ def _run(text: str, file: str, names: Mapping[str, Any]) -> tuple[str, _Results]
 
 
 @lru_cache(maxsize=256)
-def _parse(skeleton: str, file: str, dialect: Dialect) -> tuple[list[Any], list[int]]:
-    """Returns the documents of a template's output, and for each of its lines the line in the template."""
+def _parse(skeleton: str, file: str, dialect: Dialect) -> list[Any]:
+    """Returns the documents of a template's output, ready to be filled."""
     lines = [1]
     for line in skeleton.split("\n"):
         lines.append(int(([lines[-1], *_LINE.findall(line)])[-1]))
     try:
-        return read_all(_LINE.sub("", skeleton), file, dialect), lines
+        return [_prepared(document, lines) for document in read_all(_LINE.sub("", skeleton), file, dialect)]
     except InputError as error:
         raise InputError.of(
             replace(p, mark=p.mark and _moved(p.mark, lines)) for p in error.problems
@@ -163,24 +163,49 @@ def _fill_text(text: str, results: _Results) -> str:
     return _SLOT.sub(lambda slot: as_text(results.take(slot)), text)
 
 
-def _fill(node: Any, results: _Results, lines: list[int]) -> Any:
+def _prepared(node: Any, lines: list[int]) -> Any:
+    """Returns a node with the template's positions, or if it has slots a function that fills them."""
     if isinstance(node, Template):
         node = node.text
     if isinstance(node, str):
-        whole = _SLOT.fullmatch(node) if isinstance(node, Bare) else None
-        return results.take(whole) if whole else _fill_text(node, results)
+        if whole := _SLOT.fullmatch(node) if isinstance(node, Bare) else None:
+            return partial(_Results.take, slot=whole)
+        return partial(_fill_text, node) if _SLOT.search(node) else "".join(node)
     if isinstance(node, Seq):
-        places = [mark and _moved(mark, lines) for mark in node.places]
-        return sequence((_fill(item, results, lines) for item in node), places)
+        items, places = [_prepared(x, lines) for x in node], [x and _moved(x, lines) for x in node.places]
+        if any(map(callable, items)):
+            return lambda results: sequence((_fill(item, results) for item in items), places)
+        return sequence(items, places)
     if not isinstance(node, Map):
         return node
-    filled = derive({})
-    filled.mark = node.mark and _moved(node.mark, lines)
-    filled.places = moved = {}
-    for slotted, value in node.items():
-        key = _fill_text("".join(slotted), results)  # plain text from here on
-        at_key, at_value = (_moved(mark, lines) for mark in node.places[slotted])
-        if key in filled:
-            raise InputError(f"duplicate key '{key}'", at_key, "two expressions give the same key")
-        filled[key], moved[key] = _fill(value, results, lines), (at_key, at_value)
+    blank = Map(("".join(key), _prepared(value, lines)) for key, value in node.items())  # as plain text
+    blank.mark = node.mark and _moved(node.mark, lines)
+    blank.places = {key: (_moved(a, lines), _moved(b, lines)) for key, (a, b) in node.places.items()}
+    if any(map(_SLOT.search, blank)):
+        return partial(_fill_keys, blank)
+    slotted = [key for key, value in blank.items() if callable(value)]
+    return partial(_fill_values, blank, slotted) if slotted else blank
+
+
+def _fill(prepared: Any, results: _Results) -> Any:
+    return prepared(results) if callable(prepared) else prepared
+
+
+def _fill_values(blank: Map, slotted: list[str], results: _Results) -> Map:
+    filled = Map(blank)
+    filled.mark, filled.places = blank.mark, blank.places
+    for key in slotted:
+        filled[key] = blank[key](results)
+    return filled
+
+
+def _fill_keys(blank: Map, results: _Results) -> Map:
+    filled = Map()
+    filled.mark = blank.mark
+    filled.places = places = {}
+    for slotted, value in blank.items():
+        if (key := _fill_text(slotted, results)) in filled:
+            hint = "two expressions give the same key"
+            raise InputError(f"duplicate key '{key}'", blank.places[slotted][0], hint)
+        filled[key], places[key] = _fill(value, results), blank.places[slotted]
     return filled
