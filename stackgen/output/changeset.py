@@ -26,7 +26,7 @@ from stackgen.output.guard.reach import changed_addons, outside_rollouts
 from stackgen.output.guard.renames import under_new_names
 from stackgen.output.known import KnownOutput, find_known_output
 from stackgen.output.options import Depth
-from stackgen.output.packed import PackedFiles
+from stackgen.output.packed import pack
 from stackgen.output.state.cluster_state import ClusterState, dump_cluster_state
 from stackgen.output.state.derive import state_of
 from stackgen.output.state.previous import PreviousState
@@ -126,7 +126,7 @@ def compare(
     known = find_known_output(compiler, baseline, only)
     names = list(compiler.fleet.clusters) if only is None else only
     deep = compiler.fleet.deep if deep is None else deep
-    comparer = _Comparer(compiler, known, cache, review, deep=deep, pack=len(names) > _MOST_UNPACKED)
+    comparer = _Comparer(compiler, known, cache, review, deep=deep, packs=len(names) > _MOST_UNPACKED)
     results = map_batches(comparer.clusters, names, doing, reporter)
     if cache:
         cache.save(lessons for _, lessons in results if lessons)
@@ -206,7 +206,7 @@ class _Comparer:
     cache: RenderCache | None
     review: Review | None
     deep: bool
-    pack: bool
+    packs: bool
 
     def clusters(self, names: Sequence[str]) -> list[tuple[ClusterChange, Lessons | None]]:
         """Compares a batch. Its last result carries what the cache should learn from all of them."""
@@ -216,6 +216,10 @@ class _Comparer:
         for change, new in compiled:
             if new:
                 self._compare(change, new)
+        if self.packs:
+            deltas = [change.delta for change, _ in compiled if change.delta.writes]
+            for delta, packed in zip(deltas, pack([x.writes for x in deltas]), strict=True):
+                delta.writes = packed
         *others, last = (change for change, _ in compiled)
         return [
             *((change, None) for change in others),
@@ -275,8 +279,6 @@ class _Comparer:
             change.unbuilt = read_change(folder.tree(), old, new.compiled, new.state)
         if self.review:
             change.review = self.review(change, Sides(folder, old, new))
-        if self.pack:
-            change.delta.writes = PackedFiles(change.delta.writes)
 
     def _removal(self, path: str) -> ClusterChange:
         baseline, fleet = self.known.baseline, self.compiler.fleet

@@ -35,6 +35,11 @@ def emit(data: dict[str, Any]) -> str:
     return _mapping(data, "") if data else "{}\n"
 
 
+def emit_entry(key: str, value: Any, indent: str) -> str:
+    """Writes one entry of a map whose keys stand at the given indent."""
+    return f"{indent}{_keys.get(key) or _key(key)}{_value(value, indent)}"
+
+
 def emit_all(documents: Iterable[dict[str, Any]]) -> str:
     """Writes maps as YAML documents with `---` between them."""
     return "---\n".join(map(emit, documents))

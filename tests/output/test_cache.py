@@ -9,7 +9,7 @@ import pytest
 
 import stackgen
 from stackgen.compiler import pipeline
-from stackgen.output import cache, fingerprint
+from stackgen.output import cache, changeset, fingerprint
 from tests.project import CHART, Project, manifest
 
 STACK = f"""
@@ -164,6 +164,14 @@ def test_a_file_counts_only_for_its_cluster_unless_others_use_it(project, built,
     built.clear()
     project.run("render")
     assert set(built) == (expected or names)
+
+
+def test_output_that_waits_packed_is_written_whole(project, monkeypatch):
+    project.write("stacks/base/files/large.yaml", manifest(name="large", rest=f"data: {{a: {'x' * 5000}}}"))
+    project.run("render", "--output", project.root.parent / "plain")
+    monkeypatch.setattr(changeset, "_MOST_UNPACKED", 0)
+    project.run("render", "--output", project.root.parent / "packed")
+    assert project.tree("../packed") == project.tree("../plain")
 
 
 def test_a_cache_that_cannot_be_written_is_no_error(project, monkeypatch):

@@ -22,7 +22,7 @@ from stackgen.model import layout
 from stackgen.model.files import FileTree
 from stackgen.model.output import RenderedAddon
 from stackgen.model.plan import AddonPlan, Object
-from stackgen.yamlio.emit import emit, emit_value
+from stackgen.yamlio.emit import emit, emit_entry, emit_value
 
 T = TypeVar("T")
 
@@ -151,7 +151,8 @@ class _Template:
         kustomization = Map(with_digest(kustomization, digest))
         if cluster.as_text:
             text = self.kustomization_text.replace(self.name, name)
-            kustomization.emitted = {"": text.replace(f"{_DIGEST}\n", emit_value(digest))}
+            written = digest if digest[0].isalpha() else f'"{digest}"'  # as the emitter would
+            kustomization.emitted = {"": text.replace(_DIGEST, written)}
         applied = None if context.spoke else self.sample.applied  # only a spoke's objects hold its name
         rendered = assemble(addon, context, kustomization, folder, applied)
         rendered.lookup = partial(self._derive, name)
@@ -182,7 +183,7 @@ class _Template:
 
 def _values_text(values: object) -> str:
     """Return the lines that a HelmRelease's values take in its file."""
-    return emit({"spec": {"values": values}}).removeprefix("spec:\n")
+    return emit_entry("values", values, "  ")
 
 
 def _stencil(data: Any, placeholder: str) -> _Fill:
