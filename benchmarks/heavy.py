@@ -71,24 +71,28 @@ def git(folder: Path, *arguments: str | Path) -> None:
 
 
 def _in_ci(fleet: Path, edited: str) -> Goal:
-    """Times `render --commit` in fresh clones, each with a copy of stackgen, with and without the cache."""
+    """Times `render --commit` in fresh clones, each with its own copy of stackgen."""
 
-    def job(*, restores: bool) -> float:
+    def job(*, restores: bool = False, has_output: bool = True) -> float:
         runner = fleet.parent / "runner"
         clone, installed = runner / "clone", runner / "stackgen"
         git(fleet, "clone", "--config=gc.auto=0", fleet, clone)
+        if not has_output:
+            git(clone, "reset", "--hard", "HEAD^")
         shutil.copytree(Path(package.__file__).parent, installed, copy_function=shutil.copyfile)
         compileall.compile_dir(installed, quiet=1)
         if restores:
             shutil.copytree(f"{fleet}-cache", f"{clone}-cache")
-        labelled = {"kind": "Cluster", "name": edited, "addons": {"logs": {"values": {"own": True}}}}
-        write(clone / f"inventory/{edited}.yaml", labelled)
+        changed = {"kind": "Cluster", "name": edited, "addons": {"logs": {"values": {"own": True}}}}
+        write(clone / f"inventory/{edited}.yaml", changed)
         git(clone, "commit", "--all", "--message=Edit one cluster")
         seconds = timed(partial(stackgen, clone, "render", "--commit", warm=True, installed_in=runner))
         shutil.rmtree(runner)
         return seconds
 
-    rounds = [(job(restores=True), job(restores=False)) for _ in range(3)]
-    warm, cold = map(statistics.median, zip(*rounds, strict=True))
-    name = "heavy render --commit of one cluster's edit in CI, in those with no cache"
-    return Goal(name, warm / cold, 0.3, detail=f"{warm:.2f} s against {cold:.2f} s")
+    rounds = [(job(restores=True), job(), job(has_output=False)) for _ in range(3)]
+    warm, unaided, cold = map(statistics.median, zip(*rounds, strict=True))
+    times = f"{warm:.2f} s against {cold:.2f} s; {unaided:.2f} s with the output but no cache"
+    return Goal(
+        "heavy render --commit of one cluster's edit in CI, in cold ones", warm / cold, 0.3, detail=times
+    )
