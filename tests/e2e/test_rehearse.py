@@ -397,6 +397,38 @@ def test_a_promotion_to_spokes_from_real_sources(project, helm_repository, upstr
     )
 
 
+def test_an_addon_that_is_only_needed_still_gives_its_schemas_and_holds_its_objects(project):
+    spec = {"type": "object", "properties": {"size": {"type": "integer", "maximum": 3}}}
+    schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}
+    crd = {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "widgets.example.com"},
+        "spec": {
+            "group": "example.com",
+            "names": {"kind": "Widget", "plural": "widgets"},
+            "scope": "Namespaced",
+            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
+        },
+    }
+    project.write("stacks/base/one.yaml", manifest("Widget", api="example.com/v1", rest="spec:\n  size: 1"))
+    base = {
+        "operator": web(extra=[crd], service={"name": "web", "address": "10.96.0.53"}),
+        "user": {"namespace": "user", "dependsOn": ["operator"], "manifests": ["one.yaml"]},
+        "rival": web() | {"dependsOn": ["operator"]},
+    }
+    ship(project, base)
+    project.edit("stacks/base/one.yaml", "size: 1", "size: 4")
+    rival = web(service={"name": "other", "address": "10.96.0.53"}) | {"dependsOn": ["operator"]}
+    write(project, base | {"rival": rival})
+    result = rehearse(project, code=1)
+    found = {finding["object"]: finding for finding in result["findings"]}
+    assert sorted(found) == ["Service rival/other", "Widget user/one"]
+    assert "already allocated" in found["Service rival/other"]["message"]
+    assert line_of(project, found["Widget user/one"]) == "size: 4"
+    assert "Only needed, so applied as plain manifests: operator" in result["faked"]
+
+
 def test_a_stacks_upgrade_from_its_last_release(project):
     project.write("stacks/base/web.test.yaml", "cluster: {}")
     write(project, {"web": web()})

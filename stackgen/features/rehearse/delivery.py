@@ -77,6 +77,7 @@ class Addons:
     broken: list[Failure] = field(default_factory=list)  # those of `left_out` that Flux would fail on
     left_out: list[tuple[str, str]] = field(default_factory=list)
     held: dict[tuple[str, str], list[Item]] = field(default_factory=dict)  # by addon and owner
+    flattened: set[str] = field(default_factory=set)  # those that come as plain manifests
 
     @classmethod
     def of(cls, output: Output, contents: Mapping[str, Contents], *, is_spoke: bool) -> Addons:
@@ -186,7 +187,12 @@ class _Writing:
         else:
             spec = {key: value for key, value in spec.items() if key not in _BUILT}
             spec["sourceRef"] = self.source([self._manifest(addon, item, identity) for item in held])
-        if not self.deliverer.knows_rights(data):
+        if addon in self.addons.flattened:  # the rehearsal itself waits for its workloads
+            given, spec = (
+                {"dependsOn": given.get("dependsOn")},
+                {**_PERIODS, "prune": True, "sourceRef": spec["sourceRef"]},
+            )
+        elif not self.deliverer.knows_rights(data):
             del spec["serviceAccountName"]
         if given.get("suspend"):
             self.delivery.faked.append(f"{identity} is paused, and was rehearsed as if it were resumed")

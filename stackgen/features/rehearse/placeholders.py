@@ -14,6 +14,8 @@ from stackgen.deep.content.values import text_in
 from stackgen.features.rehearse.needs import ACCOUNT, Need, bare
 from stackgen.model.plan import Object
 
+ANY_OBJECT = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+
 _ENCRYPTED = "ENC[AES256_GCM,"
 _BARE: dict[str, tuple[str, Object]] = {
     "Namespace": ("v1", {}),
@@ -75,7 +77,6 @@ def stub_crd(need: Need, users: Sequence[Item]) -> Object:
     """Returns a CRD that takes any object of a kind, in the versions that its `users` have."""
     kind, _, group = need.name.partition(".")
     plural = re.sub("(?<=[^aeiou])ys$", "ies", re.sub("(s|x|ch|sh)$", r"\1e", kind.lower()) + "s")
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     versions = sorted({item.data["apiVersion"].rpartition("/")[2] for item in users})
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -89,7 +90,8 @@ def stub_crd(need: Need, users: Sequence[Item]) -> Object:
             "names": {"kind": kind, "plural": plural},
             "scope": "Namespaced" if all(item.identity().namespace for item in users) else "Cluster",
             "versions": [
-                {"name": x, "served": True, "storage": x == versions[0], "schema": schema} for x in versions
+                {"name": x, "served": True, "storage": x == versions[0], "schema": ANY_OBJECT}
+                for x in versions
             ],
         },
     }

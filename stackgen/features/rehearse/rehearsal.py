@@ -23,6 +23,7 @@ from stackgen.features.rehearse.judge import Verdict
 from stackgen.features.rehearse.places import placed
 from stackgen.features.rehearse.plane import Plane, Progress
 from stackgen.features.rehearse.result import Failure, Rehearsal
+from stackgen.features.rehearse.scenery import flatten
 from stackgen.features.rehearse.surroundings import Objects, Surroundings, needs_other_addons, surroundings_of
 from stackgen.model.kubernetes_apis import minor_of
 from stackgen.model.plan import Identity
@@ -82,7 +83,9 @@ def rehearse_change(
         ],
         unrehearsed=[*_left_out(old, new), *_not_reached(delivery, verdict, failures)],
         faked=[
-            *dict.fromkeys([*surroundings.faked, *_webhooks(new), *delivery.faked, *plane.operators.faked])
+            *dict.fromkeys(
+                [*surroundings.faked, *_simplifications(new), *delivery.faked, *plane.operators.faked]
+            )
         ],
     )
     gone = {str(identity) for identity in before.keys() - after.keys()}
@@ -113,7 +116,11 @@ def _prepare(change: Change, reporter: Reporter) -> tuple[Addons, Addons, Surrou
         if needs_other_addons(change, *sides):
             rest = build(change.new, change.new.inputs.keys() - set(change.selected), lenient=True)
             others = Objects({name: items for name, items in rest.items().items() if name})
-    return old, new, surroundings_of(change, *sides, others)
+    surroundings = surroundings_of(change, *sides, others)
+    used = {item.kind for side in sides for item in side.items}
+    for addons in (old, new):
+        flatten(addons, set(change.selected) - change.affected, used)
+    return old, new, surroundings
 
 
 def _install_base(run: Run, old: Addons) -> tuple[Delivery, Verdict, list[Failure]]:
@@ -201,7 +208,9 @@ def _inconclusive(failure: Failure, contents: Contents | None, result: Rehearsal
     return ""
 
 
-def _webhooks(addons: Addons) -> Iterator[str]:
+def _simplifications(addons: Addons) -> Iterator[str]:
+    if addons.flattened:
+        yield f"Only needed, so applied as plain manifests: {join_names(sorted(addons.flattened), 20)}"
     for name, items in addons.items().items():
         if any(item.data["kind"].endswith("WebhookConfiguration") for item in items):
             yield f"The admission webhooks of {name} allow everything, and change nothing"
