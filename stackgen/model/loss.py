@@ -107,6 +107,7 @@ class Also(Flag):
     BY_HELM = auto()
     ON_UNINSTALL = auto()
     IF_NEVER_UPGRADED = auto()
+    KEPT_IN_PAUSE = auto()  # the annotation that keeps it may never have been applied
     FROM_AFAR = auto()  # the release has a kubeconfig, so nothing orders it after the addon's manifests
 
 

@@ -38,7 +38,8 @@ class Fates(NamedTuple):
             identity = item.identity(self.scoped)
             with_owner = self._is_uninstalled(item.owner, going) if item.owner else self.deleted
             leaves = (item.owner, identity, item.remote) not in staying and self._prunes(item.owner)
-            if (with_owner or leaves) and not is_kept(item) and (item.owner or self.pruned(identity)):
+            kept = is_surely_kept(item, self.old)
+            if (with_owner or leaves) and not kept and (item.owner or self.pruned(identity)):
                 going.add(str(item.identity()))
                 yield Deletion(identity, item, with_owner)
 
@@ -79,6 +80,13 @@ def is_kept(item: Item) -> bool:
     """Tells whether an object outlives its place in a chart, a source or the manifests."""
     by_helm = item.via == "crds" or item.is_hook or (item.via == "chart" and has_keep_policy(item.data))
     return by_helm or _flux_says(item, "prune") == "disabled"
+
+
+def is_surely_kept(item: Item, contents: Contents) -> bool:
+    """Tells whether an object is kept, and not only by an annotation that a pause may have held back."""
+    suspended = dig(contents.owners.get(item.owner), "spec", "suspend")
+    paused = suspended or _flux_says(item, "reconcile") == "disabled"
+    return is_kept(item) and (item.via == "crds" or item.is_hook or not paused)
 
 
 def is_forced(item: Item, contents: Contents) -> bool:

@@ -177,10 +177,11 @@ def _subject(data: Any, *, pinned: bool) -> str:
 
 
 def _fields(names: list[str], before: dict[str, Any], after: dict[str, Any]) -> Iterator[FieldChange]:
+    paused = any(dig(data, "metadata", "annotations", layout.PAUSED) for data in before.values())
     for subject in sorted(before.keys() | after.keys()):
         old, new = before.get(subject), after.get(subject)
         if new is None and dig(old, "metadata", "annotations", layout.PRUNE) == "disabled":
-            subject += " (stays in the cluster)"
+            subject += " (may stay in the cluster)" if paused else " (stays in the cluster)"
         if old is None or new is None:
             yield FieldChange(
                 subject, "", (old is not None and _PRESENT) or None, (new is not None and _PRESENT) or None

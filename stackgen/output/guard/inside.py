@@ -131,6 +131,7 @@ class InsideGuard:
             afar = dig(self.old[name].owners.get(item.owner), "spec", "kubeConfig")
             also |= Also.FROM_AFAR if afar else Also.NOTHING
             also |= Also.ONCE_RESUMED if dig(self.after, name, "paused") and item.owner else Also.NOTHING
+            also |= Also.KEPT_IN_PAUSE if is_kept(item) else Also.NOTHING
             effect = self._effect(name, identity, item)
             moves = copy and (heir, copy.owner, copy.via, copy.is_hook) != (name, item.owner, item.via, False)
             if copy and moves:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from stackgen.base.errors import join_names
 from stackgen.model import layout
 from stackgen.model.kubernetes_apis import is_built_in
-from stackgen.model.loss import Cause, Change, Consequence, Effect, Loss
+from stackgen.model.loss import Also, Cause, Change, Consequence, Effect, Loss
 from stackgen.model.plan import Identity
 from stackgen.output.state.cluster_state import AddonState, ClusterState
 
@@ -64,17 +64,26 @@ def pruned_objects(before: AddonState, after: AddonState | None) -> list[str]:
     return [text for text in objects if text not in staying and text not in kept]
 
 
+def _kept_in_pause(before: AddonState, after: AddonState | None) -> list[str]:
+    """Lists the manifests that leave with an annotation to keep them, which a pause may have held back."""
+    if not before.get("paused") or not after or (after.get("orphan") and not after.get("protect")):
+        return []
+    pruned = set(pruned_objects(before, after))
+    return [text for text in pruned_objects(before | {"unpruned": []}, after) if text not in pruned]
+
+
 def object_losses(cluster: str, old: ClusterState, new: ClusterState, kinds: Sequence[str]) -> Iterator[Loss]:
     """Yields the manifests that leave an addon or move to another, and the addons in deleted Namespaces."""
-    for name, text, effect, heir in _departures(old, new, kinds):
+    for name, text, effect, heir, also in _departures(old, new, kinds):
         identity, after = identity_of(text), new["addons"].get(name)
         if effect and heir:
-            yield Loss(
-                cluster, name, Cause(Change.OBJECT_MOVES, str(identity), name, heir), Consequence(effect)
-            )
+            cause = Cause(Change.OBJECT_MOVES, str(identity), name, heir)
+            yield Loss(cluster, name, cause, Consequence(effect, also))
         elif after and text not in after.get("objects", ()):
             if effect:
-                yield Loss(cluster, name, Cause(Change.OBJECT_LEAVES, str(identity)), Consequence(effect))
+                yield Loss(
+                    cluster, name, Cause(Change.OBJECT_LEAVES, str(identity)), Consequence(effect, also)
+                )
             elif after.get("paused"):
                 cause = Cause(Change.OBJECT_LEAVES_PAUSED, str(identity))
                 yield Loss(cluster, name, cause, Consequence(Effect.HAND_EDITS_DELETED))
@@ -85,7 +94,7 @@ def object_losses(cluster: str, old: ClusterState, new: ClusterState, kinds: Seq
 def move_hazards(old: ClusterState, new: ClusterState, kinds: Sequence[str]) -> Iterator[Hazard]:
     """Yields a warning for the manifests that move to another addon, and need no consent for that."""
     moving: dict[tuple[str, str], list[str]] = {}
-    for name, text, effect, heir in _departures(old, new, kinds):
+    for name, text, effect, heir, _ in _departures(old, new, kinds):
         if heir and not effect:
             moving.setdefault((name, heir), []).append(str(identity_of(text)))
     for (name, heir), objects in moving.items():
@@ -95,17 +104,20 @@ def move_hazards(old: ClusterState, new: ClusterState, kinds: Sequence[str]) -> 
 
 def _departures(
     old: ClusterState, new: ClusterState, kinds: Sequence[str]
-) -> Iterator[tuple[str, str, Effect | None, str]]:
+) -> Iterator[tuple[str, str, Effect | None, str, Also]]:
     """Yields each pruned manifest: its addon, its name, what guards it, and the addon that takes it over."""
     for name, before in old["addons"].items():
         if (after := new["addons"].get(name)) == before:
             continue
         protected = bool(before.get("protect") or (after and after.get("protect")))
-        for text in pruned_objects(before, after):
+        doubtful = _kept_in_pause(before, after)
+        for text in (*pruned_objects(before, after), *doubtful):
             if not text.startswith(_JUDGED_WHOLE):
                 balancer = text in before.get("balancers", ())
                 effect = deletion_of(identity_of(text), kinds, balancer=balancer, protected=protected)
-                yield name, text, effect, _heir(text, name, before, new["addons"])
+                also = Also.KEPT_IN_PAUSE if text in doubtful else Also.NOTHING
+                if effect or not also:
+                    yield name, text, effect, _heir(text, name, before, new["addons"]), also
 
 
 def _heir(text: str, name: str, before: AddonState, addons: Mapping[str, AddonState]) -> str:

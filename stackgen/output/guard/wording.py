@@ -176,6 +176,8 @@ def effect_text(loss: Loss) -> str:
         text += f"{'' if effect is Effect.RELEASE_UNINSTALLED else ', including'} {join_names([*objects])}"
     if Also.ONCE_RESUMED in also:
         text += ", once it is resumed"
+    if Also.KEPT_IN_PAUSE in also:
+        text += ", unless it was annotated to stay before the pause"
     if Also.IF_CHART_RENAMED in also:
         text += ", if that chart has another name"
     if Also.INSTALLED_TWICE in also:
@@ -192,6 +194,8 @@ def advice(loss: Loss) -> str:
         return _IF_RENAMED.format_map(loss.cause._asdict())
     if change not in _OBJECT_CHANGES:
         return _ADVICE.get(change, "").format_map(loss.cause._asdict())
+    if Also.KEPT_IN_PAUSE in also:
+        return "to keep it, resume the addon in an earlier commit, so that its annotation reaches the cluster"
     if Also.BY_HELM not in also:
         return f"to keep it, annotate it `{PRUNE}: disabled` in an earlier commit"
     if change is Change.OBJECT_MOVES and Also.ON_UNINSTALL not in also:

@@ -249,3 +249,21 @@ def test_a_rollout_is_guarded_in_its_plan_and_in_its_step(project):
     project.config(f"{waves}\nallowRemoval: [{{target: '*/app', release: base/2.0.0, reason: Unused}}]")
     project.run("plan", "--require-consent")
     assert "dev moved" in project.run(*step).stderr
+
+
+def test_an_annotation_from_a_pause_keeps_an_object_only_after_the_release_is_resumed(project):
+    ship(project, annotated(crd(), KEEP), "paused: true")
+    drop(project)
+    project.app(content=LOCAL)
+    said = refusal(project)
+    assert "annotated to stay before the pause" in said and "resume the addon in an earlier commit" in said
+    assert "stays in the cluster" not in project.run("plan", "--deep").stdout
+    ship(project, annotated(crd(), KEEP))
+    drop(project)
+    passes(project)
+
+
+def test_a_pause_changes_nothing_for_what_helm_never_deletes(project):
+    ship(project, crd(), "paused: true", path="crds/held.yaml")
+    drop(project, "crds/held.yaml")
+    passes(project)

@@ -316,3 +316,24 @@ def test_a_release_suspended_in_git_is_left_running(project):
     project.run("render")
     project.app("when: false")
     assert "the release is left running" in refused(project)
+
+
+@pytest.mark.parametrize("flux", ["2.7", "2.9.4"])
+@pytest.mark.parametrize("settings", ["", "protect: true"])
+def test_an_annotation_from_a_pause_keeps_a_manifest_only_after_the_addon_is_resumed(project, flux, settings):
+    metadata = {"name": "disk", "annotations": {"kustomize.toolkit.fluxcd.io/prune": "disabled"}}
+    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata}
+    project.write("stacks/base/one.yaml", manifest())
+    project.write("stacks/base/disk.yaml", json.dumps(claim))
+    project.cluster(f"flux: {{version: '{flux}'}}")
+    project.app(f"paused: true\n{settings}", content="manifests: [one.yaml, disk.yaml]")
+    project.run("render")
+    project.commit()
+    project.app(settings, content="manifests: [one.yaml]")
+    said = refused(project)
+    assert "PersistentVolumeClaim app/disk leaves" in said and "resume the addon in an earlier" in said
+    assert "(may stay in the cluster)" in project.run("plan").stdout
+    project.app(settings, content="manifests: [one.yaml, disk.yaml]")
+    project.run("render")
+    project.app(settings, content="manifests: [one.yaml]")
+    assert project.json("render")["clusters"][0]["removals"] == []

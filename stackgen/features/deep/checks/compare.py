@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from stackgen.base.tree import dig
 from stackgen.deep.content.contents import Cluster, Contents, Item, cluster_scoped_kinds, is_crd
-from stackgen.deep.content.fates import is_forced, is_kept
+from stackgen.deep.content.fates import is_forced, is_kept, is_surely_kept
 from stackgen.deep.content.images import image_changes
 from stackgen.deep.content.immutable import immutable_changes
 from stackgen.features.deep.checks.crds import Unsafe, unsafe_changes
@@ -40,7 +40,8 @@ def inner_changes(old: Cluster, new: Cluster) -> Iterator[tuple[str, Flag]]:
                 yield name, Flag("immutable", f"{identity}: {path} changes, which Kubernetes refuses")
     for identity, (name, item) in before.items():
         if is_crd(item.data) and identity not in after and name in new and new[name].whole:
-            effect = "it stays in the cluster" if is_kept(item) else "it is deleted, with all its objects"
+            verb = "stays" if is_surely_kept(item, old[name]) else "may stay"
+            effect = f"it {verb} in the cluster" if is_kept(item) else "it is deleted, with all its objects"
             unsafe.append((name, identity.name, Unsafe(0, f"the CRD leaves the addon; {effect}")))
     for name, crd, change in sorted(unsafe, key=lambda each: each[2].rank):
         yield name, Flag("crd", f"{crd}: {change.text}")

@@ -13,7 +13,7 @@ from stackgen.base.errors import count, join_names
 from stackgen.base.tree import ABSENT, Step, dig, dotted
 from stackgen.compiler.manifests.workloads import is_workload
 from stackgen.deep.content.contents import Contents, Item, Kind, is_crd
-from stackgen.deep.content.fates import is_kept
+from stackgen.deep.content.fates import is_kept, is_surely_kept
 from stackgen.features.deep.checks.alerts import RULES, rule_changes, without_rules
 from stackgen.features.deep.checks.pods import ROLLING, gained_privileges, restart_note
 from stackgen.model.kubernetes_apis import is_built_in
@@ -66,7 +66,8 @@ def object_changes(old: Contents, new: Contents, again: Contents | None, scoped:
             changed += _changes(identity, was, item, twin.get(identity, item).data, result)
     for identity, item in sorted(before.items(), key=_by_weight):
         if identity not in after and item.owner not in new.unseen:
-            stays = " (it stays in the cluster)" if is_kept(item) and not item.is_hook else ""
+            verb = "stays" if is_surely_kept(item, old) else "may stay"
+            stays = f" (it {verb} in the cluster)" if is_kept(item) and not item.is_hook else ""
             result.fields.append(FieldChange(_subject(identity, item) + stays, "", "{}", None))
     result.fields += _together(changed)
     return result
