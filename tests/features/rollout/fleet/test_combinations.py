@@ -242,3 +242,14 @@ def test_the_page_shows_the_waves_and_the_queue(fleet, browser, tmp_path):
     [progress] = fleet.json("report", "--reports", fleet.report())["progress"]
     assert progress["headline"].startswith("fleet: 1 moving cluster failing;") and progress["changed"]
     assert progress["waves"][0]["clusters"] == "1 moving; 1 of the 1 under way fail now"
+
+
+def test_a_rename_with_the_former_name_crosses_the_waves_without_consent(fleet):
+    fleet.addons, fleet.vars = {"shop": "formerName: app", "web": ""}, {"shop": 2, "web": 1}
+    fleet.write_addons()
+    fleet.edit("stacks/base/stack.yaml", "namespace: shop", "namespace: app")
+    fleet.origin.ship()
+    fleet.step()
+    assert fleet.has("shop") == [2, None, None]
+    fleet.finish()
+    assert fleet.has("shop") == [2, 2, 2]

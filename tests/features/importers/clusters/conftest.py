@@ -1,0 +1,1 @@
+from tests.compiler.load.formats.conftest import clusters  # noqa: F401
