@@ -173,7 +173,7 @@ class Plan:
     after_rollouts: Plan | None  # what rollouts will change after that render; it has no `digest`
 
 
-def load(path: _Path = ".", *, clusters: Sequence[str] = (), selector: str = "") -> Fleet:
+def load(path: _Path = ".", *, clusters: Sequence[str] | None = None, selector: str = "") -> Fleet:
     """Reads and checks the fleet at or above `path`, and returns what each cluster should run.
 
     `clusters` (globs) and `selector` narrow it, here and in the other functions.
@@ -195,7 +195,7 @@ def load(path: _Path = ".", *, clusters: Sequence[str] = (), selector: str = "")
 def render(
     path: _Path = ".",
     *,
-    clusters: Sequence[str] = (),
+    clusters: Sequence[str] | None = None,
     selector: str = "",
     output: _Path | None = None,
     check: bool = False,
@@ -237,7 +237,7 @@ def render(
 def plan(
     path: _Path = ".",
     *,
-    clusters: Sequence[str] = (),
+    clusters: Sequence[str] | None = None,
     selector: str = "",
     output: _Path | None = None,
     base: str = "HEAD",
@@ -255,7 +255,7 @@ def plan(
 def verify(
     path: _Path = ".",
     *,
-    clusters: Sequence[str] = (),
+    clusters: Sequence[str] | None = None,
     selector: str = "",
     output: _Path | None = None,
     kubeconfig: _Path | None = None,
@@ -300,8 +300,11 @@ def _texts(given: Sequence[str]) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given)
 
 
-def _selection(clusters: Sequence[str], selector: str) -> Selection:
-    return Selection(_texts(clusters), parse_selector(selector))
+def _selection(clusters: Sequence[str] | None, selector: str) -> Selection:
+    globs = () if clusters is None else _texts(clusters)
+    if clusters is not None and not globs:
+        raise InputError("`clusters` is empty, so no cluster is selected", hint="for all, leave it out")
+    return Selection(globs, parse_selector(selector))
 
 
 def _distinct(problems: Iterable[Problem]) -> list[Problem]:

@@ -129,3 +129,10 @@ def test_the_manual_has_every_name_and_field(name):
     if dataclasses.is_dataclass(thing) and thing.__module__ == api.__name__:
         row = re.search(rf"^\| `{name}` \|.*", page, re.M)[0]
         assert [field.name for field in dataclasses.fields(thing) if f"`{field.name}`" not in row] == []
+
+
+@pytest.mark.parametrize("function", [api.load, api.render, api.plan, api.verify])
+def test_an_empty_list_of_clusters_is_not_the_whole_fleet(project, function):
+    with pytest.raises(api.InputError, match="no cluster is selected"):
+        function(project.root, clusters=[])
+    assert not (project.root / "rendered").exists()
