@@ -15,6 +15,7 @@ from stackgen.compiler.pipeline import Compiler
 from stackgen.deep.inspector import inspecting
 from stackgen.features.questions.finders import Finder, Spot, Thing, chart_finder, image_finder
 from stackgen.features.questions.past import Past, reading_past
+from stackgen.model.fleet import Fleet
 from stackgen.model.report import ClusterReport
 from stackgen.model.selection import Selection
 from stackgen.output.workspace import output_folder
@@ -67,13 +68,16 @@ def where(
         for name in sorted(fleet.clusters.keys() - names):
             message = "no committed output says what it has"
             warnings.append(Problem(message, None, "run `stackgen render --push`", name, warning=True))
+        leaving = _leaving(past, fleet, selection)
         if question.is_image:
+            message = "its images are not listed: it has left the inventory, and still has its addons"
+            warnings += (Problem(message, None, "ask for the chart", x, warning=True) for x in leaving)
             find = image_finder(
                 past, question.name, compiler, stack.enter_context(inspecting(reporter)), warnings
             )
         else:
-            find = chart_finder(past, question.name)
-        starts = [each for name in names for each in _starts(past, name, verdicts, warnings)]
+            find, names = chart_finder(past, question.name), sorted([*names, *leaving])
+        starts = [x for name in names for x in _starts(past, name, verdicts, warnings, name in leaving)]
         found = find([each.spot for each in starts])
         sightings = [
             *{(x.spot[:2], y): replace(x, thing=y) for x in reversed(starts) for y in found[x.spot]}.values()
@@ -93,8 +97,14 @@ def where(
         )
 
 
+def _leaving(past: Past, fleet: Fleet, selection: Selection) -> list[str]:
+    """Lists the clusters that have left the inventory, and so have no labels, but still have their output."""
+    gone = sorted(past.versions.keys() - {*fleet.cluster_names, *fleet.retired})
+    return [name for name in gone if selection.includes(name, {}) and past.state(name, 0)]
+
+
 def _starts(
-    past: Past, cluster: str, verdicts: Mapping[str, ClusterReport] | None, warnings: Problems
+    past: Past, cluster: str, verdicts: Mapping[str, ClusterReport] | None, warnings: Problems, leaving: bool
 ) -> Iterator[Sighting]:
     """Yields each content that a cluster may be running, the likeliest first, with no thing yet."""
 
@@ -103,6 +113,9 @@ def _starts(
 
     given, report = past.state(cluster, 0), (verdicts or {}).get(cluster)
     assert given
+    if leaving and not report:
+        yield from (at(addon, 0, None, "it has left the inventory") for addon in given["addons"])
+        return
     if not report or report.state == "unreachable":
         unknown = () if verdicts is None else ("unreachable" if report else "retired", "as it was committed")
         yield from (at(addon, 0, *unknown) for addon in given["addons"])

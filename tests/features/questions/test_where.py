@@ -90,6 +90,18 @@ def test_in_waves_it_goes_by_what_was_delivered(tmp_path, monkeypatch):
     assert found(fleet, "web") == [("canary", "2.0.0"), ("prod-1", "1.0.0"), ("prod-2", "1.0.0")]
 
 
+def test_a_cluster_that_has_left_the_inventory_counts_until_the_waves_remove_it(tmp_path, monkeypatch):
+    fleet = Staged.begin(tmp_path / "staged")
+    monkeypatch.setattr(shipping, "now", lambda: fleet.time)
+    fleet.git("rm", "inventory/prod-2.yaml")
+    fleet.merge("--allow-removal", "prod-2/*")
+    assert found(fleet, "web", keys=("cluster", "note"))[2:] == [("prod-2", "it has left the inventory")]
+    assert found(fleet, "web", "-l", "ring=canary") == [("canary", "1.0.0")]
+    assert found(fleet, "web", "--cluster", "prod-1") == [("prod-1", "1.0.0")]
+    fleet.finish()
+    assert [cluster for cluster, _ in found(fleet, "web")] == ["canary", "prod-1"]
+
+
 def workload(kind="Deployment", name="web", more="", pod="containers: [{name: c, image: 'nginx:1.25'}]"):
     return manifest(kind, name, api="apps/v1", rest=f"spec: {{template: {{spec: {{{pod}}}}}, {more}}}\n")
 
