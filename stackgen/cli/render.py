@@ -141,7 +141,7 @@ def _done_lines(outcome: Outcome[Edit], committing: bool) -> list[str]:
     if outcome.published.pushed:
         lines.append(f"origin/{outcome.changes.fleet.repository.branch} is up to date.")
     if outcome.changes.fleet.rollout.is_staged and outcome.published.pushed:
-        lines += [f"Made {join_names(outcome.published.branches)}."] if outcome.published.branches else []
+        lines += [f"Updated {join_names(outcome.published.branches)}."] if outcome.published.branches else []
         lines.append("Changes reach the clusters in waves: see `stackgen rollout status`.")
     elif outcome.changes.fleet.rollout.is_staged:
         lines += ["A change starts on its way with `stackgen render --push`."] if committing else []

@@ -97,7 +97,7 @@ class _Mix:
                 pending.append(other)
 
     def _make_room(self, spoke: str, commit: str) -> None:
-        """Takes the spoke's Namespace, and the Kustomization that applies spokes, from the spoke's commit."""
+        """Takes the spoke's Namespaces, and the Kustomization that applies spokes, from its commit."""
         outputs, content = self.outputs, self.outputs.stored(spoke, commit)
         if (
             not content
@@ -106,7 +106,8 @@ class _Mix:
         ):
             return
         documents = outputs.documents(hub, layout.ADDONS_FILE)
-        names = [Name("Namespace", content.state["root"].partition("/")[0])]
+        homes = (content.state["root"], content.state.get("link", ""))  # the link is beside the kubeconfig
+        names = [Name("Namespace", home.partition("/")[0]) for home in homes]
         if "spokes" not in self.state and "spokes" in state:
             self.state = {**self.state, "spokes": state["spokes"]}
             names.append(Name("Kustomization", state["spokes"]))

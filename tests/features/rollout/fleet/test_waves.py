@@ -313,7 +313,7 @@ def test_a_new_cluster_starts_on_the_tip_and_a_removed_one_goes_last(fleet):
     fleet.cluster("labels: {ring: prod}", "prod-3")
     (fleet.root / "inventory/prod-1.yaml").unlink()
     fleet.merge("--allow-removal", "prod-1/*", app=2)
-    assert "Made stackgen/prod-3" in fleet.said
+    assert "Updated stackgen/prod-3" in fleet.said
     assert fleet.has() == [1, 1, 1, 2]
     fleet.step()
     assert "prod-1" in fleet.branches()
