@@ -39,6 +39,7 @@ class _Review:
     addons: list[str]  # those that stay
     immediate: Collection[str] = ()
     resynced: bool = False  # the sync.yaml that someone must apply changes
+    was_staged: bool = False  # the earlier output is from `scope: fleet`
 
 
 def plan(root: Path, options: RenderOptions, base: str, reporter: Reporter) -> tuple[FleetPlan, Problems]:
@@ -157,6 +158,7 @@ def _review(change: ClusterChange, sides: Sides) -> _Review:
         staying,
         immediate=[name for name, addon in facts.items() if addon.get("immediate")],
         resynced=all(edits.get(SYNC_FILE, (None,))) and not hub_of(change.folder),
+        was_staged=bool(old and "wave" in old),
     )
 
 
@@ -192,7 +194,21 @@ def _describe(changes: ChangeSet, options: RenderOptions) -> FleetPlan:
         )
         for group in result.groups:
             group.is_staged, group.first_wave = True, ways.first_wave(group)
+    elif behind := _released_at_once(changes):
+        text = "without `rollout.scope: fleet`, they get all that is queued or held at once"
+        result.flags.append(Notice("waves", "", "{where}", text, labels.where(behind), needs_consent=True))
+        result.refused |= not options.skip_waves
     return result
+
+
+def _released_at_once(changes: ChangeSet) -> list[str]:
+    """Lists the clusters that would move because the fleet leaves `scope: fleet`."""
+    repository = changes.fleet.repository
+    if not repository.branch_per_cluster or not any(x.review.was_staged for x in changes.clusters):
+        return []
+    from stackgen.output.staged.delivered import clusters_behind
+
+    return clusters_behind(repository, changes.baseline.output)
 
 
 def _is_refused(changes: ChangeSet, options: RenderOptions) -> bool:

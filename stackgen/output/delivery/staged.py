@@ -8,10 +8,11 @@ from stackgen.adapters.git.commit import TRAILER
 from stackgen.adapters.git.remote_branches import Owner
 from stackgen.base.errors import ExternalError, RefusedError, join_names
 from stackgen.model.fleet import Fleet
-from stackgen.model.fleet_rollout import Edition, FleetRollout
+from stackgen.model.fleet_rollout import FleetRollout
 from stackgen.model.layout import STATE_BRANCH
 from stackgen.output.staged.adoption import adopt
 from stackgen.output.staged.branches import Branches, given
+from stackgen.output.staged.delivered import behind_the_tip
 from stackgen.output.staged.roster import enrol, known_of, line_up
 from stackgen.output.staged.state_file import parse_state
 from stackgen.output.staged.store import Store
@@ -75,12 +76,7 @@ def require_delivered(checkout: Checkout, fleet: Fleet, *, skip_waves: bool) -> 
             return False
         if skip_waves or not (state := store.read()):
             return True
-        tip, members = Edition(store.outputs.tip), state.clusters.items()
-        if behind := [
-            x
-            for x, member in members
-            if member.edition.leaving or store.outputs.changed(x, member.edition, tip)
-        ]:
+        if behind := behind_the_tip(store, state):
             raise RefusedError(
                 f"without `rollout.scope: fleet`, {join_names(behind)} would get all that is queued or held "
                 "at once; nothing was written",

@@ -12,6 +12,7 @@ from stackgen.adapters.git.remote_branches import Owner
 from stackgen.base.errors import InputError, StackgenError
 from stackgen.base.tree import dig
 from stackgen.model.fleet import Repository
+from stackgen.model.fleet_rollout import Edition, FleetRollout
 from stackgen.output.staged.committed import Place
 from stackgen.output.staged.content import changed
 from stackgen.output.staged.store import Store
@@ -72,3 +73,19 @@ def delivered_digests(
             if content and not content.flaw
         }
     return {}
+
+
+def behind_the_tip(store: Store, state: FleetRollout) -> list[str]:
+    """Lists the clusters for which something is queued or held."""
+    tip, members = Edition(store.outputs.tip), state.clusters.items()
+    return [name for name, x in members if x.edition.leaving or store.outputs.changed(name, x.edition, tip)]
+
+
+def clusters_behind(repository: Repository, output: Path) -> list[str]:
+    """Asks origin which clusters are `behind_the_tip`, and returns none if it can't say."""
+    with (
+        suppress(StackgenError),
+        Store.open(checkout_of(output), Owner(repository.branch, repository.path)) as store,
+    ):
+        return behind_the_tip(store, state) if (state := store.read()) else []
+    return []

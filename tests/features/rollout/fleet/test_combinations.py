@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 
 from stackgen.model import report
 from tests.project import CHART, Project, manifest
@@ -75,6 +76,18 @@ def test_a_first_spoke_gets_its_place_on_the_hub_at_once(fleet):
     fleet.finish()
 
 
+def test_a_spokes_namespace_on_the_hub_does_not_wait_for_the_hubs_wave(fleet):
+    with_hub(fleet)
+    fleet.merge()
+    fleet.finish()
+    fleet.cluster("labels: {ring: canary}\nhub: mgmt\nkubeconfig: {namespace: shops}", "edge-c")
+    fleet.merge()
+    on_hub = yaml.safe_load_all(fleet.origin.git("show", "stackgen/mgmt:rendered/mgmt/root/addons.yaml"))
+    assert "shops" in [x["metadata"]["name"] for x in on_hub if x["kind"] == "Namespace"]
+    assert "Updated stackgen/edge-c, stackgen/mgmt." in fleet.said
+    fleet.finish()
+
+
 def test_a_split_render_skips_no_wave(fleet):
     fleet.broken = {("app", 2)}
     fleet.merge("-l", "ring=prod", app=2)
@@ -123,12 +136,16 @@ def test_switching_either_way_moves_no_cluster(fleet):
     fleet.step()
     fleet.settings(scope="releases")
     before = fleet.refs()
+    planned = fleet.run("plan", "--require-consent", code=3).stdout
+    assert "2 clusters (ring=prod)" in planned and "queued or held at once (needs --skip-waves)" in planned
+    fleet.run("plan", "--require-consent", "--skip-waves")
     fleet.merge(code=3)
     assert "prod-1, prod-2 would get all that is queued" in fleet.said and fleet.refs() == before
     fleet.settings()
     fleet.finish()
     digests = {name: state["addons"]["app"]["digest"] for name, (state, _) in fleet.branches().items()}
     fleet.settings(scope="releases")
+    fleet.run("plan", "--require-consent")
     fleet.merge()
     assert digests == {name: x["addons"]["app"]["digest"] for name, (x, _) in fleet.branches().items()}
     fleet.merge(app=3)
