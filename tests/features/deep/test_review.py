@@ -165,3 +165,26 @@ def test_a_sample_takes_the_odd_cluster_and_names_the_rest(project, programs):
     ] == [13]
     assert programs.runs("helm") == 3
     project.run("plan", "--sample", 1, "--require-consent", code=2)
+
+
+def test_a_plan_shows_that_a_crd_gets_or_loses_the_annotation_that_keeps_it(project):
+    kept = {**crd(), "metadata": {**crd()["metadata"], "annotations": {"helm.sh/resource-policy": "keep"}}}
+    project.app(content=LOCAL)
+    for old, new, sign in ((crd(), kept, "+"), (kept, crd(), "-")):
+        keep(project, chart({"templates/crd.yaml": old}))
+        project.run("render")
+        project.commit()
+        keep(project, chart({"templates/crd.yaml": new}))
+        line = f'{sign}   metadata.annotations["helm.sh/resource-policy"]: "keep"'
+        assert line in project.run("plan", "--deep").stdout
+
+
+def test_the_losses_of_one_addon_share_a_headline(project):
+    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}}
+    keep(project, chart({"templates/crd.yaml": crd(), "templates/claim.yaml": claim}))
+    project.app(content=LOCAL)
+    project.run("render")
+    project.commit()
+    keep(project, chart({"templates/crd.yaml": "", "templates/claim.yaml": ""}))
+    said = project.run("plan", "--deep").stdout
+    assert (said.count("deletes objects of app on dev"), said.count("leaves the chart")) == (1, 2)

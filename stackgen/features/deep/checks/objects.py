@@ -33,6 +33,7 @@ _NOISE_AS_REASON = {
     "random value": "a random value, unless the chart looks up the old one",
 }
 _OPERAND_IMAGES = (("spec", "image"), ("spec", "imageName"))
+_KEEPING = ("helm.sh/resource-policy", "kustomize.toolkit.fluxcd.io/prune")
 _MANY = 3  # objects with the same change are told together
 _LONG = 2000  # characters; such text is a document of its own
 
@@ -130,7 +131,9 @@ def _outline(crd: Any) -> Any:
     """Returns what matters of a CRD at a glance. Unsafe changes to its schema have their own section."""
     versions = dig(crd, "spec", "versions")
     listed = [each for each in versions if isinstance(each, dict)] if isinstance(versions, list) else []
-    return {key: [x.get("name") for x in listed if x.get(key)] for key in ("served", "storage")}
+    keeping = {key: dig(crd, "metadata", "annotations", key) or ABSENT for key in _KEEPING}
+    roles = {key: [x.get("name") for x in listed if x.get(key)] for key in ("served", "storage")}
+    return {**roles, "metadata": {"annotations": keeping}}
 
 
 def _json(value: Any) -> str | None:
