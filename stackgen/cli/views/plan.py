@@ -234,8 +234,9 @@ def _sections(plan: FleetPlan) -> Iterator[tuple[str, str]]:
         ("Look twice", "warning", plan.flags),
     ):
         yield from [("heading", title)] if notices else ()
-        for first, second in map(notice_text, notices):
-            yield from ((role, f"  {first}"), ("", f"    {second}"))
+        for (first, *_), alike in groupby(notices, lambda x: (notice_text(x)[0], *x.where.clusters)):
+            yield role, f"  {first}"
+            yield from (("", f"    {notice_text(each)[1]}") for each in alike)
         yield from [("", "")] if notices else ()
     for number, (title, first, lines) in enumerate(inside_sections(plan)):
         yield from [("", "")] if title and number else ()

@@ -192,6 +192,8 @@ def advice(loss: Loss) -> str:
     change, also = loss.cause.change, loss.consequence.also
     if change is Change.ADDON_GONE and loss.cause.new:
         return _IF_RENAMED.format_map(loss.cause._asdict())
+    if change is Change.REMOVED and loss.consequence.effect is Effect.MACHINES_DELETED:
+        return "to replace a pool, add the new one in an earlier commit, and wait for its machines"
     if change not in _OBJECT_CHANGES:
         return _ADVICE.get(change, "").format_map(loss.cause._asdict())
     if Also.KEPT_IN_PAUSE in also:

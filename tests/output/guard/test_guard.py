@@ -337,3 +337,17 @@ def test_an_annotation_from_a_pause_keeps_a_manifest_only_after_the_addon_is_res
     project.run("render")
     project.app(settings, content="manifests: [one.yaml]")
     assert project.json("render")["clusters"][0]["removals"] == []
+
+
+def test_a_renamed_worker_pool_comes_with_the_safe_way(project):
+    def pool(name):
+        spec = (
+            f"spec: {{topology: {{version: v1.33.1, workers: {{machineDeployments: [{{name: {name}}}]}}}}}}"
+        )
+        project.write("stacks/base/c.yaml", manifest("Cluster", api="cluster.x-k8s.io/v1beta2", rest=spec))
+
+    pool("one")
+    project.app(content="manifests: [c.yaml]")
+    project.run("render")
+    pool("two")
+    assert "add the new one in an earlier commit" in refused(project)

@@ -53,3 +53,13 @@ def test_a_chart_that_cannot_be_built_skips_nothing(fleet, ship):
     fleet.step()
     assert fleet.has("db") == [1, 0, 0]
     assert "db skips no version, as it can't be looked into" in fleet.said
+
+
+def test_no_cluster_skips_the_commit_that_resumes_a_release_with_a_newly_kept_object(fleet, ship):
+    ship(1, CLAIM)
+    keep(fleet, chart({"templates/held.yaml": KEPT}))
+    fleet.stack(f"addons:\n  db: {{namespace: db, {LOCAL}, paused: true, values: {{v: 2}}}}")
+    fleet.origin.ship()
+    ship(3, KEPT)
+    ship(4, "")
+    assert versions_run(fleet) == {(0, 3, 4)}
