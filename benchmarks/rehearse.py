@@ -51,15 +51,17 @@ def run(scratch: Path, _clusters: int) -> Iterator[Goal]:
     stackgen(fleet, "build", CLUSTER, warm=True)
     whole, memory = _rehearse(fleet, "--install")
     yield Goal("MB to install the whole catalogue", memory, 2500, detail=f"{whole:.0f} s")
-    ratios, peaks = {}, []
+    times, peaks = {}, []
     for addon in ADDONS:
         group = {"kind": "Group", "name": "change", "selector": f"env={CLUSTER}"}
         files.write(fleet, {"inventory/change.yaml": group | {"addons": {addon: {"patches": [RESTART]}}}})
         stackgen(fleet, "build", CLUSTER, addon, warm=True)
-        seconds, memory = _rehearse(fleet)
-        ratios[addon] = seconds / whole
+        times[addon], memory = _rehearse(fleet)
         peaks.append(memory)
+    again, _ = _rehearse(fleet, "--install")  # the quicker one counts, in case the machine has calmed down
+    ratios = {addon: seconds / min(whole, again) for addon, seconds in times.items()}
     detail = ", ".join(f"{addon} {ratio:.2f}" for addon, ratio in ratios.items())
+    detail += f"; installations of {whole:.0f} s and {again:.0f} s"
     yield Goal(
         "a change to one addon, in installations (median)",
         statistics.median(ratios.values()),

@@ -429,6 +429,43 @@ def test_an_addon_that_is_only_needed_still_gives_its_schemas_and_holds_its_obje
     assert "Only needed, so applied as plain manifests: operator" in result["faked"]
 
 
+def test_a_tenants_account_instances_and_several_charts_under_the_fleets_waves(project):
+    project.write(
+        "stackgen.yaml",
+        """
+        apiVersion: stackgen/v1
+        repository: {url: 'https://git.example.com/fleet.git', oci: {url: 'oci://registry.example.com/fleet'}}
+        flux: {version: '2.9'}
+        rollout: {scope: fleet, waves: [{name: all}]}
+        """,
+    )
+    account = {"kind": "ServiceAccount", "name": "shop", "namespace": "shop"}
+    rules = [{"apiGroups": ["", "apps"], "resources": ["*"], "verbs": ["*"]}]
+    rbac = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": "shop"}}
+    rights = [
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "shop"}},
+        rbac | {"kind": "Role", "rules": rules},
+        rbac | {"kind": "RoleBinding", "subjects": [account], "roleRef": {"kind": "Role", "name": "shop"}},
+    ]
+    files.write(project.root / "stacks/base", {"rights.yaml": rights})
+
+    def addons(extra, image):
+        charts = {name: web(image=image) | {"namespace": name} for name in ("front", "back")}
+        return {
+            "rights": {"namespace": "shop", "manifests": ["rights.yaml"]},
+            "shop": web(extra=extra) | {"serviceAccount": "shop"},
+            "pair": {"charts": charts},
+            "site": web(image=image) | {"each": {"eu": {}}, "namespace": "site-${{ each.key }}"},
+        }
+
+    ship(project, addons([], "web:1"))
+    write(project, addons([samples.namespace("more")], "web:2"))
+    result = rehearse(project, code=1)
+    [finding] = result["findings"]
+    assert finding["addon"] == "shop" and '"system:serviceaccount:shop:shop" cannot' in finding["message"]
+    assert effects(result) == {("restarted", f"Deployment {x}/web") for x in ("front", "back", "site-eu")}
+
+
 def test_a_stacks_upgrade_from_its_last_release(project):
     project.write("stacks/base/web.test.yaml", "cluster: {}")
     write(project, {"web": web()})

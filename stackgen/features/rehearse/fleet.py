@@ -56,7 +56,7 @@ def rehearsing(root: Path, options: Options, watcher: Watcher) -> Iterator[tuple
     preview, rollouts = at_targets(fleet, followers(fleet, Problems()) if fleet.states else {})
     compiler = compiler.using(preview.fleet)
     groups = distinct_changes(compiler, baseline, watcher)
-    chosen = _sample(groups, options.sample)
+    chosen = sample_of(groups, options.sample)
     if options.keep and len(chosen) > 1:
         names = join_names([group.clusters[0] for group in chosen], 10)
         raise InputError(f"--keep keeps one control plane, and {names} each need one", hint="add --cluster")
@@ -118,7 +118,7 @@ def distinct_changes(compiler: Compiler, baseline: Baseline, watcher: Reporter) 
     return [*groups.values()]
 
 
-def _sample(groups: list[Group], size: int | None) -> list[Group]:
+def sample_of(groups: list[Group], size: int | None) -> list[Group]:
     """Picks the groups that cover the most changed addons, and then the most clusters."""
     if not size or size >= len(groups):
         return groups

@@ -8,12 +8,13 @@ from stackgen.adapters.disk.files import DiskFiles
 from stackgen.cli.console import Console
 from stackgen.compiler.pipeline import Compiler
 from stackgen.deep.content.contents import Item
-from stackgen.features.rehearse.fleet import distinct_changes, read_change
+from stackgen.features.rehearse.fleet import distinct_changes, read_change, sample_of
 from stackgen.features.rehearse.placeholders import without_encryption
 from stackgen.features.rehearse.surroundings import Objects, surroundings_of
 from stackgen.model.selection import Selection
 from stackgen.output.revision import AtRevision
-from tests.bed import samples
+from tests.bed import process, samples
+from tests.bed.fleet import STACKGEN
 from tests.project import CHART
 
 STACK = "stacks/base/stack.yaml"
@@ -57,6 +58,11 @@ def test_one_cluster_for_each_distinct_change(project):
     project.edit(STACK, "a: 1", "a: 2")
     groups = distinct_changes(*sides(project), Console())
     assert [group.clusters for group in groups] == [["dev", "twin"], ["large"], ["older"]]
+    assert (
+        "dev, large, older each need one"
+        in process.run(STACKGEN, "rehearse", "--keep", cwd=project.root, check=False).stderr
+    )
+    assert [group.clusters for group in sample_of(groups, 1)] == [["dev", "twin"]]
 
 
 def test_the_changed_addons_with_what_they_need_and_what_needs_them(project):
