@@ -43,7 +43,8 @@ def commands(command=main, name="stackgen", parent=None):
             position += 1
             table[f"{name} argument-{position}"] = traits
             continue
-        first, *others = sorted([*info["opts"], *info["secondary_opts"]], key=len, reverse=True)
+        first, *others = sorted(info["opts"], key=len, reverse=True)
+        table |= {f"{name} {opposite}": ["flag"] for opposite in info["secondary_opts"]}
         table[f"{name} {first}"] = ["flag" if info["is_flag"] else "value", *traits]
         table |= {f"{name} {other}": [f"short for {first}"] for other in others}
     if isinstance(command, click.Group):

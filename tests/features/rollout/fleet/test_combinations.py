@@ -28,6 +28,7 @@ def release(fleet, version):
 
 
 def test_spokes_travel_in_their_own_waves(fleet):
+    fleet.settings(canary="maxConcurrency: 100%")
     with_hub(fleet)
     fleet.merge()
     fleet.finish()
