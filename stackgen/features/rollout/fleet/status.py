@@ -71,8 +71,11 @@ def describe(board: Board, commits: Mapping[str, Mapping[str, str]], obstacle: s
 
 
 def progress_of(board: Board, commit: str) -> list[dict[str, Any]]:
-    """Says for each wave whether it has passed a commit, and if not, when it should."""
-    return _Arrivals(board, [_standing(board, cohort) for cohort in board.cohorts]).told(commit)
+    """Says for each wave whether it has passed a commit, and if not, when it should and what it waits for."""
+    standings = [_standing(board, cohort) for cohort in board.cohorts]
+    waves = _Arrivals(board, standings).told(commit)
+    ahead = (Standing() if x["stage"] == "passed" else y for x, y in zip(waves, standings, strict=True))
+    return [x | {"reason": y.stopped, "waitingFor": y.awaited} for x, y in zip(waves, ahead, strict=True)]
 
 
 def _standing(board: Board, cohort: Cohort) -> Standing:

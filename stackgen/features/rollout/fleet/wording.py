@@ -59,4 +59,6 @@ def arrival_lines(found: Mapping[str, Any]) -> Iterator[str]:
     yield f"{short(found['commit'])}: {arrival_text(found['waves'])}"
     width = max(len(wave["name"]) for wave in found["waves"])
     for wave in found["waves"]:
-        yield f"  {wave['name']:{width}}  {wave['stage']:7}  {wave['earliest'] or ''}".rstrip()
+        why = wave["reason"] or (wave["waitingFor"] and f"waits for {wave['waitingFor']}")
+        cells = (f"{wave['name']:{width}}", f"{wave['stage']:7}", wave["earliest"], why)
+        yield "  " + "  ".join(filter(None, cells)).rstrip()

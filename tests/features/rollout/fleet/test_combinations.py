@@ -89,6 +89,16 @@ def test_a_spokes_namespace_on_the_hub_does_not_wait_for_the_hubs_wave(fleet):
     fleet.finish()
 
 
+def test_an_arrival_says_what_stands_in_its_way(fleet):
+    fleet.settings(prod="approval: true")
+    commit = fleet.merge(app=2)
+    fleet.step(), fleet.step()
+    assert f"waits for approval of {commit[:8]}" in fleet.run("rollout", "status", "--when", commit).stdout
+    fleet.broken = {("app", 2, "prod-1")}
+    fleet.do("approve"), fleet.step(), fleet.step(code=1)
+    assert "prod-1 failed in wave prod" in fleet.run("rollout", "status", "--when", commit).stdout
+
+
 def test_a_split_render_skips_no_wave(fleet):
     fleet.broken = {("app", 2)}
     fleet.merge("-l", "ring=prod", app=2)
