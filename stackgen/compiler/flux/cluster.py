@@ -15,6 +15,7 @@ from stackgen.compiler.flux.kustomize_files import listing, to_file
 from stackgen.compiler.flux.namespaces import build_namespaces
 from stackgen.compiler.flux.ownership import Owners, claims
 from stackgen.compiler.flux.quirks import warn_of_quirks
+from stackgen.compiler.flux.release_waits import ReleaseWaits, has_release_waits
 from stackgen.compiler.flux.root import build_connectivity_probe, build_link, build_spokes, build_sync
 from stackgen.compiler.flux.sides import warn_of_wrong_side
 from stackgen.compiler.manifests.sizes import SURELY_SMALL, check_size
@@ -66,11 +67,15 @@ def _add_addons(
     for data in rendered.own:
         owners.claim_for_root(data)
     names: dict[str, Name] = {}
+    waits = ReleaseWaits(cluster, context)
     for name, addon in cluster.addons.items():
         try:
             dependencies = [names[other] for other in addon.waits_for if other in names]
             dependencies += [name_on_hub(other, context) for other in addon.waits_on_hub]
-            rendered.addons[name] = mine = render(addon, dependencies)
+            mine = render(addon, dependencies)
+            if context.is_remote(addon) and mine.derive("release waits", has_release_waits):
+                mine = render(waits.redirected(addon), dependencies)
+            rendered.addons[name] = mine
         except InputError as error:
             problems.add(error.at(addon.mark).problems, name)
             continue

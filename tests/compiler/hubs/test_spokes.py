@@ -151,6 +151,31 @@ def test_a_name_that_gets_too_long_is_shown_as_it_is(project):
     assert f"'{name}-{'a' * 20}' is longer than 63" in project.refused()
 
 
+def test_a_release_waits_for_the_spokes_own_releases(project):
+    def waits(*entries):
+        return f"flux: {{helmRelease: {{spec: {{dependsOn: {list(entries)}}}}}}}"
+
+    theirs = {"name": "vault", "namespace": "vault"}
+    project.stack(
+        f"""
+        addons:
+          infra:
+            namespace: infra
+            charts:
+              certs: {{{CHART}}}
+              proxy: {{{CHART}, {waits({"name": "certs"})}}}
+          app: {{{CHART}, {waits({"name": "proxy", "namespace": "infra"}, theirs)}}}
+        """
+    )
+    for name in ("b", "c"):
+        project.cluster("hub: mgmt\nkubeconfig: {namespace: fleet}", name)
+    project.run("render")
+    for name in ("b", "c", "edge"):
+        proxy, app = (project.release(x, f"mgmt/spokes/{name}")["spec"] for x in ("infra", "app"))
+        assert proxy["dependsOn"] == [{"name": f"{name}-certs", "namespace": "fleet"}]
+        assert app["dependsOn"] == [{"name": f"{name}-proxy", "namespace": "fleet"}, theirs]
+
+
 @pytest.mark.parametrize("options", [(), ("--cluster", "edge"), ("--cluster", "edge-my")])
 def test_two_spokes_cannot_name_the_same_object(project, options):
     project.stack(f"addons:\n  app: {{{CHART}}}\n  my-app: {{{CHART}}}")
