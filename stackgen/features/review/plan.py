@@ -203,12 +203,11 @@ def _describe(changes: ChangeSet, options: RenderOptions) -> FleetPlan:
 
 def _released_at_once(changes: ChangeSet) -> list[str]:
     """Lists the clusters that would move because the fleet leaves `scope: fleet`."""
-    repository = changes.fleet.repository
-    if not repository.branch_per_cluster or not any(x.review.was_staged for x in changes.clusters):
+    if changes.fleet.rollout.is_staged or not any(x.review.was_staged for x in changes.clusters):
         return []
     from stackgen.output.staged.delivered import clusters_behind
 
-    return clusters_behind(repository, changes.baseline.output)
+    return clusters_behind(changes.fleet.repository, changes.baseline.output)
 
 
 def _is_refused(changes: ChangeSet, options: RenderOptions) -> bool:

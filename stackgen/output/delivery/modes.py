@@ -7,13 +7,14 @@ from functools import cached_property
 from typing import Protocol
 
 from stackgen.adapters.disk.files import FLEET_FILES
-from stackgen.adapters.git import push, queries
+from stackgen.adapters.git import push, queries, remote_branches
 from stackgen.adapters.git.checkout import Checkout, find_checkout
 from stackgen.adapters.git.commit import TRAILER, require_idle
 from stackgen.adapters.git.remote_branches import Owner
 from stackgen.adapters.locking import repair
-from stackgen.base.errors import Problems
+from stackgen.base.errors import ExternalError, Problems
 from stackgen.model.inputs.delivery import Oci
+from stackgen.model.layout import STATE_BRANCH
 from stackgen.model.lock import LOCK_FILE
 from stackgen.output.changeset import ChangeSet
 from stackgen.output.delivery.branches import require_room, update_branches
@@ -102,6 +103,20 @@ class SharedBranch:
         push.require_origin(self.checkout)
         if self.work.baseline.history.may_hide_output():
             push.unshallow(self.checkout)  # the guard needs the history, and asks for consent if this fails
+        _ = self._ends_rollout
+
+    @cached_property
+    def _ends_rollout(self) -> bool:
+        """Tells whether the fleet is leaving `scope: fleet`, and raises if that would move clusters."""
+        fleet = self.work.compiler.fleet
+        try:
+            if fleet.rollout.is_staged or not remote_branches.origin_has(self.checkout, STATE_BRANCH):
+                return False
+        except ExternalError:  # the push will say so, once the output is committed
+            return False
+        from stackgen.output.delivery.staged import require_delivered
+
+        return require_delivered(self.checkout, fleet, skip_waves=self.work.options.skip_waves)
 
     def publish(self, changes: ChangeSet, edit: Edit) -> Published | LostRace:
         self._warn_of_uncommitted_inputs(changes.warnings, edit)
@@ -109,8 +124,13 @@ class SharedBranch:
         return self._push(commit, changes.warnings) if self.checkout.commit_id() else Published()
 
     def _push(self, commit: str | None, warnings: Problems) -> Published | LostRace:
-        tip = push.push(self.checkout, self.branch)
-        return LostRace(commit, tip) if tip else Published(commit, pushed=True)
+        if tip := push.push(self.checkout, self.branch):
+            return LostRace(commit, tip)
+        if self._ends_rollout:
+            from stackgen.output.delivery.staged import end_rollout
+
+            end_rollout(self.checkout, self.work.compiler.fleet)
+        return Published(commit, pushed=True)
 
     def catch_up(self, race: LostRace, edit: Edit) -> None:
         work, checkout = self.work, self.checkout
@@ -140,26 +160,10 @@ class SharedBranch:
 class BranchPerCluster(SharedBranch):
     """Once the output is on the shared branch, each cluster's own branch gets its folder."""
 
-    def check(self) -> None:
-        super().check()
-        _ = self._ends_rollout
-
-    @cached_property
-    def _ends_rollout(self) -> bool:
-        from stackgen.output.delivery.staged import require_delivered
-
-        return require_delivered(
-            self.checkout, self.work.compiler.fleet, skip_waves=self.work.options.skip_waves
-        )
-
     def _push(self, commit: str | None, warnings: Problems) -> Published | LostRace:
         require_room(self.checkout)
         if isinstance(result := super()._push(commit, warnings), LostRace):
             return result
-        if self._ends_rollout:
-            from stackgen.output.delivery.staged import end_rollout
-
-            end_rollout(self.checkout, self.work.compiler.fleet)
         return Published(
             commit, True, update_branches(self.checkout, self.work.output, self.branch, warnings)
         )

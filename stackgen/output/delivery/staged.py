@@ -14,8 +14,8 @@ from stackgen.output.staged.adoption import adopt
 from stackgen.output.staged.branches import Branches, given
 from stackgen.output.staged.delivered import behind_the_tip
 from stackgen.output.staged.roster import enrol, known_of, line_up
-from stackgen.output.staged.state_file import parse_state
-from stackgen.output.staged.store import Store
+from stackgen.output.staged.state_file import FILE, parse_state
+from stackgen.output.staged.store import UNREACHED, Store, prefix_of
 
 _ATTEMPTS = 8
 
@@ -68,8 +68,9 @@ def _follows_artifacts(store: Store, state: FleetRollout) -> bool:
 
 def require_delivered(checkout: Checkout, fleet: Fleet, *, skip_waves: bool) -> bool:
     """Tells whether the fleet is leaving `scope: fleet`, and raises if that would move some cluster."""
-    if not remote_branches.origin_has(checkout, STATE_BRANCH):
-        return False
+    head = remote_branches.fetch_branch(checkout, STATE_BRANCH, UNREACHED)
+    if not head or not checkout.read_blobs([f"{head}:{prefix_of(_owner(fleet))}{FILE}"]):
+        return False  # the rollout is another fleet's
     with Store.open(checkout, _owner(fleet)) as store:
         state = parse_state(store.content, store.path) if store.content else None
         if not state or state.ended:

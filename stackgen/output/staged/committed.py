@@ -7,7 +7,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from stackgen.adapters.git import log
@@ -47,6 +47,7 @@ class CommittedOutputs(Outputs):
         self.entries = cache(partial(read_tree, checkout, like=head))
         self.state = cache(self._state)
         self.documents = cache(self._documents)
+        self._folders = lru_cache(64)(self._find_folders)
         self._spokes = cache(self._find_spokes)
         self._contents: dict[tuple[Place, Place | None], Content] = {}
 
@@ -99,11 +100,15 @@ class CommittedOutputs(Outputs):
 
     def files_of(self, place: Place, addon: str) -> dict[str, Entry]:
         """Returns the folders of one addon, by their path in the cluster's."""
-        charts = self.inside(place, "charts").items()
-        own = {f"charts/{name}": entry for name, entry in charts if name.rpartition("-")[0] == addon}
-        return own | (
-            {f"addons/{addon}": entry} if (entry := self.inside(place, "addons").get(addon)) else {}
-        )
+        return self._folders(place).get(addon, {})
+
+    def _find_folders(self, place: Place) -> dict[str, dict[str, Entry]]:
+        found: dict[str, dict[str, Entry]] = {}
+        for name, entry in self.inside(place, "charts").items():
+            found.setdefault(name.rpartition("-")[0], {})[f"charts/{name}"] = entry
+        for name, entry in self.inside(place, "addons").items():
+            found.setdefault(name, {})[f"addons/{name}"] = entry
+        return found
 
     def _tops(self, commit: str) -> dict[str, Entry]:
         return self.entries(f"{commit}:{self.prefix}")

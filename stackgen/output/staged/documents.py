@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from stackgen.model import layout
@@ -25,13 +26,16 @@ Documents = dict[Name, bytes]
 
 def split_documents(content: bytes) -> Documents:
     """Returns the documents of a file that stackgen wrote, in their order."""
-    documents = {}
-    for text in re.split(rb"(?<=\n)---\n", content.removeprefix(_HEADER)):
-        kind, metadata = _KIND.search(text), _METADATA.search(text)
-        fields = dict(_FIELD.findall(metadata[1])) if metadata else {}
-        name = b"/".join(fields[key] for key in (b"namespace", b"name") if key in fields)
-        documents[Name(kind[1].decode() if kind else "", name.decode())] = text
-    return {name: text for name, text in documents.items() if text}
+    *first, last = content.removeprefix(_HEADER).split(b"\n---\n")
+    return {_name(text): text for text in (*(each + b"\n" for each in first), last) if text}
+
+
+@lru_cache(maxsize=256)  # two commits have most of a cluster's documents in common
+def _name(text: bytes) -> Name:
+    kind, metadata = _KIND.search(text), _METADATA.search(text)
+    fields = dict(_FIELD.findall(metadata[1])) if metadata else {}
+    name = b"/".join(fields[key] for key in (b"namespace", b"name") if key in fields)
+    return Name(kind[1].decode() if kind else "", name.decode())
 
 
 def join_documents(documents: list[bytes]) -> bytes:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stackgen.adapters.git import log
 from stackgen.adapters.git.checkout import Checkout, find_checkout
@@ -34,7 +34,6 @@ from stackgen.model.fleet_rollout import FleetRollout
 from stackgen.model.inputs.delivery import Oci
 from stackgen.model.inputs.signals import stamp
 from stackgen.model.layout import STATE_BRANCH
-from stackgen.output.delivery.artifacts import Artifacts
 from stackgen.output.delivery.modes import Published
 from stackgen.output.guard.consent import check_patterns
 from stackgen.output.options import RenderOptions
@@ -42,6 +41,9 @@ from stackgen.output.staged.branches import Branches, given
 from stackgen.output.staged.delivered import Delivered
 from stackgen.output.staged.roster import enrol
 from stackgen.output.staged.store import Store
+
+if TYPE_CHECKING:
+    from stackgen.output.delivery.artifacts import Artifacts
 
 Act = Callable[[Board, Store], actions.Moves | None]
 """This changes the board's state, and may return what that sends to clusters, for people to review."""
@@ -215,6 +217,8 @@ class FleetCommands:
         """Returns none for a command that moves no cluster, so people can steer with no login or key."""
         if not self.options.push or not state.known.oci or command not in _MOVING:
             return None
+        from stackgen.output.delivery.artifacts import Artifacts
+
         oci = Oci.model_validate(state.known.oci)
         return Artifacts(Checkout(store.checkout.top), store.owner, oci, self.live)
 

@@ -281,3 +281,12 @@ def test_a_rename_with_the_former_name_crosses_the_waves_without_consent(fleet):
     assert fleet.has("shop") == [2, None, None]
     fleet.finish()
     assert fleet.has("shop") == [2, 2, 2]
+
+
+def test_leaving_the_branches_too_skips_no_wave(fleet):
+    fleet.merge(app=2)
+    fleet.settings(scope="releases")
+    fleet.edit("stackgen.yaml", "branchPerCluster: true, ", "")
+    fleet.run("plan", "--require-consent", code=3)
+    fleet.merge(code=3)
+    assert "would get all that is queued" in fleet.said
