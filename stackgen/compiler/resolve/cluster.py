@@ -12,6 +12,7 @@ from stackgen.base.tree import locate
 from stackgen.compiler.resolve.addon import AddonResolver, check_kubernetes
 from stackgen.compiler.resolve.bare_keys import BareKeys
 from stackgen.compiler.resolve.checks import for_cluster
+from stackgen.compiler.resolve.former_names import warn_of_former_names
 from stackgen.compiler.resolve.layering import MergedAddon, switched_off_by
 from stackgen.compiler.resolve.management import check_target, for_release, is_management, stand_in
 from stackgen.compiler.resolve.operators import check_certificates
@@ -73,6 +74,7 @@ class Resolver:
         waiting = held_back(scope, wanted, problems)
         planned = self._plan_all((x for x in wanted if x.name not in waiting), scope, own.sourcing, problems)
         planned.complete &= merged_all and not scope.incomplete
+        warn_of_former_names(scope, planned.addons.values(), problems)
         releases = self.scopes.releases_for(scope, problems)
         on_hub = self._add_management(cluster, releases, planned, problems)
         addons = self._in_order(cluster, planned, on_hub, problems)

@@ -57,7 +57,7 @@ def plan(root: Path, options: RenderOptions, base: str, reporter: Reporter) -> t
     following = followers(fleet, Problems()) if fleet.states else {}
     preview, result.rollouts = at_targets(fleet, following)
     if preview.clusters:
-        result.ahead = plan_preview(compiler, preview, baseline, reporter, options)
+        result.ahead = plan_preview(compiler, preview, baseline, reporter, options, compiler.problems)
         _judge_stop_by_stop(result.ahead, compiler, following, baseline, reporter, options)
         result.refused |= result.ahead.refused
     return result, compiler.problems
@@ -94,19 +94,30 @@ def _judge_stop_by_stop(
 
 
 def plan_preview(
-    compiler: Compiler, preview: Preview, others: Baseline, reporter: Reporter, asked: RenderOptions
+    compiler: Compiler,
+    preview: Preview,
+    others: Baseline,
+    reporter: Reporter,
+    asked: RenderOptions,
+    warnings: Problems | None = None,
 ) -> FleetPlan:
-    """Compares a preview with what `compiler` renders. Its clusters move in waves, so none is skipped."""
+    """Compares a preview with what `compiler` renders. Its clusters move in waves, so none is skipped.
+
+    `warnings` gains those that only the preview has.
+    """
+    ahead = compiler.using(preview.fleet)
     baseline, options = (
         CompiledBaseline(compiler, others),
         RenderOptions(deep=asked.deep, sample=asked.sample),
     )
     try:
-        found = plan_against(
-            compiler.using(preview.fleet), baseline, options, reporter, only=preview.clusters
-        )
+        found = plan_against(ahead, baseline, options, reporter, only=preview.clusters)
     except InputError as error:
         raise InputError.of(preview.explain(x for x in error.problems if not x.warning)) from None
+    if warnings is not None:
+        known = {(x.message, x.cluster, x.addon) for x in warnings}
+        new = [x for x in ahead.problems if (x.message, x.cluster, x.addon) not in known]
+        warnings.add(replace(x, message=f"once the rollouts have finished, {x.message}") for x in new)
     return replace(found, digest="")  # no one render makes this change
 
 

@@ -108,3 +108,22 @@ def test_an_entry_of_charts_keeps_its_former_name(project):
 def test_a_former_name_that_is_still_in_use_is_refused(project):
     project.stack(f"addons: {{app: {{{CHART}}}, shop: {{formerName: app, {CHART}}}}}")
     assert "Kustomization flux-system/app" in project.refused()
+
+
+@pytest.mark.parametrize(("each", "key"), [("", ""), ("each: {a: 1}, ", ""), ("each: {a: 1}, ", "-a")])
+def test_settings_that_stay_under_the_former_name_get_a_warning(tmp_path, each, key):
+    project = Project.start(tmp_path)
+    project.stack(f"addons: {{app: {{{each}{CHART}}}}}")
+    project.run("release", "base", "1.0.0")
+    project.run("promote", "base", "1.0.0", "--channel", "stable")
+    given = f"stacks: {{base: {{channel: stable}}}}\naddons:\n  app{key}: {{values: {{a: 1}}}}"
+    project.group("sized", f"priority: 5\n{given}")
+    assert "warning" not in project.run("render").stderr
+    project.commit()
+    project.stack(f"addons: {{shop: {{formerName: app, {each}{CHART}}}}}")
+    project.run("release", "base", "1.1.0")
+    warning = f"'app{key}' is now called 'shop{key}'"
+    project.run("promote", "base", "1.1.0", "--channel", "stable")
+    assert f"once the rollouts have finished, {warning}" in project.run("plan").stderr
+    project.group("sized", f"priority: 5\n{given}\n  shop{key}: {{values: {{a: 1}}}}")
+    assert "is now called" not in project.run("plan").output
