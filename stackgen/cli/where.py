@@ -48,7 +48,8 @@ def command(
 ) -> None:
     """Say which clusters have a chart, an addon or an image, in which version, and since when.
 
-    It reads the committed output, never the inputs. NAME may be a glob. `-o name` prints only the clusters.
+    It goes by the committed output; the inputs only select the clusters, and must load. NAME may be a
+    glob. `-o name` prints only the clusters.
     """
     from stackgen.base.errors import Problems, count
     from stackgen.cli.console import Console, show_json, show_problems

@@ -113,8 +113,8 @@ def headline(group: ChangeGroup, quote: Quote = str) -> str:
     old, new = (quote(version) if version else "" for version in (change.old_version, change.new_version))
     if not change.addon:
         what = {
-            "add": "new in the fleet",
-            "remove": "gone from the fleet",
+            "add": "moves, and is new in this place" if change.moves else "new in the fleet",
+            "remove": "moves, and leaves its old place" if change.moves else "gone from the fleet",
             "change": "the cluster's own files",
         }[change.action]
     elif change.action != "change":

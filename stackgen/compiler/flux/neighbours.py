@@ -52,6 +52,11 @@ class Neighbours:
                 owner = f"{other.name}/{theirs[key]}" if theirs[key] else other.name
                 message = f"on hub {hub.cluster.name}, {key[0]} {key[1]}/{key[2]} also belongs to {owner}"
                 hint = "they would overwrite and prune each other's; rename one, or use another namespace"
+                if cluster.hub and other.hub and not key[2].startswith(f"{cluster.name}-"):
+                    hint = (
+                        "a name that you set gets no prefix; on spokes, set its `metadata.name` to "
+                        f"'${{{{ cluster.name }}}}-{key[2]}'"
+                    )
                 problems.error(message, addon.mark if addon else cluster.layer.mark, hint, mine[key])
 
     def _rivals(self, cluster: Cluster, hub: Hub, mine: HubClaims) -> Iterator[Cluster]:

@@ -49,7 +49,8 @@ class ReleaseWaits:
         namespace, name = dig(entry, "namespace"), str(dig(entry, "name"))
         if (str(namespace or self._context.namespace), name) in self._on_hub.values():
             return entry
-        found = self._on_hub.get((str(namespace or home), name))
+        wanted = str(namespace or home)
+        found = self._on_hub.get((wanted, name)) or self._on_hub.get((wanted, self._context.name(name)))
         return derive({**entry, "namespace": found[0], "name": found[1]}, entry) if found else entry
 
     @cached_property

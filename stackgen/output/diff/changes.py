@@ -54,6 +54,7 @@ class AddonChange(NamedTuple):
     fields: tuple[FieldChange, ...] = ()
     flags: tuple[Flag, ...] = ()
     folded: tuple[str, ...] = ()  # how many changes of each sort are not shown
+    moves: bool = False  # the cluster is both added and removed, as when it gets a hub
 
 
 @dataclass

@@ -39,12 +39,13 @@ def group_changes(
     """`having` lists, for each addon, the clusters that have it before and after."""
     shapes: dict[tuple[object, ...], _Members] = {}
     for cluster, made in sorted(changes.items()):
-        for change in made:
+        moves = {"add", "remove"} <= {change.action for change in made if not change.addon}
+        for change in (x._replace(moves=True) for x in made) if moves else made:
             outline = tuple(
                 (f.subject, f.field, f.new is None, not f.field and f.old is None) for f in change.fields
             )
             whole = not change.addon and change.action != "change"
-            shapes.setdefault((*change[:4], change.fields if whole else outline), []).append(
+            shapes.setdefault((*change[:4], moves, change.fields if whole else outline), []).append(
                 (cluster, change)
             )
     by_addon: dict[str, list[ChangeGroup]] = {}

@@ -185,6 +185,29 @@ def test_two_spokes_cannot_name_the_same_object(project, options):
     project.run("render", *options)
 
 
+def test_the_hint_for_a_fixed_name_works_and_keeps_the_waits(project):
+    waits = "flux: {helmRelease: {spec: {dependsOn: [{name: shop, namespace: app}]}}}"
+    named = "flux: {helmRelease: {metadata: {name: shop}}}"
+    project.stack(f"addons:\n  app: {{{CHART}, {named}}}\n  web: {{{CHART}, {waits}}}")
+    project.cluster("hub: mgmt\nkubeconfig: {namespace: fleet}", "other")
+    assert "'${{ cluster.name }}-shop'" in project.refused()
+    project.edit("stacks/base/stack.yaml", "{name: shop}", "{name: '${{ cluster.name }}-shop'}")
+    project.run("render")
+    assert project.release("web", EDGE)["spec"]["dependsOn"] == [{"name": "edge-shop", "namespace": "fleet"}]
+
+
+def test_a_plan_says_that_a_cluster_moves(project):
+    project.run("render")
+    project.commit()
+    project.cluster("", "edge")
+    project.cluster("", "fresh")
+    shown = project.run("plan").stdout
+    assert "edge: moves, and leaves its old place" in shown
+    assert "edge: moves, and is new in this place" in shown
+    assert "fresh: new in the fleet" in shown
+    assert "gone from the fleet" not in shown
+
+
 def test_nor_through_an_override_or_with_the_hub(project):
     project.cluster("hub: mgmt\nkubeconfig: {namespace: fleet}", "other")
     project.app("flux: {helmRelease: {metadata: {name: same}}}")
