@@ -23,7 +23,13 @@ _ONLY_ADDED = (Change.ADDON_GONE, Change.OBJECT_LEAVES, Change.REMOVED)
 def weigh_failures(board: Board, cohort: Cohort) -> None:
     """Halts a wave that has more failed and unreachable clusters than it tolerates, or lets it go on."""
     wave, members = board.wave(cohort), board.members(cohort)
-    failed = [name for name, x in members.items() if x.failure and (wave.failure or not x.due)]
+
+    def tries_again(name: str) -> bool:
+        """Tells whether a cluster has yet to get the wave's edition. A hotfix may be holding that up."""
+        is_behind = board.outputs.is_older(members[name].edition.commit, wave.edition.commit)
+        return members[name].due or (is_behind and bool(board.expedited(name)))
+
+    failed = [name for name, x in members.items() if x.failure and (wave.failure or not tries_again(name))]
     too_many = len({*failed, *(name for name, x in members.items() if x.away)}) > cohort.tolerance
     if wave.failure and not wave.failure.rolled_back and not (failed and too_many):
         wave.failure = None

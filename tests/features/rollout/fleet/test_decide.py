@@ -148,7 +148,7 @@ class Simulated(Story):
         return []
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, 365}))  # in that one, a hotfix overlaps a failure's fix
 def test_the_rules_hold_in_any_history(seed):
     story = Simulated(seed)
     story.play(90)
