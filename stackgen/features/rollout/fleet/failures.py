@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from stackgen.base.errors import join_names
 from stackgen.features.rollout.fleet.board import Board
-from stackgen.features.rollout.fleet.holds import add_holds
+from stackgen.features.rollout.fleet.holds import add_holds, holders
 from stackgen.features.rollout.fleet.removals import in_order
 from stackgen.features.rollout.fleet.routes import route
 from stackgen.features.rollout.fleet.stops import losses
@@ -25,9 +25,12 @@ def weigh_failures(board: Board, cohort: Cohort) -> None:
     wave, members = board.wave(cohort), board.members(cohort)
 
     def tries_again(name: str) -> bool:
-        """Tells whether a cluster has yet to get the wave's edition. A hotfix may be holding that up."""
-        is_behind = board.outputs.is_older(members[name].edition.commit, wave.edition.commit)
-        return members[name].due or (is_behind and bool(board.expedited(name)))
+        """Tells whether a failed cluster has yet to get the wave's edition, as after a hotfix there."""
+        member = members[name]
+        is_behind = board.outputs.is_older(member.edition.commit, wave.edition.commit)
+        return member.due or (
+            is_behind and member.turn != wave.turn and name in holders(board, cohort.wave.name)
+        )
 
     failed = [name for name, x in members.items() if x.failure and (wave.failure or not tries_again(name))]
     too_many = len({*failed, *(name for name, x in members.items() if x.away)}) > cohort.tolerance
