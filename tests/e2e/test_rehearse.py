@@ -397,10 +397,10 @@ def test_a_promotion_to_spokes_from_real_sources(project, helm_repository, upstr
     )
 
 
-def test_an_addon_that_is_only_needed_still_gives_its_schemas_and_holds_its_objects(project):
-    spec = {"type": "object", "properties": {"size": {"type": "integer", "maximum": 3}}}
+def widget_crd(fields):
+    spec = {"type": "object", "properties": fields}
     schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}
-    crd = {
+    return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": "widgets.example.com"},
@@ -411,6 +411,10 @@ def test_an_addon_that_is_only_needed_still_gives_its_schemas_and_holds_its_obje
             "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
         },
     }
+
+
+def test_an_addon_that_is_only_needed_still_gives_its_schemas_and_holds_its_objects(project):
+    crd = widget_crd({"size": {"type": "integer", "maximum": 3}})
     project.write("stacks/base/one.yaml", manifest("Widget", api="example.com/v1", rest="spec:\n  size: 1"))
     base = {
         "operator": web(extra=[crd], service={"name": "web", "address": "10.96.0.53"}),
@@ -426,7 +430,24 @@ def test_an_addon_that_is_only_needed_still_gives_its_schemas_and_holds_its_obje
     assert sorted(found) == ["Service rival/other", "Widget user/one"]
     assert "already allocated" in found["Service rival/other"]["message"]
     assert line_of(project, found["Widget user/one"]) == "size: 4"
-    assert "Only needed, so applied as plain manifests: operator" in result["faked"]
+    assert "Unchanged, so applied as plain manifests: operator" in result["faked"]
+
+
+def test_what_needs_a_changed_addon_is_tried_against_it(project):
+    def operator(fields, *others):
+        return web(extra=[widget_crd(fields), *others])
+
+    urgent = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "urgent"}}
+    project.write("stacks/base/one.yaml", manifest("Widget", api="example.com/v1", rest="spec: {size: 3}"))
+    users = {
+        "manifests": {"namespace": "user", "dependsOn": ["operator"], "manifests": ["one.yaml"]},
+        "chart": web(priorityClassName="urgent") | {"dependsOn": ["operator"]},
+    }
+    ship(project, users | {"operator": operator({"size": {"type": "integer"}}, urgent | {"value": 1})})
+    write(project, users | {"operator": operator({"count": {"type": "integer"}})})
+    found = {finding["addon"]: finding["message"] for finding in rehearse(project, code=1)["findings"]}
+    assert sorted(found) == ["chart", "manifests"]
+    assert "no PriorityClass" in found["chart"] and "size: field not declared" in found["manifests"]
 
 
 def test_a_tenants_account_instances_and_several_charts_under_the_fleets_waves(project):

@@ -23,7 +23,7 @@ from stackgen.features.rehearse.judge import Verdict
 from stackgen.features.rehearse.places import placed
 from stackgen.features.rehearse.plane import Plane, Progress
 from stackgen.features.rehearse.result import Failure, Rehearsal
-from stackgen.features.rehearse.scenery import flatten
+from stackgen.features.rehearse.scenery import flatten_unchanged
 from stackgen.features.rehearse.surroundings import Objects, Surroundings, needs_other_addons, surroundings_of
 from stackgen.model.kubernetes_apis import minor_of
 from stackgen.model.plan import Identity
@@ -117,9 +117,7 @@ def _prepare(change: Change, reporter: Reporter) -> tuple[Addons, Addons, Surrou
             rest = build(change.new, change.new.inputs.keys() - set(change.selected), lenient=True)
             others = Objects({name: items for name, items in rest.items().items() if name})
     surroundings = surroundings_of(change, *sides, others)
-    used = {item.kind for side in sides for item in side.items}
-    for addons in (old, new):
-        flatten(addons, set(change.selected) - change.affected, used)
+    flatten_unchanged(change, old, new)
     return old, new, surroundings
 
 
@@ -152,7 +150,7 @@ def _apply_change(
     plane.deliver(delivery)
     verdict = plane.settle(delivery, run.deadline, _progress(run, "Applying the change"), known)
     # A new commit makes Flux apply the manifests of every addon again, and a changed one may now refuse them.
-    users = run.change.affected - set(run.change.changed)
+    users = run.change.affected - set(run.change.changed) - new.flattened
     again = [x for x in verdict.ready if x.kind == ROOT.kind and delivery.appliers[x].addon in users]
     if again and not verdict.working and not {failure.key for failure in verdict.failures} - known:
         plane.reconcile(again)
@@ -210,7 +208,7 @@ def _inconclusive(failure: Failure, contents: Contents | None, result: Rehearsal
 
 def _simplifications(addons: Addons) -> Iterator[str]:
     if addons.flattened:
-        yield f"Only needed, so applied as plain manifests: {join_names(sorted(addons.flattened), 20)}"
+        yield f"Unchanged, so applied as plain manifests: {join_names(sorted(addons.flattened), 20)}"
     for name, items in addons.items().items():
         if any(item.data["kind"].endswith("WebhookConfiguration") for item in items):
             yield f"The admission webhooks of {name} allow everything, and change nothing"

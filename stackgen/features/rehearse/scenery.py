@@ -1,7 +1,7 @@
-"""The addons that a change only needs, in the form that is quickest to install.
+"""The unchanged addons of a rehearsal, in the form that is quickest to install.
 
 They are the same on both sides, so nothing is learnt from watching Helm install them. Most of the time would
-go on the schemas of CRDs that nothing in the rehearsal uses.
+go on the schemas of CRDs that none of the other addons uses.
 """
 
 from __future__ import annotations
@@ -11,15 +11,33 @@ from collections.abc import Collection
 from stackgen.base.tree import dig
 from stackgen.deep.content.contents import Item, Kind, defined_kind, is_crd, maps
 from stackgen.deep.content.metadata import as_applied
+from stackgen.features.rehearse.change import Change
 from stackgen.features.rehearse.delivery import Addons
 from stackgen.features.rehearse.needs import given_by, pod_spec
 from stackgen.features.rehearse.placeholders import ANY_OBJECT
 from stackgen.model.plan import Object
 
 
-def flatten(addons: Addons, names: Collection[str], used: Collection[Kind]) -> None:
-    """Turns each named addon into plain manifests of all that it installs, unless some of that is unknown."""
-    for name in (name for name in names if name in addons.contents and addons.contents[name].whole):
+def flatten_unchanged(change: Change, old: Addons, new: Addons) -> None:
+    """Turns unchanged addons into plain manifests of all that they install, unless some of that is unknown.
+
+    One that needs a changed addon stays as it is if it has manifests, since Flux applies those again.
+    """
+
+    def is_scenery(name: str) -> bool:
+        contents = new.contents[name]
+        only_charts = all(x.by_helm or x.kind[0].endswith(".toolkit.fluxcd.io") for x in contents.items)
+        return contents.whole and name not in change.changed and (only_charts or name not in change.affected)
+
+    names = [*filter(is_scenery, new.contents)]
+    kept = (items for side in (old, new) for name, items in side.items().items() if name not in names)
+    used = {item.kind for items in kept for item in items}
+    for side in (old, new):
+        _flatten(side, names, used)
+
+
+def _flatten(addons: Addons, names: Collection[str], used: Collection[Kind]) -> None:
+    for name in names:
         contents, owners = addons.contents[name], [owner for addon, owner in addons.held if addon == name]
         items = [item for owner in owners for item in addons.held.pop((name, owner))]
         namespaces = (item for need, item in given_by(items).items() if need.kind == "Namespace")
