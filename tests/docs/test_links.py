@@ -26,8 +26,8 @@ def test_links_and_anchors_resolve(page):
 
 
 def test_the_manual_stays_short():
-    """It has 22 pages, and one more each for the jobs of waves and of rehearsal."""
-    assert len([page for page in pages.PAGES if page.startswith("docs/")]) <= 24
+    """It has 22 pages, and one more for the job of waves."""
+    assert len([page for page in pages.PAGES if page.startswith("docs/")]) <= 23
 
 
 def test_the_readme_leads_to_every_page():
