@@ -56,7 +56,7 @@ class ClusterApi:
         env = {
             "KUBECONFIG": str(server.kubeconfig),
             "POD_IP": LOOPBACK,
-            "DOCKER_HOST": f"unix://{folder}/none",
+            "DOCKER_HOST": "unix:///dev/null/none",  # nowhere, and short enough for a socket
         }
         self.daemons: dict[str, process.Daemon] = {}
         for name, (webhooks, health) in self._ports.items():

@@ -145,4 +145,6 @@ def test_helms_deadline_is_explained_and_a_deleted_workload_is_missed(plane, fle
     said = verify("failed (UpgradeFailed)")
     print(said)
     assert "Deployment apps-prod/app" in said and 'ImagePullBackOff: Back-off pulling image "app:2"' in said
-    assert f"last good on commit {good[:12]}" in said and 'image: "app:1" → "app:2"' in said
+    inputs = fleet.checkout.git("rev-parse", "HEAD^").strip()  # it has the old output, and Flux may poll then
+    assert any(f"last good on commit {commit[:12]}" in said for commit in (good, inputs))
+    assert 'image: "app:1" → "app:2"' in said

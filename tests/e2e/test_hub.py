@@ -172,7 +172,10 @@ def test_a_hub_installs_every_kind_of_addon_and_knows_when_its_spoke_is_down(
     del fleet.clusters["edge"]
     refusal = fleet.ship(check=False)
     assert refusal.returncode == REFUSED
-    assert "edge/app: the cluster is gone from the inventory; Flux uninstalls it" in refusal.stderr
+    assert (
+        "app, cluster, fetched, plain on edge: the cluster is gone from the inventory; Flux uninstalls"
+        in refusal.stderr
+    )
     assert "edge/kept: the cluster is gone from the inventory; it is left running" in refusal.stderr
     hub.ship("--allow-removal", "edge/*")
     waiting.until(
