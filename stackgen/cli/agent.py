@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stackgen.cli.options import Duration, examples, parse_address, reads_clusters, selects_clusters
+from stackgen.cli.options import Duration, examples, listens, reads_clusters, selects_clusters
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -23,14 +23,7 @@ if TYPE_CHECKING:
         "stackgen agent --no-checkout --listen 0.0.0.0:8080 --push-url ssh://git@example.com/reports.git",
     ),
 )
-@click.option(
-    "--listen",
-    default="127.0.0.1:8080",
-    show_default=True,
-    metavar="HOST:PORT",
-    callback=parse_address,
-    help="Where to serve.",
-)
+@listens("Where to serve.")
 @click.option("--interval", type=Duration(), default="30s", show_default=True, help="Between checks.")
 @click.option(
     "--no-checkout", is_flag=True, help="Judge one cluster by its root, even if there is a fleet here."

@@ -105,7 +105,19 @@ def reads_reports(command: Callable[..., Any]) -> Callable[..., Any]:
     return click.option("--reports", multiple=True, metavar="SOURCE", help=sources)(age(command))
 
 
-def parse_address(_ctx: click.Context, _parameter: click.Parameter, text: str) -> tuple[str, int]:
+def listens(purpose: str) -> Callable[..., Any]:
+    """Add `--listen`, as a host and a port."""
+    return click.option(
+        "--listen",
+        default="127.0.0.1:8080",
+        show_default=True,
+        metavar="HOST:PORT",
+        callback=_parse_address,
+        help=purpose,
+    )
+
+
+def _parse_address(_ctx: click.Context, _parameter: click.Parameter, text: str) -> tuple[str, int]:
     host, _, port = text.rpartition(":")
     if not port.isdecimal() or int(port) > 65535:
         raise click.BadParameter("write HOST:PORT, like 0.0.0.0:8080")

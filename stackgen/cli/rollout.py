@@ -15,7 +15,7 @@ from stackgen.cli.options import (
     examples,
     fleet_root,
     formats,
-    parse_address,
+    listens,
     reads_reports,
     reads_workloads,
 )
@@ -94,14 +94,7 @@ def step(which: Which, form: str, **flags: Any) -> None:
     help="End after this long, or when only an approval or a window is awaited; that is no failure.",
 )
 @click.option("--follow", is_flag=True, help="Never end, not even on an error, and serve metrics.")
-@click.option(
-    "--listen",
-    default="127.0.0.1:8080",
-    show_default=True,
-    metavar="HOST:PORT",
-    callback=parse_address,
-    help="With --follow: where to serve /metrics and /healthz.",
-)
+@listens("With --follow: where to serve /metrics and /healthz.")
 @reads_reports
 @connects
 @reads_workloads

@@ -32,11 +32,10 @@ def last_commits(checkout: Checkout, revision: str, path: str, most: int) -> lis
 
 def deleting_commits(checkout: Checkout, revision: str, prefix: str, name: str) -> dict[str, str]:
     """Returns, for each folder below `prefix`, the last commit that deleted its file `name`."""
-    pattern = re.sub(r"[*?\[\\]", r"\\\g<0>", prefix) + f"**/{name}"
     log = ("log", "-z", "--first-parent", "-m", "--no-renames", "--diff-filter=D", "--name-only")
     commits, commit = dict[str, str](), ""
     for entry in checkout.fields(
-        *log, "--format=%H", "--no-show-signature", revision, "--", f":(glob){pattern}"
+        *log, "--format=%H", "--no-show-signature", revision, "--", _named_below(prefix, name)
     ):
         if entry.endswith(name):
             commits.setdefault(entry.strip().removeprefix(prefix).removesuffix(f"/{name}"), commit)
@@ -87,14 +86,13 @@ def file_changes(
     checkout: Checkout, revisions: Sequence[str], prefix: str, name: str
 ) -> Iterator[FileChange]:
     """Yields each change to a file `name` below `prefix`. Those of one branch come newest first."""
-    pattern = re.sub(r"[*?\[\\]", r"\\\g<0>", prefix) + f"**/{name}"
     log = ("log", "-z", "--first-parent", "-m", "--root", "--raw", "--no-abbrev", "--no-renames", "--stdin")
     listed = checkout.run(
         *log,
         "--no-show-signature",
         "--format=%H %cI",
         "--",
-        f":(glob){pattern}",
+        _named_below(prefix, name),
         stdin="\n".join(revisions).encode(),
     )
     fields, commit, time = iter(os.fsdecode(listed).split("\0")), "", ""
@@ -103,3 +101,8 @@ def file_changes(
             yield FileChange(commit, time, next(fields), None if words[4] == "D" else words[3])
         else:
             commit, time = words
+
+
+def _named_below(prefix: str, name: str) -> str:
+    """Returns the pathspec for each file `name` at any depth below `prefix`."""
+    return ":(glob)" + re.sub(r"[*?\[\\]", r"\\\g<0>", prefix) + f"**/{name}"

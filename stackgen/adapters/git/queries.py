@@ -24,11 +24,6 @@ def head_is_pushed(checkout: Checkout) -> bool:
     return bool(checkout.attempt("branch", "--remotes", "--contains", "HEAD", "--list", "origin/*").output)
 
 
-def is_ancestor(checkout: Checkout, commit: str) -> bool:
-    """Tells whether a commit is in the history of the one that is checked out."""
-    return not checkout.attempt("merge-base", "--is-ancestor", commit, "HEAD").status
-
-
 def changed_since(checkout: Checkout, commit: str) -> set[str]:
     """Returns the files in which the working copy differs from a commit, untracked ones included."""
     tracked = checkout.fields("diff", "--name-only", "--no-renames", "-z", commit, "--")

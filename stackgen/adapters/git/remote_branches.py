@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from stackgen.adapters.git.checkout import Checkout, failure
+from stackgen.adapters.git.log import is_ancestor
 from stackgen.adapters.git.queries import is_shallow
 from stackgen.base.errors import ExternalError
 from stackgen.model.layout import BRANCHES
@@ -77,7 +78,7 @@ def fetch_source(checkout: Checkout, branch: str) -> str:
     """Returns the commit that `branch` is at on origin, now that HEAD has been pushed to it."""
     checkout.run(*_FETCH, "--refmap=", "origin", f"+{_HEADS}{branch}:{_SOURCE}", hint=HINT)
     commit = checkout.text("rev-parse", _SOURCE)
-    if checkout.attempt("merge-base", "--is-ancestor", "HEAD", commit).status:
+    if not is_ancestor(checkout, "HEAD", commit):
         raise ExternalError(f"origin's {branch} doesn't have the commit that was just pushed", hint=HINT)
     return commit
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.git import queries
 from stackgen.adapters.git.checkout import Checkout
+from stackgen.adapters.git.log import is_ancestor
 from stackgen.base.errors import count, join_names
 from stackgen.base.tree import dig
 from stackgen.compiler.pipeline import Compiler
@@ -58,7 +59,7 @@ def _behind(handover: Handover, seen: Seen, checkout: Checkout) -> Step | None:
         return None
     if uncommitted := changed_files(handover.old, checkout, "HEAD"):
         return Step("push", "the checkout has changes that are not committed", [join_names(uncommitted, 8)])
-    if not queries.is_ancestor(checkout, commit):
+    if not is_ancestor(checkout, commit, "HEAD"):
         return Step("mend", f"the cluster runs commit {commit[:7]}, which this branch lacks; pull it")
     if not queries.head_is_pushed(checkout):
         return Step("push", "the checkout has commits that are not pushed", [join_names(changed, 8)])
