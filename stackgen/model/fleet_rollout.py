@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 from pydantic.alias_generators import to_camel
 
 from stackgen.model.inputs.signals import Notice, Time
@@ -91,7 +91,9 @@ class Progress(_Part):
     unrelated: bool = False  # the failure may be another change's, so it rolls nothing back
     unchecked: bool = False  # its workloads were not read
     done: bool = False
-    blamed: list[str] = []  # the addons that the failure is of, as far as any can be named
+    blamed: list[str] = Field(
+        default_factory=list
+    )  # the addons that the failure is of, as far as any can be named
 
 
 class Member(Progress):
@@ -105,9 +107,9 @@ class Member(Progress):
     proven: bool = False
     prior: Stored | None = None  # that it passed before, in case `good` fails after all
     returned: Stored | None = None  # from this edition, until it is seen to be well again
-    trying: list[str] = []  # the addons that have to prove themselves
-    unwell: list[str] = []  # those that were not ready when it passed last
-    ailing: list[str] = []  # those that were failing just before its move
+    trying: list[str] = Field(default_factory=list)  # the addons that have to prove themselves
+    unwell: list[str] = Field(default_factory=list)  # those that were not ready when it passed last
+    ailing: list[str] = Field(default_factory=list)  # those that were failing just before its move
     turn: int = 0  # of its wave, for which `due` was worked out
     due: bool = False  # it has yet to move
     away: bool = False  # it was unreachable when its move came
@@ -122,7 +124,7 @@ class Fault(_Part):
 
 class Failure(_Part):
     reason: str
-    faults: dict[str, Fault] = {}  # by cluster
+    faults: dict[str, Fault] = Field(default_factory=dict)  # by cluster
     rolled_back: bool = False
     refusal: str | None = None  # why some cluster could not go back
 
@@ -130,7 +132,9 @@ class Failure(_Part):
 class WaveProgress(_Part):
     edition: Stored  # that it works on; it is idle if that has passed
     passed: Stored
-    trail: list[Stored] = []  # what it has passed, oldest first, as far as later waves may need it
+    trail: list[Stored] = Field(
+        default_factory=list
+    )  # what it has passed, oldest first, as far as later waves may need it
     turn: int = 1
     started: bool = False  # on its edition, so it finishes that before it takes another
     approved: str | None = None  # the commit
@@ -154,18 +158,18 @@ class Hold(_Part):
 
 class HotfixProgress(Progress):
     before: Stored | None = None  # the cluster's edition, if the hotfix changed that
-    unwell: list[str] = []
-    excused: list[str] = []  # the checks that were failing already
+    unwell: list[str] = Field(default_factory=list)
+    excused: list[str] = Field(default_factory=list)  # the checks that were failing already
 
 
 class Hotfix(_Part):
     addons: list[str]
     commit: str
     soak: bool = True
-    through: list[str] = []  # the waves
-    approved: list[str] = []
+    through: list[str] = Field(default_factory=list)  # the waves
+    approved: list[str] = Field(default_factory=list)
     asked: str | None = None  # the wave whose need of approval was announced
-    clusters: dict[str, HotfixProgress] = {}
+    clusters: dict[str, HotfixProgress] = Field(default_factory=dict)
     failure: str | None = None  # for which it was withdrawn
     blocked: str | None = None
 
@@ -176,10 +180,10 @@ class Hotfix(_Part):
 class Known(_Part):
     """This is what a step needs of the inputs, so that it can roll back while they are broken."""
 
-    settings: dict[str, Any] = {}  # `rollout`, without the checks
-    contexts: dict[str, str] = {}
-    retired: list[str] = []
-    guarded_kinds: list[str] = []
+    settings: dict[str, Any] = Field(default_factory=dict)  # `rollout`, without the checks
+    contexts: dict[str, str] = Field(default_factory=dict)
+    retired: list[str] = Field(default_factory=list)
+    guarded_kinds: list[str] = Field(default_factory=list)
     oci: dict[str, Any] | None = None  # `repository.oci`, for as long as some cluster may follow an artifact
 
 
@@ -193,9 +197,11 @@ class FleetRollout(_Part):
     paused: bool = False
     delivering: bool = False  # some cluster has moved since all waves were last idle
     known: Known = Known()
-    waves: dict[str, WaveProgress] = {}
-    holds: list[Hold] = []
-    hotfixes: list[Hotfix] = []
-    unsent: list[Notice] = []
-    adopted: dict[str, str] = {}  # by cluster, the commit of its branch that ADOPTED stands for
-    clusters: dict[str, Member] = {}
+    waves: dict[str, WaveProgress] = Field(default_factory=dict)
+    holds: list[Hold] = Field(default_factory=list)
+    hotfixes: list[Hotfix] = Field(default_factory=list)
+    unsent: list[Notice] = Field(default_factory=list)
+    adopted: dict[str, str] = Field(
+        default_factory=dict
+    )  # by cluster, the commit of its branch that ADOPTED stands for
+    clusters: dict[str, Member] = Field(default_factory=dict)

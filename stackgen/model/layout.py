@@ -21,6 +21,8 @@ LINK = "stackgen-link"  # a spoke's Kustomization that makes its Namespaces, and
 LINK_FOLDER = "link"
 LINK_FILE = "link/objects.yaml"
 OWN_FILES = (SYNC_FILE, ADDONS_FILE, LINK_FILE)  # those of a cluster that belong to no addon
+# A hub's own source needs no more of a spoke. The spoke's source reads the rest, from its branch.
+APPLIED_BY_HUB = (SYNC_FILE, "kustomization.yaml")
 HEADER = "# Written by stackgen. Change the inputs, not this file.\n"
 
 CLUSTER_LABEL = "stackgen/cluster"

@@ -64,7 +64,7 @@ class AddonReport(Verdict, _Named):
     expected_digest: str | None = None
     revision: str | None = None
     checked: AwareDatetime | None = None
-    blocked_by: list[str] = []
+    blocked_by: list[str] = Field(default_factory=list)
     # When one of its workloads was last seen down, came back up, or had a container crash.
     disrupted: AwareDatetime | None = None
     down: tuple[str, ...] = ()  # its workloads that are down
@@ -76,14 +76,16 @@ class AddonReport(Verdict, _Named):
 
 
 class ClusterReport(Verdict, _Named):
-    problems: list[Verdict] = []  # those that belong to no addon
-    addons: list[AddonReport] = []
+    problems: list[Verdict] = Field(default_factory=list)  # those that belong to no addon
+    addons: list[AddonReport] = Field(default_factory=list)
     # Why its workloads were not read. Only a report that says null has read them.
     workloads_unchecked: str | None = OLDER_AGENT
     workloads_only: bool = False  # it is from an agent on a spoke, which sees no Flux
-    applied: dict[str, str] = {}  # the revision at which each file that belongs to no addon was applied
+    applied: dict[str, str] = Field(
+        default_factory=dict
+    )  # the revision at which each file that belongs to no addon was applied
     # Under `scope: fleet`, the addons whose changes the waves have yet to bring; `*` is its own files.
-    queued: list[str] = Field(default=[], exclude_if=not_)
+    queued: list[str] = Field(default_factory=list, exclude_if=not_)
 
 
 class WaveRow(_Part):
@@ -100,9 +102,11 @@ class RolloutReport(_Part):
     headline: str
     state: State
     changed: AwareDatetime | None = None  # when the state that this goes by was committed
-    waves: list[WaveRow] = []
-    notes: list[str] = []
-    queue: list[list[str]] = []  # each a commit, its subject, and when it should arrive
+    waves: list[WaveRow] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+    queue: list[list[str]] = Field(
+        default_factory=list
+    )  # each a commit, its subject, and when it should arrive
 
 
 class Report(_Part):
@@ -110,8 +114,8 @@ class Report(_Part):
     kind: Literal["Report"] = "Report"
     time: AwareDatetime
     clusters: list[ClusterReport]
-    rollouts: list[str] = Field(default=[], exclude_if=not_)  # where each stands, in one line
-    progress: list[RolloutReport] = Field(default=[], exclude_if=not_)  # the same, wave by wave
+    rollouts: list[str] = Field(default_factory=list, exclude_if=not_)  # where each stands, in one line
+    progress: list[RolloutReport] = Field(default_factory=list, exclude_if=not_)  # the same, wave by wave
 
     @property
     def good(self) -> bool:

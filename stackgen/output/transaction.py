@@ -16,7 +16,8 @@ from stackgen.adapters.parallel import Reporter, map_all
 from stackgen.base.errors import ExternalError
 from stackgen.output.changeset import ChangeSet
 from stackgen.output.delivery.branches import warn_of_switch
-from stackgen.output.delivery.modes import Published, delivery_for
+from stackgen.output.delivery.modes import delivery_for
+from stackgen.output.delivery.published import Published
 from stackgen.output.edit import Edit
 from stackgen.output.enforce import enforce, warn_of_risks
 from stackgen.output.guard.consent import check_patterns

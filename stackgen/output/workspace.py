@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +10,13 @@ from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.disk.observed import ObservedFiles
 from stackgen.adapters.git.checkout import Checkout, find_checkout
 from stackgen.adapters.parallel import Reporter
-from stackgen.base.errors import ExternalError, InputError
-from stackgen.compiler.load.config import INPUT_FOLDERS
+from stackgen.base.errors import ExternalError
 from stackgen.compiler.pipeline import Compiler
 from stackgen.compiler.resolve.channels import empty_wave_problems
 from stackgen.output.baseline import WorkingCopy
 from stackgen.output.cache import RenderCache
 from stackgen.output.changeset import ChangeSet, compare
+from stackgen.output.location import output_folder
 from stackgen.output.options import RenderOptions
 from stackgen.output.state.history import History
 
@@ -69,17 +68,3 @@ class Workspace:
         cache = RenderCache.load(self.output, self.files, self.compiler)
         deep = bool(self.options.deep) if self.options.check else self.options.deep
         return compare(self.compiler, self.baseline, self.reporter, cache=cache, deep=deep)
-
-
-def output_folder(root: Path, chosen: Path | None, configured: str) -> Path:
-    """Returns the real path of the output: `chosen` by `--output`, or else `configured` in the fleet."""
-    output = chosen or root / configured
-    real, top = output.resolve(), root.resolve()
-    if real == top or any(real.is_relative_to(top / name) for name in INPUT_FOLDERS):
-        raise InputError(f"the output can't go in {output}", hint="give it a folder of its own")
-    linked = real != Path(os.path.normpath(output))
-    if not chosen and linked and not real.is_relative_to(DiskFiles(root).top):
-        raise InputError(
-            f"{output} follows a symlink out of the repository", hint="use --output to write elsewhere"
-        )
-    return real

@@ -6,7 +6,7 @@ import os
 import re
 import signal
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
@@ -136,20 +136,23 @@ class Checkout:
 
     def read_blobs(self, names: Iterable[str]) -> dict[str, bytes]:
         """Reads the files among `names` (`REV:path`, or an id) that exist, with one process."""
-        names = list(names)
-        if not names:
+        return self.read_objects(names, (b"blob",))
+
+    def read_objects(self, names: Iterable[str], kinds: Container[bytes]) -> dict[str, bytes]:
+        """Reads the objects among `names` that exist and are of these kinds, with one process."""
+        if not (names := list(names)):
             return {}
-        output = self.run("cat-file", "--batch", stdin=os.fsencode("".join(f"{name}\n" for name in names)))
-        blobs, position = {}, 0
+        asked = os.fsencode("".join(f"{name}\n" for name in names))
+        output, found, position = self.run("cat-file", "--batch", "--buffer", stdin=asked), {}, 0
         for name in names:
             end = output.index(b"\n", position)
             header, position = output[position:end].split(), end + 1
             if header[-1].isdigit():
                 size = int(header[-1])
-                if header[1] == b"blob":
-                    blobs[name] = output[position : position + size]
+                if header[1] in kinds:
+                    found[name] = output[position : position + size]
                 position += size + 1
-        return blobs
+        return found
 
     def read_object(self, name: str) -> bytes | None:
         """Reads an object through a process that stays until `close`. It is not for several threads."""

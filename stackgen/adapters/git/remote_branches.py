@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+import secrets
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from stackgen.adapters.git.checkout import Checkout, failure
+from stackgen.adapters.git.checkout import Checkout, Result, failure
 from stackgen.adapters.git.log import is_ancestor
 from stackgen.adapters.git.queries import is_shallow
 from stackgen.base.errors import ExternalError
 from stackgen.model.layout import BRANCHES
 
-BATCH = 100
+BATCH = 500
 _NO_MATCH = 2
 _MOST_REFUSALS = 24  # in a row: enough to halve a batch down to single branches, and try a few of those
 _MOST_HAND_EDITS = 100  # in a row, on one branch
@@ -22,8 +23,10 @@ _HEADS = "refs/heads/"
 # Apart from origin's remote-tracking branches, which a single-branch clone doesn't keep.
 _COPIES = "refs/stackgen/heads/"
 _WHOLE = "refs/stackgen/branches/"
+_OUTGOING = "refs/stackgen/outgoing/"
 _SOURCE = "refs/stackgen/source"
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune-tags", "--no-recurse-submodules", "--no-auto-gc")
+_PUSH = ("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "origin")
 _STAMP = re.compile(
     r"^Stackgen-Branch: (.+)\nStackgen-Output: (.+)\nStackgen-Source: (\w+)$(?:\nStackgen-State: (\d+))?",
     re.M,
@@ -52,12 +55,14 @@ class Tip(NamedTuple):
 
 def heads_of(checkout: Checkout, branches: Sequence[str], hint: str = "") -> dict[str, str]:
     """Returns the commits that branches are at on origin, for those that are there."""
-    wanted = [_HEADS + branch for branch in branches]
-    listing = (
-        os.fsdecode(checkout.run("ls-remote", "--heads", "origin", *wanted, hint=hint)) if wanted else ""
-    )
-    rows = (line.split() for line in listing.splitlines())
-    return {name.removeprefix(_HEADS): commit for commit, name in rows if name in wanted}
+    listed = _heads(checkout, branches, hint) if branches else {}
+    return {branch: listed[branch] for branch in branches if branch in listed}
+
+
+def _heads(checkout: Checkout, patterns: Sequence[str], hint: str) -> dict[str, str]:
+    listing = checkout.run("ls-remote", "--heads", "origin", *(_HEADS + x for x in patterns), hint=hint)
+    rows = (line.split() for line in os.fsdecode(listing).splitlines())
+    return {name.removeprefix(_HEADS): commit for commit, name in rows}
 
 
 def head_of(checkout: Checkout, branch: str, hint: str = "") -> str | None:
@@ -113,6 +118,21 @@ def fetch_tips(checkout: Checkout, hint: str = HINT) -> dict[str, Tip]:
     return tips
 
 
+def fetch_in_order(
+    checkout: Checkout, branches: Sequence[str], hint: str
+) -> tuple[dict[str, Tip], list[str | None]]:
+    """Does `fetch_tips`, and then `fetch_branch` for each, unless this clone has all that origin lists."""
+    listed = _heads(checkout, [*branches, f"{BRANCHES}/*"], hint)
+    heads = [known_head(checkout, branch) for branch in branches]
+    if all(heads) and heads == [listed.pop(x, None) for x in branches] and not is_shallow(checkout):
+        tips = known_tips(checkout)
+        if listed == {name: tip.commit for name, tip in tips.items() if not tip.edited} and len(
+            listed
+        ) == len(tips):
+            return tips, heads
+    return fetch_tips(checkout, hint), [fetch_branch(checkout, branch, hint) for branch in branches]
+
+
 def known_tips(checkout: Checkout) -> dict[str, Tip]:
     """Returns the clusters' branches as this clone last fetched or pushed them."""
     form = "--format=%(refname)%00%(objectname)%00%(tree)%00%(contents)%00"
@@ -124,7 +144,7 @@ def known_tips(checkout: Checkout) -> dict[str, Tip]:
 
 
 def known_head(checkout: Checkout, branch: str) -> str | None:
-    """Returns what `fetch_branch` last found."""
+    """Returns the commit of a branch as this clone last fetched or pushed it."""
     return checkout.commit_id(_WHOLE + branch)
 
 
@@ -149,19 +169,30 @@ def push_branches(checkout: Checkout, commits: Mapping[str, str]) -> tuple[list[
     said, refusals = "", 0
     while pending and refusals < _MOST_REFUSALS:
         batch = pending.pop(0)
-        arguments = ("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "origin")
-        result = checkout.attempt(*arguments, *(f"{commits[name]}:{_HEADS}{name}" for name in batch))
-        rows = re.findall(rf"^(.)\t\w+:{_HEADS}(\S+)\t(.*)$", os.fsdecode(result.output), re.M)
+        result = _push(checkout, {name: commits[name] for name in batch})
+        rows = re.findall(rf"^(.)\t\S+:{_HEADS}(\S+)\t(.*)$", os.fsdecode(result.output), re.M)
         taken = [name for flag, name, _ in rows if flag != "!"]
         done += taken
         if len(taken) < len(batch):
             reasons = sorted({summary for flag, _, summary in rows if flag == "!"})
-            said = str(failure(arguments, result._replace(errors="\n".join([result.errors, *reasons]))))
+            said = str(failure(_PUSH, result._replace(errors="\n".join([result.errors, *reasons]))))
         refused = [name for _, name, summary in rows if summary.startswith("[remote ")] if rows else batch
         refusals = refusals + 1 if refused and not taken else 0
         if refusals and len(refused) > 1:
             pending[:0] = refused[: len(refused) // 2], refused[len(refused) // 2 :]
-    if own := [name for name in done if name.startswith(f"{BRANCHES}/")]:
-        updates = "".join(f"update {_COPIES}{name} {commits[name]}\n" for name in own)
-        checkout.attempt("update-ref", "--stdin", stdin=os.fsencode(updates))
+    copies = {name: _COPIES if name.startswith(f"{BRANCHES}/") else _WHOLE for name in done}
+    _update_references(checkout, [f"update {where}{name} {commits[name]}" for name, where in copies.items()])
     return done, said
+
+
+def _push(checkout: Checkout, commits: Mapping[str, str]) -> Result:
+    """Pushes by one pattern, since git holds each single refspec against every reference of both sides."""
+    folder = f"{_OUTGOING}{secrets.token_hex(8)}/"  # never one that a killed run has left
+    made = _update_references(checkout, [f"create {folder}{name} {x}" for name, x in commits.items()])
+    result = made if made.status else checkout.attempt(*_PUSH, f"{folder}*:{_HEADS}*")
+    _update_references(checkout, [f"delete {folder}{name}" for name in commits])
+    return result
+
+
+def _update_references(checkout: Checkout, lines: Sequence[str]) -> Result:
+    return checkout.attempt("update-ref", "--stdin", stdin=os.fsencode("".join(f"{x}\n" for x in lines)))

@@ -7,11 +7,12 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from stackgen.adapters.git.checkout import Checkout
 
-_FOLDER = "040000"
+FOLDER = "040000"
 _SCRATCH = "refs/stackgen/scratch"  # fast-import wants a name; it ends up empty, so it is never written
 
 
@@ -21,7 +22,7 @@ class Entry(NamedTuple):
 
     @property
     def is_folder(self) -> bool:
-        return self.mode == _FOLDER
+        return self.mode == FOLDER
 
     @property
     def is_link(self) -> bool:
@@ -64,16 +65,29 @@ def folders_in_tree(checkout: Checkout, tree: str) -> dict[str, str]:
 
 def read_tree(checkout: Checkout, name: str, like: str) -> dict[str, Entry]:
     """Returns a tree's entries by name, or none if there is no such tree. `like` is any id."""
-    found = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(like) // 2), checkout.read_object(name) or b"")
-    return {os.fsdecode(path): Entry(mode.decode().zfill(6), raw.hex()) for mode, path, raw in found}
+    return parse_tree(checkout.read_object(name) or b"", like)
 
 
-def read_files(checkout: Checkout, tree: str) -> dict[str, bytes]:
+def parse_tree(content: bytes, like: str) -> dict[str, Entry]:
+    found = re.findall(rb"(?s)\d+ [^\0]+\0.{%d}" % (len(like) // 2), content)
+    return dict(map(_parse_entry, found))
+
+
+@lru_cache(maxsize=4096)  # a fleet's trees have most of their entries in common
+def _parse_entry(entry: bytes) -> tuple[str, Entry]:
+    head, _, raw = entry.partition(b"\0")
+    mode, _, name = head.partition(b" ")
+    return os.fsdecode(name), Entry(mode.decode().zfill(6), raw.hex())
+
+
+def files_of_tree(checkout: Checkout, tree: str) -> dict[str, bytes]:
     """Returns every file under a tree, by its path from there."""
     files: dict[str, bytes] = {}
     for name, entry in read_tree(checkout, tree, tree).items():
         if entry.is_folder:
-            files |= {f"{name}/{path}": content for path, content in read_files(checkout, entry.id).items()}
+            files |= {
+                f"{name}/{path}": content for path, content in files_of_tree(checkout, entry.id).items()
+            }
         elif entry.mode.startswith("100"):
             files[name] = checkout.read_object(entry.id) or b""
     return files
@@ -99,7 +113,7 @@ def tree_id(content: Mapping[str, Entry], like: str) -> str:
             folders.setdefault(name, {})[rest] = entry
         else:
             entries[name] = entry
-    entries |= {name: Entry(_FOLDER, tree_id(inside, like)) for name, inside in folders.items()}
+    entries |= {name: Entry(FOLDER, tree_id(inside, like)) for name, inside in folders.items()}
     ordered = sorted(entries.items(), key=lambda item: os.fsencode(item[0] + "/" * item[1].is_folder))
     body = b"".join(
         os.fsencode(f"{x.mode.lstrip('0')} {name}\0") + bytes.fromhex(x.id) for name, x in ordered

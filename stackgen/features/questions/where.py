@@ -18,7 +18,7 @@ from stackgen.features.questions.past import Past, reading_past
 from stackgen.model.fleet import Fleet
 from stackgen.model.report import ClusterReport
 from stackgen.model.selection import Selection
-from stackgen.output.workspace import output_folder
+from stackgen.output.location import output_folder
 
 
 @dataclass(frozen=True)

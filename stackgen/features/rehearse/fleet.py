@@ -21,8 +21,8 @@ from stackgen.model.selection import Selection
 from stackgen.output.baseline import Baseline, NoOutput
 from stackgen.output.changeset import ClusterChange, Sides, compare
 from stackgen.output.folder import Delta
+from stackgen.output.location import output_folder
 from stackgen.output.revision import AtRevision
-from stackgen.output.workspace import output_folder
 
 
 class Options(NamedTuple):

@@ -27,9 +27,9 @@ from stackgen.output.diff.grouping import Labels, group_changes
 from stackgen.output.enforce import enforce, files_in_the_way, waves_skipped_by
 from stackgen.output.folder import Delta
 from stackgen.output.guard.wording import advice, change_text, effect_text, headline, remedy
+from stackgen.output.location import output_folder
 from stackgen.output.options import Depth, RenderOptions
 from stackgen.output.revision import AtRevision
-from stackgen.output.workspace import output_folder
 
 
 @dataclass(frozen=True)

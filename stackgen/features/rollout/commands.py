@@ -21,8 +21,8 @@ from stackgen.features.rollout.fleet.setup import Setup
 from stackgen.features.rollout.queries import ALL, Which
 from stackgen.features.rollout.result import Result
 from stackgen.features.rollout.verdicts import Verdicts
+from stackgen.output.location import output_folder
 from stackgen.output.options import RenderOptions
-from stackgen.output.workspace import output_folder
 
 if TYPE_CHECKING:
     from stackgen.features.rollout.channels import Channels

@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from stackgen.base.errors import InputError, Problems
-from stackgen.compiler.pipeline import Compiler
-from stackgen.compiler.resolve.checks import for_cluster
 from stackgen.features.rollout.evidence import Subject, weigh
 from stackgen.features.rollout.trial import Evidence
 from stackgen.features.rollout.verdicts import Verdicts
@@ -21,6 +19,7 @@ from stackgen.model.report import ClusterReport
 
 if TYPE_CHECKING:
     from stackgen.adapters.signals import Reading
+    from stackgen.compiler.pipeline import Compiler
 
 _AT_ONCE = 16  # checks
 
@@ -48,11 +47,13 @@ class FluxHealth:
     verdicts: Verdicts
     contexts: Mapping[str, str]
     expectations: Expectations
+    _reports: dict[str, ClusterReport] = field(default_factory=dict)
 
     def reports(self, clusters: Collection[str]) -> dict[str, ClusterReport]:
         """Returns these clusters' verdicts on what they should have now."""
         self.verdicts.read(clusters, self.contexts, self.expectations)
-        return self.verdicts.on(clusters, self.expectations)
+        self._reports.update(self.verdicts.on(set(clusters) - self._reports.keys(), self.expectations))
+        return {name: self._reports[name] for name in clusters}
 
     def observe(self, subjects: Sequence[Subject], so_far: Observed) -> Observed:
         reports = self.reports({each.cluster for each in subjects})
@@ -121,6 +122,8 @@ class Checks:
         """Returns the check for one cluster, or why its expressions can't be evaluated."""
         if not check.templates:
             return check
+        from stackgen.compiler.resolve.checks import for_cluster
+
         try:
             compiler = self.compiler()
             if compiler.fleet.spoilt or not (cluster := compiler.fleet.clusters.get(name)):

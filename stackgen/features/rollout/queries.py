@@ -12,14 +12,12 @@ from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.git.checkout import find_checkout
 from stackgen.adapters.git.remote_branches import fetch_branch
 from stackgen.base.errors import InputError, suggest
-from stackgen.compiler.pipeline import Compiler
 from stackgen.features.rollout import trailers
 from stackgen.features.rollout.fleet.board import Board
 from stackgen.features.rollout.fleet.commands import status_of
 from stackgen.features.rollout.fleet.revisions import carrier_of
 from stackgen.features.rollout.fleet.setup import Setup
 from stackgen.features.rollout.fleet.status import progress_of
-from stackgen.features.rollout.subscribers import Subscribers
 from stackgen.model.inputs.rollout import state_file
 from stackgen.model.layout import STATE_BRANCH
 from stackgen.model.selection import Selection
@@ -50,6 +48,9 @@ def statuses(root: Path, now: datetime, which: Which = ALL) -> list[dict[str, An
         which.require_all()
         with _looking(setup, now) as (board, store):
             return [status_of(setup, board, store)]
+    from stackgen.compiler.pipeline import Compiler
+    from stackgen.features.rollout.subscribers import Subscribers
+
     stack, channel = which
     compiler = Compiler.load(DiskFiles(root), Selection(), lenient=True)
     subscribers = Subscribers.find(compiler, root / compiler.fleet.output)

@@ -10,7 +10,7 @@ from stackgen.base.errors import Problems, StackgenError
 from stackgen.features.rollout.events import Event
 from stackgen.features.rollout.status import is_busy, name_of
 from stackgen.model.inputs.signals import Notice, Notify
-from stackgen.output.delivery.modes import Published
+from stackgen.output.delivery.published import Published
 from stackgen.output.diff.changes import ChangeGroup
 
 

@@ -16,7 +16,7 @@ from typing import TypeVar
 from stackgen.adapters.git import remote_branches
 from stackgen.adapters.git.checkout import Checkout
 from stackgen.adapters.git.remote_branches import Owner, Tip
-from stackgen.adapters.git.trees import read_files, tree_id
+from stackgen.adapters.git.trees import files_of_tree, tree_id
 from stackgen.adapters.remote.cosign import Cosign
 from stackgen.adapters.remote.pushing import OutputRegistry
 from stackgen.adapters.remote.web import Web
@@ -115,7 +115,7 @@ class _Batch:
     def _pack(self, name: str) -> dict[str, Artifact]:
         """Returns a cluster's artifacts by tag, in the order in which they must appear."""
         tip, owner = self.tips[name], self.whole.owner
-        files = read_files(self.whole.checkout, tip.tree)
+        files = files_of_tree(self.whole.checkout, tip.tree)
         # A rollout mixes commits of the output, so then only the branch's commit says what this is.
         branch, commit = (branch_of(name), tip.commit) if tip.serial else (owner.branch, tip.source)
         revision = f"{branch}@{'sha1' if len(commit) == 40 else 'sha256'}:{commit}"

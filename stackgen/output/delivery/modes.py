@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -19,18 +19,9 @@ from stackgen.model.lock import LOCK_FILE
 from stackgen.output.changeset import ChangeSet
 from stackgen.output.delivery.branches import require_room, update_branches
 from stackgen.output.delivery.commit import commit_edit, commit_output, written_by_stackgen
+from stackgen.output.delivery.published import INPUTS, Published
 from stackgen.output.edit import Edit
 from stackgen.output.workspace import Workspace
-
-INPUTS = "Stackgen-Inputs"  # the trailer that names the inputs' commit, if the output's branch lacks that
-
-
-@dataclass(frozen=True)
-class Published:
-    commit: str | None = None
-    pushed: bool = False
-    branches: list[str] = field(default_factory=list)  # the clusters' own, that the push moved
-    artifacts: list[str] = field(default_factory=list)  # the clusters whose tags it moved
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from stackgen.adapters.git.trees import Content, Entry
 from stackgen.base.errors import InputError
 from stackgen.model import layout
 from stackgen.model.inputs.fields import check_name
-from stackgen.output.staged.assemble import APPLIED_BY_HUB
+from stackgen.model.layout import APPLIED_BY_HUB
 
 
 class Slice(NamedTuple):

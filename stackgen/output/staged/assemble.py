@@ -16,9 +16,6 @@ from stackgen.output.staged.committed import CommittedOutputs, Place
 from stackgen.output.staged.documents import Documents, Name, join_documents, waiting_for_termination
 from stackgen.output.state.cluster_state import AddonState, ClusterState, dump_cluster_state
 
-APPLIED_BY_HUB = (layout.SYNC_FILE, "kustomization.yaml")
-"""A hub's own source needs no more of a spoke. The spoke's source reads the rest, from its branch."""
-
 
 @dataclass
 class Assembled:
@@ -77,7 +74,9 @@ class _Mix:
             if place := outputs.place(name, member.edition.commit):
                 entries = outputs.entries(place.tree)
                 files |= {
-                    f"spokes/{name}/{path}": entries[path] for path in APPLIED_BY_HUB if path in entries
+                    f"spokes/{name}/{path}": entries[path]
+                    for path in layout.APPLIED_BY_HUB
+                    if path in entries
                 }
                 self._make_room(name, member.edition.commit)
             for edition in filter(None, (member.edition, member.good, member.returned)):

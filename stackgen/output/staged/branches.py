@@ -68,7 +68,7 @@ class Branches:
             part, tip = self._assemble(name), store.tip_of(name)
             members[name].tree = tree_id(part.files, store.outputs.head)
             if members[name].tree != (tip.tree if tip else store.empty_tree):
-                drafts[name] = Draft(tip and tip.commit, part.files, self._message(name, part, tip))
+                drafts[name] = Draft(tip and tip.commit, part.files, self._message(name, part))
         blobs = dict.fromkeys(blob for name in drafts for blob in self._assembled[name].blobs)
         commits = dict(zip(drafts, write_commits(store.checkout, [*drafts.values()], blobs), strict=True))
         done, self.refusal = remote_branches.push_branches(
@@ -116,7 +116,7 @@ class Branches:
     def _is_as_good(self, name: str) -> bool:
         """Tells whether a branch differs from its edition only in what no verdict reads of its state."""
         outputs, part, tip = self.store.outputs, self._assemble(name), self.store.tip_of(name)
-        place = tip and outputs.place(name, tip.commit)
+        place = self.store.delivered(name)
         if not tip or not place or not part.state or not (old := outputs.state(place)):
             return False
         files = part.files | {
@@ -127,9 +127,9 @@ class Branches:
         self.state.clusters[name].tree = tip.tree
         return True
 
-    def _message(self, name: str, part: Assembled, tip: Tip | None) -> str:
+    def _message(self, name: str, part: Assembled) -> str:
         outputs, edition = self.store.outputs, self.state.clusters[name].edition
-        place = tip and outputs.place(name, tip.commit)
+        place = self.store.delivered(name)
         summary = commit_message({name: (outputs.state(place) if place else None, part.state)})
         others = "".join(
             f"Stackgen-Addon: {addon} {commit}\n" for addon, commit in edition.pinned + edition.leaving

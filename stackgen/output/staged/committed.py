@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from stackgen.adapters.git import log
 from stackgen.adapters.git.checkout import Checkout
-from stackgen.adapters.git.trees import Entry, read_tree
+from stackgen.adapters.git.trees import Entry, parse_tree
 from stackgen.base.errors import InputError
 from stackgen.base.tree import dig
 from stackgen.model import layout
-from stackgen.model.fleet_rollout import ADOPTED, short
+from stackgen.model.fleet_rollout import ADOPTED, Edition, short
 from stackgen.model.inputs.documents import API_VERSION
 from stackgen.model.inputs.fields import check_name
 from stackgen.output.staged.content import OWN, Content, Version
@@ -24,6 +23,7 @@ from stackgen.output.staged.documents import Documents, Name, split_documents
 from stackgen.output.staged.outputs import Outputs
 from stackgen.output.state.cluster_state import AddonState, ClusterState, parse_cluster_state
 
+_FEWEST_AHEAD = 32  # fewer objects are read sooner than another git is started
 _MIXED = ("addons", "charts", layout.ROOT_FOLDER, layout.LINK_FOLDER, layout.SPOKES_FOLDER, layout.STATE_FILE)
 
 
@@ -44,7 +44,9 @@ class CommittedOutputs(Outputs):
         self.adopted: Mapping[str, str] = {}  # by cluster, the commit that ADOPTED stands for
         self._chain = log.first_parents(checkout, head)
         self._positions = {commit: float(index) for index, commit in enumerate(self._chain)} | {ADOPTED: -1.0}
-        self.entries = cache(partial(read_tree, checkout, like=head))
+        self._ahead: dict[str, bytes | None] = {}  # objects by name, until they are asked for
+        self._taken = set[str]()
+        self.entries = cache(lambda name: parse_tree(self._object(name) or b"", head))
         self.state = cache(self._state)
         self.documents = cache(self._documents)
         self._folders = lru_cache(64)(self._find_folders)
@@ -54,6 +56,10 @@ class CommittedOutputs(Outputs):
     def has(self, commit: str) -> bool:
         """Tells whether the output's history has a commit."""
         return commit in self._positions or log.is_ancestor(self.checkout, commit, self.head)
+
+    def was_at(self, commit: str) -> bool:
+        """Tells whether the output's branch has been at a commit."""
+        return commit != ADOPTED and commit in self._positions
 
     def position(self, commit: str) -> float:
         if commit not in self._positions:  # it was merged in, so it comes just before that merge
@@ -72,10 +78,20 @@ class CommittedOutputs(Outputs):
 
     def differing(self, old: str, new: str) -> set[str]:
         before, after = {} if old == ADOPTED else self._tops(old), self._tops(new)
-        found = set[tuple[str, Place]]()
-        for name, entry in before.items() ^ after.items():
+        found, tops = set[tuple[str, Place]](), before.items() ^ after.items()
+        self._load(entry.id for _, entry in tops if entry.is_folder)
+        for name, entry in tops:
             found ^= {*self._clusters_in(name, entry).items()}
         return {name for name, _ in found}
+
+    def read_ahead(self, wanted: Iterable[tuple[str, Edition]], *, versions: bool) -> None:
+        pairs = [(name, commit) for name, edition in wanted for commit in edition.commits - {ADOPTED}]
+        if len(pairs) < _FEWEST_AHEAD:
+            return
+        tops = ((self._tops(commit).get(name), name, commit) for name, commit in pairs)
+        places = (Place(x, top.id) if top else self._spokes(commit).get(x) for top, x, commit in tops)
+        paths = (layout.STATE_FILE, *((layout.ADDONS_FILE, "addons") if versions else ()))
+        self._load(name for x in places if x for name in (x.tree, *(f"{x.tree}:{path}" for path in paths)))
 
     def unrendered(self, commit: str) -> list[str]:
         mark = self.checkout.read_object(f"{commit}:{self.prefix}{layout.PARTIAL_FILE}")
@@ -91,16 +107,26 @@ class CommittedOutputs(Outputs):
         return self._contents[key]
 
     def read(self, place: Place, path: str) -> bytes | None:
-        return self.checkout.read_object(f"{place.tree}:{path}")
+        return self._object(f"{place.tree}:{path}")
 
     def inside(self, place: Place, name: str) -> dict[str, Entry]:
         """Returns the entries of one folder in a cluster's."""
         entry = self.entries(place.tree).get(name)
-        return self.entries(entry.id) if entry and entry.is_folder else {}
+        return self.entries(f"{place.tree}:{name}") if entry and entry.is_folder else {}
 
     def files_of(self, place: Place, addon: str) -> dict[str, Entry]:
         """Returns the folders of one addon, by their path in the cluster's."""
         return self._folders(place).get(addon, {})
+
+    def _load(self, names: Iterable[str]) -> None:
+        """Reads objects that are about to be asked for. One by one, each would wait for git."""
+        new = [x for x in dict.fromkeys(names) if x not in self._taken and x not in self._ahead]
+        if len(new) >= _FEWEST_AHEAD:
+            self._ahead |= dict.fromkeys(new) | self.checkout.read_objects(new, (b"blob", b"tree"))
+
+    def _object(self, name: str) -> bytes | None:
+        self._taken.add(name)
+        return self._ahead.pop(name) if name in self._ahead else self.checkout.read_object(name)
 
     def _find_folders(self, place: Place) -> dict[str, dict[str, Entry]]:
         found: dict[str, dict[str, Entry]] = {}
@@ -125,10 +151,12 @@ class CommittedOutputs(Outputs):
     def _clusters_in(self, name: str, entry: Entry) -> dict[str, Place]:
         top = Place(name, entry.id)
         inner = self.inside(top, layout.SPOKES_FOLDER).items() if entry.is_folder else ()
+        self._load(its.id for _, its in inner if its.is_folder)
         found = {x: Place(layout.folder_of(x, name), its.id) for x, its in inner if self._is_cluster(x, its)}
         return found | ({name: top} if self._is_cluster(name, entry) else {})
 
     def _find_spokes(self, commit: str) -> dict[str, Place]:
+        self._load(entry.id for entry in self._tops(commit).values() if entry.is_folder)
         every = (
             x for name, entry in self._tops(commit).items() for x in self._clusters_in(name, entry).items()
         )
@@ -167,17 +195,15 @@ class CommittedOutputs(Outputs):
     def _versions(
         self, place: Place, addons: Mapping[str, AddonState], shared: Mapping[str, AddonState]
     ) -> dict[str, Version]:
-        documents, versions = self.documents(place, layout.ADDONS_FILE), {}
+        documents, folders, versions = self.documents(place, layout.ADDONS_FILE), self._folders(place), {}
         for name, addon in addons.items():
             text = documents.get(Name("Kustomization", addon["kustomization"]), b"")
-            trees = "".join(entry.id for entry in self.files_of(place, name).values())
-            named = set(re.findall(r"\bname: ['\"]?([\w.-]+)", text.decode())) if shared else ()
-            waits = (other for other, x in shared.items() if x["kustomization"].partition("/")[2] in named)
-            versions[name] = Version(hashlib.sha256(text + trees.encode()).hexdigest(), frozenset(waits))
+            trees = [entry.id for entry in folders.get(name, {}).values()]
+            versions[name] = Version((text, *trees), _waits(text, shared) if shared else frozenset())
         return versions
 
     def _own_version(self, place: Place) -> Version:
-        """Hashes what belongs to no addon. What an addon sets on its Namespace is in its own digest."""
+        """Covers what belongs to no addon. What an addon sets on its Namespace is in its own digest."""
         state, entries = self.state(place), self.entries(place.tree)
         assert state
         listed = {addon["kustomization"] for addon in state["addons"].values()}
@@ -185,4 +211,10 @@ class CommittedOutputs(Outputs):
         for path in (layout.ADDONS_FILE, *([layout.LINK_FILE] if "link" in state else ())):
             documents = self.documents(place, path).items()
             parts += [text for (kind, name), text in documents if kind != "Namespace" and name not in listed]
-        return Version(hashlib.sha256(b"\0".join(parts)).hexdigest())
+        return Version(tuple(parts))
+
+
+def _waits(kustomization: bytes, shared: Mapping[str, AddonState]) -> frozenset[str]:
+    """Picks the management addons whose Kustomizations one of a spoke's names."""
+    named = set(re.findall(r"\bname: ['\"]?([\w.-]+)", kustomization.decode()))
+    return frozenset(name for name, x in shared.items() if x["kustomization"].partition("/")[2] in named)

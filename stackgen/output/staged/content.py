@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
 
 from stackgen.base.tree import dig
 from stackgen.output.state.cluster_state import AddonState, ClusterState
@@ -14,9 +15,8 @@ OWN = "*"
 """This stands for the files that belong to no addon, such as sync.yaml."""
 
 
-@dataclass(frozen=True)
-class Version:
-    id: str  # the same if and only if the addon's Kustomization and files are
+class Version(NamedTuple):
+    id: Hashable  # the same if and only if the addon's Kustomization and files are
     waits_on_hub: frozenset[str] = frozenset()
 
 
@@ -49,7 +49,7 @@ class Content:
         return {*found[1:], *(source.versions[addon].waits_on_hub if "uses" in source.state else ())}
 
 
-def version_of(content: Content | None, addon: str) -> str | None:
+def version_of(content: Content | None, addon: str) -> Hashable:
     return found.id if content and (found := content.versions.get(addon)) else None
 
 
@@ -57,8 +57,9 @@ def changed(old: Content | None, new: Content | None) -> set[str]:
     """Returns the addons that come, go or change, and OWN if the other files do."""
     if old is new:
         return set()
-    names = {*(old.versions if old else ()), *(new.versions if new else ())}
-    return {name for name in names if version_of(old, name) != version_of(new, name)}
+    before, after = old.versions if old else {}, new.versions if new else {}
+    both = before.keys() & after.keys()
+    return (before.keys() ^ after.keys()) | {name for name in both if before[name].id != after[name].id}
 
 
 def mixed(base: Content, sources: Mapping[str, Content]) -> Content:

@@ -13,7 +13,6 @@ from stackgen.base.errors import InputError, StackgenError
 from stackgen.base.tree import dig
 from stackgen.model.fleet import Repository
 from stackgen.model.fleet_rollout import Edition, FleetRollout
-from stackgen.output.staged.committed import Place
 from stackgen.output.staged.content import changed
 from stackgen.output.staged.store import Store
 from stackgen.output.state.cluster_state import ClusterState
@@ -32,14 +31,14 @@ class Delivered:
     store: Store
 
     def folder(self, cluster: str) -> str:
-        place = self._place(cluster) or self.store.outputs.place(cluster, self.store.outputs.tip)
+        place = self.store.delivered(cluster) or self.store.outputs.place(cluster, self.store.outputs.tip)
         return place.folder if place else cluster
 
     def state(self, cluster: str) -> ClusterState | None:
-        return self.store.outputs.state(place) if (place := self._place(cluster)) else None
+        return self.store.outputs.state(place) if (place := self.store.delivered(cluster)) else None
 
     def read(self, cluster: str, path: str) -> bytes | None:
-        return self.store.outputs.read(place, path) if (place := self._place(cluster)) else None
+        return self.store.outputs.read(place, path) if (place := self.store.delivered(cluster)) else None
 
     def queued(self, cluster: str) -> list[str]:
         """Lists the addons that the newest output has otherwise than the cluster's branch."""
@@ -51,10 +50,6 @@ class Delivered:
         hub = self.state(wanted.folder.partition("/")[0]) if shared else None
         there = {name for name in shared if dig(hub, "addons", name, "digest") == shared[name]}
         return sorted(changed(has, wanted) - there)
-
-    def _place(self, cluster: str) -> Place | None:
-        tip = self.store.tip_of(cluster)
-        return self.store.outputs.place(cluster, tip.commit) if tip else None
 
 
 def delivered_digests(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 
 from stackgen.model.fleet_rollout import Edition
@@ -36,6 +36,10 @@ class Outputs(ABC):
     @abstractmethod
     def unrendered(self, commit: str) -> list[str]:
         """Returns the clusters whose output in a commit is behind a later wave's. No wave takes it then."""
+
+    @abstractmethod
+    def read_ahead(self, wanted: Iterable[tuple[str, Edition]], *, versions: bool) -> None:
+        """Is told of the clusters' contents that are needed next, and whether their `versions` are."""
 
     @cached_property
     def whole_tip(self) -> str:
@@ -72,7 +76,7 @@ class Outputs(ABC):
             return set()
         return changed(self.content(cluster, old.settled), self.content(cluster, new.settled))
 
-    def version(self, cluster: str, commit: str, addon: str) -> str | None:
+    def version(self, cluster: str, commit: str, addon: str) -> Hashable:
         return version_of(self.stored(cluster, commit), addon)
 
     def flaw(self, cluster: str, edition: Edition) -> str | None:

@@ -17,7 +17,9 @@ def enrol(state: FleetRollout, outputs: Outputs, emptied: Collection[str]) -> li
     born = []
     for name in emptied:
         del state.clusters[name]
-    for name in sorted({*emptied, *outputs.differing(state.seen, outputs.tip)}):
+    names = sorted({*emptied, *outputs.differing(state.seen, outputs.tip)})
+    outputs.read_ahead([(name, Edition(outputs.tip)) for name in names], versions=False)
+    for name in names:
         if not (content := outputs.stored(name, outputs.tip)) and name in state.clusters:
             state.clusters[name].wave = None
         if not content or content.flaw:

@@ -14,11 +14,11 @@ from functools import cached_property
 from stackgen.adapters.git import log, push, remote_branches
 from stackgen.adapters.git.checkout import Checkout
 from stackgen.adapters.git.remote_branches import Owner, Tip
-from stackgen.adapters.git.trees import Draft, Entry, blob_id, list_tree, tree_id, write_commits
+from stackgen.adapters.git.trees import FOLDER, Draft, Entry, blob_id, list_tree, tree_id, write_commits
 from stackgen.base.errors import ExternalError, InputError, join_names
 from stackgen.model.fleet_rollout import FleetRollout
 from stackgen.model.layout import STATE_BRANCH, branch_of
-from stackgen.output.staged.committed import CommittedOutputs
+from stackgen.output.staged.committed import CommittedOutputs, Place
 from stackgen.output.staged.state_file import FILE, RESET, commits_in, dump_state, parse_state
 
 UNREACHED = "nothing was moved; check the connection to origin, and your access"
@@ -31,6 +31,7 @@ class Store:
     tips: dict[str, Tip]  # by branch
     head: str | None  # of the state's branch
     outputs: CommittedOutputs
+    _places: dict[tuple[str, str], Place | None] = field(default_factory=dict)
     _looked_at: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -38,9 +39,9 @@ class Store:
     def open(cls, checkout: Checkout, owner: Owner) -> Iterator[Store]:
         """Fetches all three, and deepens a shallow clone."""
         push.require_origin(checkout := Checkout(checkout.top))
-        tips = remote_branches.fetch_tips(checkout, UNREACHED)
-        head = remote_branches.fetch_branch(checkout, STATE_BRANCH, UNREACHED)
-        source = remote_branches.fetch_branch(checkout, owner.branch, UNREACHED)
+        tips, (head, source) = remote_branches.fetch_in_order(
+            checkout, (STATE_BRANCH, owner.branch), UNREACHED
+        )
         if source and log.is_cut_off(checkout, source):
             message = f"the history of {owner.branch} can't be fetched whole"
             raise ExternalError(
@@ -83,6 +84,18 @@ class Store:
 
     def tip_of(self, cluster: str) -> Tip | None:
         return self.tips.get(branch_of(cluster))
+
+    def delivered(self, cluster: str) -> Place | None:
+        """Finds a cluster's folder on its branch. Most hold it just as the commit that they name does."""
+        if not (tip := self.tip_of(cluster)):
+            return None
+        if (cluster, tip.commit) not in self._places:
+            outputs = self.outputs
+            place = outputs.place(cluster, tip.source) if outputs.was_at(tip.source) else None
+            files = {outputs.prefix + place.folder: Entry(FOLDER, place.tree)} if place else {}
+            is_same = place and tree_id(files, tip.tree) == tip.tree
+            self._places[cluster, tip.commit] = place if is_same else outputs.place(cluster, tip.commit)
+        return self._places[cluster, tip.commit]
 
     @cached_property
     def empty_tree(self) -> str:

@@ -102,6 +102,13 @@ class Board:
         progress.moved, progress.soaking, progress.failure = self.now, None, None
         progress.done, progress.unrelated, progress.blamed = False, False, []
 
+    def read_ahead(self, clusters: Collection[str], *, versions: bool, goal: Edition | None = None) -> None:
+        """Has the contents read together that some clusters have, have passed, and are to get."""
+        members, tip = self.state.clusters, Edition(self.outputs.tip)
+        editions = ((name, x) for name in clusters for x in (members[name].good, members[name].edition, goal))
+        self.outputs.read_ahead([(name, x) for name, x in editions if x], versions=versions)
+        self.outputs.read_ahead([(name, tip) for name in clusters], versions=False)
+
     def immediate(self, name: str) -> set[str]:
         """Returns a cluster's immediate addons. The tip decides, for those that it still has."""
         member, outputs = self.state.clusters[name], self.outputs

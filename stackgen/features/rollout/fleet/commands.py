@@ -34,7 +34,7 @@ from stackgen.model.fleet_rollout import FleetRollout
 from stackgen.model.inputs.delivery import Oci
 from stackgen.model.inputs.signals import stamp
 from stackgen.model.layout import STATE_BRANCH
-from stackgen.output.delivery.modes import Published
+from stackgen.output.delivery.published import Published
 from stackgen.output.guard.consent import check_patterns
 from stackgen.output.options import RenderOptions
 from stackgen.output.staged.branches import Branches, given

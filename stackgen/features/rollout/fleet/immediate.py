@@ -17,7 +17,8 @@ def deliver_immediate(board: Board, eyes: Eyes) -> None:
     names |= {name for name, member in state.clusters.items() if member.waits}
     cohorts = {name: cohort for cohort in board.cohorts for name in cohort.clusters} if names else {}
     state.synced = outputs.tip
-    for name in sorted(names & state.clusters.keys()):
+    board.read_ahead(names := names & state.clusters.keys(), versions=False)
+    for name in sorted(names):
         member, tip = state.clusters[name], outputs.stored(name, outputs.tip)
         member.waits, immediate = None, board.immediate(name)
         if not tip or not immediate:

@@ -51,13 +51,14 @@ def work(board: Board, eyes: Eyes, cohort: Cohort) -> bool:
 def _sort_out(board: Board, eyes: Eyes, cohort: Cohort) -> None:
     """Finds the members that are due to move. The others have the edition's content already."""
     wave, outputs, unproven = board.wave(cohort), board.outputs, {}
-    for name, member in board.members(cohort).items():
-        if (
-            member.turn == wave.turn
-            or (is_under_way(member) and not member.returned)
-            or board.expedited(name)
-        ):
-            continue
+    unsorted = {
+        name: x
+        for name, x in board.members(cohort).items()
+        if not (x.turn == wave.turn or (is_under_way(x) and not x.returned) or board.expedited(name))
+    }
+    behind = [name for name, x in unsorted.items() if x.edition != wave.edition]
+    board.read_ahead(behind, versions=True, goal=wave.edition)
+    for name, member in unsorted.items():
         target, member.note, blocked = route(board, cohort, name, wave.edition)
         member.due = blocked or bool(outputs.changed(name, member.edition, target))
         member.turn, member.away = wave.turn, member.away and member.due
@@ -109,6 +110,7 @@ def _move(board: Board, eyes: Eyes, cohort: Cohort) -> str | None:
     pending = [name for name in pending if not members[name].away]
     while pending and busy < cohort.concurrency and not _too_many(cohort, members):
         batch, pending = pending[: cohort.concurrency - busy], pending[cohort.concurrency - busy :]
+        board.read_ahead(batch, versions=True, goal=wave.edition)
         sights = eyes.sights(batch)
         for name in (
             name for name in batch if name not in sights and board.outputs.content(name, wave.edition)

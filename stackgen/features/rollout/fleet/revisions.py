@@ -10,7 +10,7 @@ from stackgen.adapters.git import log
 from stackgen.adapters.git.checkout import Checkout
 from stackgen.base.errors import InputError
 from stackgen.model.fleet_rollout import short
-from stackgen.output.delivery.modes import INPUTS
+from stackgen.output.delivery.published import INPUTS
 from stackgen.output.staged.committed import CommittedOutputs
 
 

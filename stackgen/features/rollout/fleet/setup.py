@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.git import remote_branches
@@ -17,7 +18,6 @@ from stackgen.adapters.git.remote_branches import Owner
 from stackgen.adapters.git.trees import list_tree
 from stackgen.base.errors import InputError, Problem, StackgenError, join_names
 from stackgen.compiler.load.fleet import load_settings
-from stackgen.compiler.pipeline import Compiler
 from stackgen.features.rollout.fleet.board import Board
 from stackgen.features.rollout.waves import Cohort
 from stackgen.model.fleet_rollout import FleetRollout
@@ -25,12 +25,15 @@ from stackgen.model.inputs.formats import raise_newer
 from stackgen.model.inputs.rollout import RolloutSettings
 from stackgen.model.layout import STATE_BRANCH
 from stackgen.model.selection import Selection
+from stackgen.output.location import output_folder
 from stackgen.output.staged.delivered import checkout_of
 from stackgen.output.staged.outputs import Outputs
 from stackgen.output.staged.roster import line_up
 from stackgen.output.staged.state_file import FILE, parse_state
 from stackgen.output.staged.store import Store
-from stackgen.output.workspace import output_folder
+
+if TYPE_CHECKING:  # it takes long to import, and most steps compile nothing
+    from stackgen.compiler.pipeline import Compiler
 
 _RENDER = "run `stackgen render --push`"
 
@@ -75,6 +78,8 @@ class Setup:
     @cached_property
     def compiler(self) -> Compiler:
         """This has the inventory, which only checks with expressions and freezes with selectors need."""
+        from stackgen.compiler.pipeline import Compiler
+
         return Compiler.load(DiskFiles(self.root), Selection(), lenient=True)
 
     def settings_for(self, state: FleetRollout) -> RolloutSettings:

@@ -12,6 +12,7 @@ from stackgen.features.rollout.fleet.holds import lift
 from stackgen.features.rollout.trial import Evidence, observe
 from stackgen.features.rollout.waves import Cohort
 from stackgen.model.fleet_rollout import Member, Progress
+from stackgen.output.staged.content import OWN
 
 
 def without_soak(cohort: Cohort) -> Cohort:
@@ -39,10 +40,12 @@ def observe_waves(board: Board, eyes: Eyes, *, only_failures: bool = False) -> N
     ]
     ahead = [name for name, x, _ in moved if x.done and board.outputs.forward(crossed, x.good) != crossed]
     troubled = set(eyes.in_trouble(ahead))
+    moved = [(name, x, cohort) for name, x, cohort in moved if not x.done or name in troubled]
+    board.read_ahead([name for name, _, _ in moved], versions=False)
     subjects = {
         subject: (member, cohort)
         for name, member, cohort in moved
-        if (not member.done or name in troubled) and (subject := _subject(board, name, member, cohort))
+        if (subject := _subject(board, name, member, cohort))
     }
     evidence, passed = eyes.judge([*subjects]), []
     for subject, (member, cohort) in subjects.items():
@@ -58,6 +61,7 @@ def observe_waves(board: Board, eyes: Eyes, *, only_failures: bool = False) -> N
         elif subject.passed and member.failure:
             _take_back_pass(board, name, member, subject.own)
     sights = eyes.sights(passed)
+    board.read_ahead(passed, versions=True)
     for name in passed:
         note_pass(board, name, sights[name].unwell if name in sights else None)
 
@@ -75,7 +79,7 @@ def _subject(board: Board, name: str, member: Member, cohort: Cohort) -> Subject
     own = set(member.trying) - others
     watched = own | content.addons.keys() - others - set(member.unwell)
     checks = () if hotfixed else cohort.wave.checks
-    removes = any(addon not in content.versions for addon in member.trying)
+    removes = any(addon != OWN and addon not in content.addons for addon in member.trying)
     return Subject(name, own, watched, checks=checks, removes=removes, pauses=True)
 
 

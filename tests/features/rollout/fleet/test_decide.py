@@ -56,6 +56,9 @@ class Remembered(Outputs):
     def unrendered(self, commit):
         return []
 
+    def read_ahead(self, wanted, *, versions):
+        pass
+
 
 class Simulated(Story):
     """It is also the decision's eyes. A cluster may take a step longer to apply what it was given."""

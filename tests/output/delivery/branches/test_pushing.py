@@ -80,7 +80,8 @@ def test_many_branches_take_few_processes_and_fit_a_hosts_limit(project, origin,
     project.run("render", "--push")
     monkeypatch.delenv("GIT_TRACE")
     commands = re.findall(r"built-in: git (\S+)", (tmp_path / "trace").read_text())
-    assert commands.count("push") == 3 and len(commands) < 100
+    assert commands.count("push") == 2 and len(commands) < 100
+    assert not project.git("for-each-ref", "refs/stackgen/outgoing")
     origin.hook('test "$(wc -l)" -le 30')
     set_value(project, 1)
     assert len(project.json("render", "--push")["branches"]) == 122
