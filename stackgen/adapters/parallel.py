@@ -8,6 +8,7 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
+from stackgen.adapters.memory import collect_seldom
 from stackgen.base.errors import ExternalError
 
 T = TypeVar("T")
@@ -58,6 +59,7 @@ def _forked(work: Callable[[Sequence[T]], list[R]], items: Sequence[T], workers:
 
     def serve(share: range, writer: Any) -> None:
         gc.freeze()  # or collecting would copy every page that the fleet is on
+        collect_seldom()
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         for reader in readers:

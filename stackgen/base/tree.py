@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, Final
 
 from stackgen.base.errors import Mark
@@ -89,6 +90,13 @@ class Map(dict[str, Any]):
     bare_keys: tuple[str, ...] = ()  # those that are null because nothing was written after them
     emitted: dict[str, str] | None = None  # the emitter's cache: text by indent
     json_size = 0  # likewise, once it has been measured
+    form: Map | None = None  # that it was evaluated from, if only the values of its `open_keys` differ
+    frames: dict[str, list[str]] | None = None  # the emitter's cache: by indent, the text around those
+
+    @cached_property
+    def open_keys(self) -> list[str]:
+        """These are the keys that are, or whose values hold, an expression or an instruction."""
+        return [key for key, value in self.items() if is_dynamic(value) or type(key) is TemplateKey]
 
     def place(self, key: str) -> tuple[Mark, Mark] | None:
         """Returns where a key and its value were written, or None if that is not known."""

@@ -14,6 +14,7 @@ from typing import Any
 import click
 
 from stackgen import __version__
+from stackgen.adapters.memory import collect_seldom
 from stackgen.cli import (
     add,
     adopt,
@@ -116,7 +117,7 @@ def main(ctx: click.Context, directory: Path | None) -> None:
     Exit codes: 0 fine; 1 the answer is no; 2 bad input or usage; 3 refused by a guard; 4 git, a
     registry or the disk failed.
     """
-    garbage_collector.set_threshold(50_000, 20, 20)  # loading makes many small objects, and no garbage
+    collect_seldom()
     atexit.register(garbage_collector.freeze)  # or Python frees a large fleet object by object
     warnings.filterwarnings("ignore", "Unverified HTTPS request")  # only a kubeconfig that says so causes it
     ctx.obj = (directory or Path()).resolve()

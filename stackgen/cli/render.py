@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from stackgen.adapters.memory import collect_late
 from stackgen.cli.options import examples, fleet_root, formats, looks_inside, selects_clusters
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ def command(selection: Selection, form: str, **flags: Any) -> None:
     Everything is rendered and checked before anything is written. A change that would uninstall
     something is refused unless it was asked for.
     """
+    collect_late()
     from stackgen.cli.console import Console, show_json, show_problems
     from stackgen.output.options import RenderOptions
     from stackgen.output.render import render

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from stackgen.adapters.memory import collect_late
 from stackgen.cli import shipping
 from stackgen.cli.options import (
     Duration,
@@ -76,6 +77,7 @@ def step(which: Which, form: str, **flags: Any) -> None:
     Safe to run again and again, as from cron. Exits 1 if a rollout has halted or rolled back, and
     2 or 3 if one can't move; the others still take their step.
     """
+    collect_late()
     _finish(result := _stepper(which, flags)[1](), form)
     if result.has_stopped:
         raise SystemExit(1)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from stackgen.base.errors import InputError, LimitError, Problem, Problems, past_limit, suggest
 from stackgen.compiler.flux.cache import AddonCache
-from stackgen.compiler.flux.cluster import render_cluster
+from stackgen.compiler.flux.cluster import render_cluster, render_planned
+from stackgen.compiler.flux.context import Name
 from stackgen.compiler.flux.neighbours import HubClaims, Neighbours, claims_on_hub
 from stackgen.compiler.load.fleet import load_fleet
 from stackgen.compiler.resolve.cluster import Resolver
@@ -16,7 +17,7 @@ from stackgen.model.files import Files
 from stackgen.model.fleet import Cluster, Fleet
 from stackgen.model.layout import cluster_in
 from stackgen.model.lock import Lock
-from stackgen.model.output import RenderedCluster
+from stackgen.model.output import RenderedAddon, RenderedCluster
 from stackgen.model.plan import ClusterPlan
 from stackgen.model.selection import Selection
 
@@ -83,6 +84,22 @@ class Compiler:
                 raise LimitError("too many layers build on each other", cluster.layer.mark, hint) from None
         self._gave_up = past_limit(problems)
         return None if problems.failed else built, [replace(p, cluster=name) for p in dict.fromkeys(problems)]
+
+    def compile_some(
+        self, name: str, only: Collection[str], names: Mapping[str, Name]
+    ) -> tuple[ClusterPlan, dict[str, RenderedAddon], list[Problem]] | None:
+        """Plan a standalone cluster, and build `only` some addons, as `Resolver.plan` takes that.
+
+        `names` has each addon's Kustomization. With errors there is no result, and `compile` will say why.
+        """
+        if self._gave_up:
+            return None
+        with suppress(InputError, RecursionError):
+            plan = self.resolver.plan(self.fleet.clusters[name], problems := Problems(), only)
+            if not problems.failed and plan.addons.keys() == names.keys():
+                found = [replace(p, cluster=name) for p in dict.fromkeys(problems)]
+                return plan, render_planned(plan, self._cache, names), found
+        return None
 
     def _claims(self, cluster: Cluster) -> HubClaims:
         """Return what another cluster owns on the hub, or nothing if it has errors, which it reports."""

@@ -142,6 +142,7 @@ class Group:
     selector: Selector
     priority: int
     provides: tuple[str, ...] = ()
+    document: Map = field(default_factory=Map)
 
 
 @dataclass(eq=False, kw_only=True)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from stackgen.base.tree import dig
 from stackgen.model.files import FileTree
 from stackgen.model.flux_names import is_release
-from stackgen.model.layout import VERSION
+from stackgen.model.layout import DIGEST, VERSION
 from stackgen.model.plan import Object, Resource
 
 T = TypeVar("T")
@@ -23,16 +23,24 @@ class RenderedAddon:
     applier: Object  # the Kustomization that applies the manifests
     files: FileTree = field(default_factory=dict)  # by their path in the cluster's folder
     versions: dict[str, str | None] = field(default_factory=dict)  # of its `charts`, in their order
-    lookup: Callable[[Hashable, Callable[[RenderedAddon], Any]], Any] | None = (
-        None  # the cache's, for `derive`
-    )
+    text: str | None = None  # of the Kustomization, if the cache has it
+    likeness: Hashable = None  # equal among clusters whose addon differs only in its values and its path
 
     def derive(self, key: Hashable, compute: Callable[[RenderedAddon], T]) -> T:
         """Return `compute(self)`, from the cache if clusters share the addon.
 
         The result must be maps, lists and text that depend only on `key` and the objects, less their values.
         """
-        return self.lookup(key, compute) if self.lookup else compute(self)
+        return compute(self)
+
+    @property
+    def name(self) -> tuple[str, str]:
+        """Returns the namespace and name of the Kustomization."""
+        return self.kustomization["metadata"]["namespace"], self.kustomization["metadata"]["name"]
+
+    @property
+    def digest(self) -> str:
+        return dig(self.kustomization["spec"], "commonMetadata", "annotations", DIGEST) or ""
 
     @property
     def releases(self) -> list[Object]:

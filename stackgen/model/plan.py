@@ -173,6 +173,9 @@ class ClusterPlan:
     protected: set[str]  # the absent addons that have `protect`
     switches: dict[str, list[str]]  # by addon, every layer that has `enabled: false`, applying or not
     waiting: dict[str, str] = field(default_factory=dict)  # the addons that are held back, and for what
+    outlined: set[str] = field(
+        default_factory=set
+    )  # those without their content, if only some were asked for
     bases: dict[str, frozenset[str]] = field(default_factory=dict)  # what each stack extends
     read_alone: set[str] = field(default_factory=set)  # files read for it, with nothing kept for others
     lockdown: bool = False

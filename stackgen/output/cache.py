@@ -1,7 +1,8 @@
 """Skip the clusters whose folder holds exactly what the same inputs rendered to before.
 
 The record says only "these inputs give these bytes". The folder's bytes are always read, and whatever
-differs goes the whole way, through the guard.
+differs goes the whole way, through the guard. Where only some addons' values or versions have changed since,
+the folder is the start from which to build just those.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from stackgen.output import fingerprint
 from stackgen.output.disk_folder import DiskFolder
 from stackgen.output.guard.hubs import HubContract
 from stackgen.output.hashing import Hasher
+from stackgen.output.parts import Parts, parts_of
 
 FEWEST_CLUSTERS = 32  # fewer are rendered as quickly as they are looked up
 
@@ -59,6 +61,8 @@ class RenderCache:
     output: Path
     name: str
     shared: str  # a fingerprint of all that was loaded but the clusters' own files, and of the program
+    parts: Parts  # the same, in parts
+    changed: set[str] | None  # the keys of the parts that differ from the record's, unless `shared` is equal
     own_files: set[str]
     families: dict[str, str]  # by hub, a fingerprint of it and its spokes, which bear on each other
     answers: Answers
@@ -81,20 +85,22 @@ class RenderCache:
         place = fleet.repository.url, fleet.repository.branch, files.absolute("."), compiler.selection
         name = f"renders/{fingerprint.of_text(repr(place))[:32]}"
         own_files = _files_of_clusters(fleet, files)
-        loaded = sorted(
-            (question, answer)
-            for question, answer in files.take().items()
-            if question.startswith("read ") and question.removeprefix("read ") not in own_files
-        )
-        shared = fingerprint.of_text(repr((loaded, fingerprint.of_program())))
+        read = ((question.partition(" "), answer) for question, answer in files.take().items())
+        loaded = {path: x for (method, _, path), x in read if method == "read" and path not in own_files}
+        program, parts = fingerprint.of_program(), parts_of(fleet, loaded)
+        parts = parts._replace(rest=fingerprint.of_text(parts.rest + program))
+        shared = fingerprint.of_text(repr((sorted(loaded.items()), program)))
         last = read_entry(name)
-        valid = last and last["shared"] == shared and files.still_gives(last["answers"])
+        valid = last and last.get("rest") == parts.rest and files.still_gives(last["answers"])
+        differing = last["addons"].items() ^ parts.addons.items() if valid else ()
         return cls(
             files=files,
             compiler=compiler,
             output=output,
             name=name,
             shared=shared,
+            parts=parts,
+            changed={key for key, _ in differing} if valid and last["shared"] != shared else None,
             own_files=own_files,
             families={key: _family(hub) for key, hub in fleet.hubs.items()},
             answers=last["answers"] if valid else {},
@@ -106,13 +112,23 @@ class RenderCache:
         cluster = self.compiler.fleet.clusters[name]
         return self.families.get(cluster.hub or name) or fingerprint.of_document(cluster.document)
 
-    def look_up(self, name: str) -> CacheEntry | None:
-        """Returns a cluster's entry if neither its inputs nor its folder have changed since."""
+    def look_up(self, name: str) -> tuple[CacheEntry, FileTree] | None:
+        """Returns a cluster's entry and folder, if neither that nor any input but the `changed` differs."""
         entry = CacheEntry(*self.entries[name]) if name in self.entries else None
-        if not entry or entry.inputs != self._inputs(name) or not self.files.still_gives(entry.answers):
+        if (
+            not entry
+            or entry.inputs != self._inputs(name)
+            or (self.changed is not None and self._in_family(name))
+        ):
+            return None
+        if not self.files.still_gives(entry.answers):
             return None
         files = DiskFolder(self.output, self.compiler.fleet.clusters[name].folder).plain_tree()
-        return entry if files and fingerprint.of_files(files, self.hasher) == entry.output else None
+        return (entry, files) if files and fingerprint.of_files(files, self.hasher) == entry.output else None
+
+    def _in_family(self, name: str) -> bool:
+        """Tells whether a cluster is a hub or a spoke, which are compiled for each other."""
+        return bool(self.compiler.fleet.clusters[name].hub) or name in self.families
 
     def describe(
         self,
@@ -131,9 +147,7 @@ class RenderCache:
         ):
             return None
         sets = [sorted(contract.wants), sorted(contract.offers)] if contract else None
-        # A hub and its spokes are compiled for each other, and that is remembered.
-        in_family = self.compiler.fleet.clusters[name].hub or name in self.families
-        answers = {} if in_family else self.files.take_single_reads(read_alone)
+        answers = {} if self._in_family(name) else self.files.take_single_reads(read_alone)
         output = fingerprint.of_files(files, self.hasher)
         return CacheEntry(self._inputs(name), output, [astuple(x) for x in warnings], sets, answers)
 
@@ -148,8 +162,10 @@ class RenderCache:
             answers |= each.answers
             new |= each.entries
         if new:
-            kept = {name: x for name, x in self.entries.items() if name in self.compiler.fleet.clusters}
-            write_entry(self.name, {"shared": self.shared, "answers": answers, "clusters": kept | new})
+            entries = self.entries.items() if self.changed is None else ()
+            kept = {name: x for name, x in entries if name in self.compiler.fleet.clusters}
+            record = {"shared": self.shared, "answers": answers, "clusters": kept | new}
+            write_entry(self.name, record | self.parts._asdict())
 
 
 def _files_of_clusters(fleet: Fleet, files: ObservedFiles) -> set[str]:

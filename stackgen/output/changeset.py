@@ -27,6 +27,7 @@ from stackgen.output.guard.renames import under_new_names
 from stackgen.output.known import KnownOutput, find_known_output
 from stackgen.output.options import Depth
 from stackgen.output.packed import pack
+from stackgen.output.splice import Spliced, splice
 from stackgen.output.state.cluster_state import ClusterState, dump_cluster_state
 from stackgen.output.state.derive import state_of
 from stackgen.output.state.previous import PreviousState
@@ -232,14 +233,45 @@ class _Comparer:
 
     def _compile(self, name: str, entries: dict[str, CacheEntry]) -> tuple[ClusterChange, NewOutput | None]:
         path, cache = self.compiler.fleet.clusters[name].folder, self.cache
-        if cache and (entry := cache.look_up(name)):
-            return ClusterChange(folder=path, problems=entry.problems(), contract=entry.hub_contract()), None
+        if cache and not (self.deep and cache.changed is not None) and (found := cache.look_up(name)):
+            known, last = found
+            change = ClusterChange(folder=path, problems=known.problems(), contract=known.hub_contract())
+            if cache.changed is None:
+                return change, None
+            if spliced := splice(self.compiler, name, last, change.problems, cache.changed):
+                alone = spliced.plan.read_alone
+                if entry := cache.describe(
+                    name, last | spliced.files, change.problems, change.contract, alone
+                ):
+                    entries[name] = entry._replace(answers=known.answers | entry.answers)
+                return self._with_splice(change, spliced), None
         new, problems = new_output(self.compiler, name)
         if cache and new:
             contract, alone = contract_of(None, new.state), new.compiled.plan.read_alone
             if entry := cache.describe(name, new.files, problems, contract, alone):
                 entries[name] = entry
         return ClusterChange(folder=path, problems=problems), new
+
+    def _with_splice(self, change: ClusterChange, spliced: Spliced) -> ClusterChange:
+        plan, old, new, files = spliced
+        writes = {path: content for path, content in files.items() if path != STATE_FILE}
+        change.delta = Delta(writes=writes, state=files.get(STATE_FILE))
+        change.status = "changed" if change.delta else "unchanged"
+        if change.delta.state:
+            self._guard(change, old, new, find_losses(old, new, plan, self.compiler.fleet.guarded_kinds))
+        return change
+
+    def _guard(
+        self, change: ClusterChange, old: ClusterState | None, new: ClusterState, losses: list[Loss]
+    ) -> None:
+        """Notes on a change its losses, with their consent, and what else is risky about it."""
+        fleet, staged = self.compiler.fleet, self.compiler.fleet.rollout.is_staged
+        losses += unkept_releases(change.folder, old, new, fleet, ()) if old else ()
+        change.losses = apply_consents(losses, old, new, fleet)
+        change.hazards = [*order_hazards(old, new, fleet.guarded_kinds, staged=staged)] if old else []
+        change.digests = {name: x["digest"] for name, x in new["addons"].items() if staged}
+        change.subscribed = outside_rollouts(old, new, resynced=SYNC_FILE in change.delta.writes)
+        change.unreleased = changed_addons(old, new) if old and change.subscribed else []
 
     def _compare(self, change: ClusterChange, new: NewOutput) -> None:
         folder, files = self.known.baseline.folder(change.folder), new.compiled.rendered.files
@@ -265,13 +297,7 @@ class _Comparer:
             if old and leaving and not previous.pieced:
                 old = with_objects_reread(old, folder.as_files(), leaving)
                 losses = find_losses(old, new.state, new.compiled.plan, kinds)
-            losses += unkept_releases(change.folder, old, new.state, self.compiler.fleet, ()) if old else ()
-            change.losses = apply_consents(losses, old, new.state, self.compiler.fleet)
-            staged = self.compiler.fleet.rollout.is_staged
-            change.hazards = [*order_hazards(old, new.state, kinds, staged=staged)] if old else []
-            change.digests = {name: x["digest"] for name, x in new.state["addons"].items() if staged}
-            change.subscribed = outside_rollouts(old, new.state, resynced=SYNC_FILE in change.delta.writes)
-            change.unreleased = changed_addons(old, new.state) if old and change.subscribed else []
+            self._guard(change, old, new.state, losses)
         change.contract = contract_of(old, new.state)
         if self.deep and change.delta:
             from stackgen.output.inside import read_change

@@ -42,23 +42,24 @@ def of_program() -> str:
 
 def of_document(document: Map) -> str:
     """Lines don't count. Files do, since a path starts at the file that names it."""
-    return of_text(repr((sorted(files_of(document)), _shape(document))))
+    return of_text(repr((sorted(files_of(document)), shape(document))))
 
 
 def files_of(document: Map) -> set[str]:
     return {place[0].file for key in document if (place := document.place(key))}
 
 
-def _shape(node: Any) -> Any:
+def shape(node: Any) -> Any:
+    """Returns a tree as data whose `repr` has all that counts of it."""
     if isinstance(node, dict):
-        entries = [(key, type(key) is TemplateKey, _shape(value)) for key, value in node.items()]
+        entries = [(key, type(key) is TemplateKey, shape(value)) for key, value in node.items()]
         return "map", entries, getattr(node, "spellings", None)
     if isinstance(node, list):
-        return [_shape(item) for item in node]
+        return [shape(item) for item in node]
     if isinstance(node, Template):
         return "expression", node.text
     if isinstance(node, Append):
-        return "append", _shape(node.items)
+        return "append", shape(node.items)
     if node is UNSET:
         return ("unset",)
     return node if type(node) is str else (type(node).__name__, str(node))

@@ -85,8 +85,11 @@ def _mapping(data: dict[str, Any], indent: str) -> str:
 
     Most of a render's time is spent here, so the usual kinds of value are dealt with in line.
     """
-    if type(data) is Map and data.emitted and indent in data.emitted:
-        return data.emitted[indent]
+    if type(data) is Map:
+        if data.emitted and indent in data.emitted:
+            return data.emitted[indent]
+        if data.form and (filled := _in_frame(data, data.form, indent)):
+            return filled
     lines = []
     key, size, inner = "", 0, indent + "  "
     try:
@@ -106,6 +109,36 @@ def _mapping(data: dict[str, Any], indent: str) -> str:
     except InputError as error:
         raise error.at(locate(data, key) if isinstance(data, Map) and data.place(key) else None) from None
     return _cache_on_node(data, indent, "".join(lines)) if type(data) is Map else "".join(lines)
+
+
+def _in_frame(data: Map, form: Map, indent: str) -> str | None:
+    """Writes only the evaluated values, into the text that all maps from one form have in common.
+
+    It returns none for a map that can't be written, so that the long way says why.
+    """
+    try:
+        if not form.frames or indent not in form.frames:
+            form.frames = {indent: _frame(form, indent)}
+        parts, size = form.frames[indent].copy(), 0
+        for index in range(1, len(parts), 2):
+            parts[index] = _value(data[parts[index]], indent)
+            if (size := size + len(parts[index])) > limits.FILE_BYTES:
+                return None
+    except InputError:
+        return None
+    return text if len(text := "".join(parts)) <= limits.FILE_BYTES else None
+
+
+def _frame(form: Map, indent: str) -> list[str]:
+    """Returns runs of text, and between them the keys whose values belong there."""
+    frame, run, open_keys = list[str](), dict[str, Any](), set(form.open_keys)
+    for key in sorted(form):
+        if key in open_keys:
+            frame += f"{_mapping(run, indent)}{indent}{_key(key)}", key
+            run = {}
+        else:
+            run[key] = form[key]
+    return [*frame, _mapping(run, indent)]
 
 
 def _cache_on_node(shared: Map | Seq, indent: str, text: str) -> str:

@@ -16,6 +16,7 @@ from stackgen.compiler.manifests.applied import applied_objects
 from stackgen.compiler.manifests.sizes import SURELY_SMALL, check_size
 from stackgen.compiler.manifests.substitution import is_substituted
 from stackgen.model.digest import digest_of
+from stackgen.model.files import FileTree
 from stackgen.model.inputs.addon import has_flux_variable
 from stackgen.model.layout import RELEASE_FILE
 from stackgen.model.output import RenderedAddon
@@ -29,7 +30,7 @@ def render_addon(addon: AddonPlan, context: FluxContext, dependencies: list[Name
     check_release_size(addon, folder)
     kustomization = build_kustomization(addon, folder, context, dependencies)
     _check_versions(addon, kustomization)
-    kustomization = with_digest(kustomization, addon_digest(addon, emit(kustomization["spec"]), folder))
+    kustomization = with_digest(kustomization, addon_digest(addon, emit(kustomization["spec"]), folder.files))
     rendered = assemble(addon, context, kustomization, folder)
     for data in (*folder.objects[::-1], kustomization) if context.lockdown else ():
         check_lockdown(data, addon.mark, of_addon=True)
@@ -51,7 +52,7 @@ def _check_versions(addon: AddonPlan, kustomization: Object) -> None:
             )
 
 
-def addon_digest(addon: AddonPlan, spec: str, folder: Folder) -> str:
+def addon_digest(addon: AddonPlan, spec: str, files: FileTree) -> str:
     """Return the digest of an addon's Kustomization, its files, and what it sets on its Namespace.
 
     The Namespace is applied before the Kustomization runs, so a cluster with this digest has that too.
@@ -60,7 +61,7 @@ def addon_digest(addon: AddonPlan, spec: str, folder: Folder) -> str:
         metadata = part.spec.namespace_metadata
         if metadata and (metadata.labels or metadata.annotations):
             spec += json.dumps([part.spec.namespace, metadata.labels, metadata.annotations], sort_keys=True)
-    return digest_of(spec, folder.files)
+    return digest_of(spec, files)
 
 
 def check_release_size(addon: AddonPlan, folder: Folder) -> None:
@@ -68,19 +69,20 @@ def check_release_size(addon: AddonPlan, folder: Folder) -> None:
         check_size(data, addon.mark, "move large values into valuesFrom, or patch less")
 
 
-def assemble(
-    addon: AddonPlan,
-    context: FluxContext,
-    kustomization: Object,
-    folder: Folder,
-    applied: list[Resource] | None = None,
-) -> RenderedAddon:
-    """Put an addon's parts together, and work out what Flux will apply unless `applied` says so."""
+def applied_by(
+    addon: AddonPlan, made: list[Object], kustomization: Object, applier: Object
+) -> list[Resource]:
+    """Work out what Flux will apply of the objects that stackgen `made`, and of the addon's manifests."""
+    own = [Resource(data, addon.mark, made=True) for data in made]
+    return applied_objects(
+        own, addon.bundle.objects if addon.bundle else [], kustomization, applier, addon.mark
+    )
+
+
+def assemble(addon: AddonPlan, context: FluxContext, kustomization: Object, folder: Folder) -> RenderedAddon:
+    """Put an addon's parts together."""
     applier = folder.objects[0] if has_remote_manifests(addon, context) else kustomization
-    if applied is None:
-        made = [Resource(data, addon.mark, made=True) for data in folder.objects]
-        manifests = addon.bundle.objects if addon.bundle else []
-        applied = applied_objects(made, manifests, kustomization, applier, addon.mark)
+    applied = applied_by(addon, folder.objects, kustomization, applier)
     files = {f"addons/{addon.name}/{path}": content for path, content in folder.files.items()}
     for release in addon.releases:
         if chart := release.local_chart:

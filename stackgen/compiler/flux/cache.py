@@ -7,21 +7,23 @@ same as without the cache.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from stackgen.base.errors import InputError
-from stackgen.base.tree import ABSENT, Map
-from stackgen.compiler.flux.addon import addon_digest, assemble, check_release_size, render_addon
+from stackgen.base.errors import InputError, Problems
+from stackgen.base.tree import ABSENT
+from stackgen.compiler.flux.addon import addon_digest, applied_by, assemble, check_release_size, render_addon
 from stackgen.compiler.flux.context import FluxContext, Name
 from stackgen.compiler.flux.folder import Folder, build_folder
 from stackgen.compiler.flux.kustomization import build_kustomization, with_digest
+from stackgen.compiler.flux.nested import has_remote_manifests
+from stackgen.compiler.manifests.sizes import SURELY_SMALL
 from stackgen.model import layout
 from stackgen.model.files import FileTree
 from stackgen.model.output import RenderedAddon
-from stackgen.model.plan import AddonPlan, Object
+from stackgen.model.plan import AddonPlan, Object, Resource
 from stackgen.yamlio.emit import emit, emit_entry, emit_value
 
 T = TypeVar("T")
@@ -41,6 +43,20 @@ class AddonCache:
     def __init__(self, *, enabled: bool) -> None:
         self._enabled = enabled
         self._contexts: dict[FluxContext, int] = {}
+        self._faultless: dict[Hashable, Any] = {}
+
+    def once_for(
+        self, addons: Iterable[RenderedAddon], work: Callable[[Problems], T], problems: Problems
+    ) -> T:
+        """Return `work(problems)`, which need not run again for addons like some in which it found none."""
+        key = tuple(addon.likeness for addon in addons)
+        if key not in self._faultless:
+            result = work(found := Problems())
+            problems += found
+            if found or not key or None in key:
+                return result
+            self._faultless[key] = result
+        return self._faultless[key]  # type: ignore[no-any-return]
 
     def renderer(self, context: FluxContext) -> Render:
         """Return the function that renders an addon, with its dependencies, for one cluster."""
@@ -80,7 +96,7 @@ def _without_name(context: FluxContext) -> FluxContext:
 
 def _render(cluster: _Cluster, addon: AddonPlan, dependencies: list[Name]) -> RenderedAddon:
     """Build the addon the ordinary way at first, which runs every check, and from then on fill it in."""
-    if addon.shared is None:
+    if addon.shared is None or (cluster.context.spoke and not cluster.as_text):
         return render_addon(addon, cluster.context, dependencies)
     blanks = dependencies
     if cluster.context.spoke:
@@ -96,7 +112,7 @@ def _render(cluster: _Cluster, addon: AddonPlan, dependencies: list[Name]) -> Re
             entry = _UNSHARED
         addon.shared[key] = entry
     if isinstance(entry, _Template):
-        return entry.fill(addon, cluster)
+        return _Filled(entry, addon, cluster)
     rendered = render_addon(addon, cluster.context, dependencies)
     if not entry:
         addon.shared[key] = _UNSHARED if _holds_placeholder(rendered) else _SEEN
@@ -109,7 +125,7 @@ def _holds_placeholder(rendered: RenderedAddon) -> bool:
     return any(word.encode() in text for word in (_NAME, _DIGEST, *_VALUES) for text in texts)
 
 
-@dataclass(kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class _Template:
     """An addon as it was built with placeholders."""
 
@@ -141,44 +157,71 @@ class _Template:
             kustomization_text=emit(sample.kustomization),
         )
 
-    def fill(self, addon: AddonPlan, cluster: _Cluster) -> RenderedAddon:
-        context = cluster.context
-        name, folder = context.cluster, self._folder(addon, cluster)
-        check_release_size(addon, folder)
-        kustomization = self.kustomization(name)
-        spec = self.spec_text.replace(self.name, name) if cluster.as_text else emit(kustomization["spec"])
-        digest = addon_digest(addon, spec, folder)
-        kustomization = Map(with_digest(kustomization, digest))
-        if cluster.as_text:
-            text = self.kustomization_text.replace(self.name, name)
-            written = digest if digest[0].isalpha() else f'"{digest}"'  # as the emitter would
-            kustomization.emitted = {"": text.replace(_DIGEST, written)}
-        applied = None if context.spoke else self.sample.applied  # only a spoke's objects hold its name
-        rendered = assemble(addon, context, kustomization, folder, applied)
-        rendered.lookup = partial(self._derive, name)
-        return rendered
 
-    def _folder(self, addon: AddonPlan, cluster: _Cluster) -> Folder:
-        name, files = cluster.context.cluster, self.files
-        objects: list[Object] = self.objects(name)
-        texts, values = self.release_text, ""
-        if len(texts) > 1:
-            release = objects[-1]
-            objects = [*objects[:-1], {**release, "spec": {**release["spec"], "values": addon.values}}]
-            values = _values_text(addon.values)
+class _Filled(RenderedAddon):
+    """One cluster's copy of a template. Most need only its text, so its objects are made on demand."""
+
+    def __init__(self, template: _Template, addon: AddonPlan, cluster: _Cluster) -> None:
+        self._template, self._addon, self._context = template, addon, cluster.context
+        blank, name, sample = template.name, cluster.context.cluster, template.sample
+        texts, self._own, self.files = template.release_text, template.files, sample.files
         if cluster.context.spoke:
-            if not cluster.as_text:
-                return build_folder(addon, cluster.context)
-            texts = [text.replace(self.name, name) for text in texts]
-            files = {path: x.replace(self.name.encode(), name.encode()) for path, x in files.items()}
-        return Folder(
-            {**files, layout.RELEASE_FILE: values.join(texts).encode()} if objects else files, objects
-        )
+            texts = [text.replace(blank, name) for text in texts]
+            self._own = {path: x.replace(blank.encode(), name.encode()) for path, x in self._own.items()}
+            self.files = {f"addons/{addon.name}/{path}": content for path, content in self._own.items()}
+        if len(texts) > 1:
+            release = _values_text(addon.values).join(texts).encode()
+            self._own = {**self._own, layout.RELEASE_FILE: release}
+            self.files = {**self.files, f"addons/{addon.name}/{layout.RELEASE_FILE}": release}
+            if len(release) > SURELY_SMALL:
+                check_release_size(addon, Folder(self._own, self.made))
+        spec = template.spec_text.replace(blank, name) if cluster.as_text else emit(self._undigested["spec"])
+        self._digest = digest = addon_digest(addon, spec, self._own)
+        self.versions, self.likeness = sample.versions, None if cluster.context.spoke else template
+        if cluster.as_text:
+            written = digest if digest[0].isalpha() else f'"{digest}"'  # as the emitter would
+            self.text = template.kustomization_text.replace(blank, name).replace(_DIGEST, written)
 
-    def _derive(self, name: str, key: Hashable, compute: Callable[[RenderedAddon], T]) -> T:
-        if key not in self.derived:
-            self.derived[key] = _stencil(compute(self.sample), self.name)
-        return self.derived[key](name)  # type: ignore[no-any-return]
+    @property
+    def name(self) -> Name:
+        namespace, name = self._template.sample.name
+        return namespace, name.replace(self._template.name, self._context.cluster)
+
+    @property
+    def digest(self) -> str:
+        return self._digest
+
+    @cached_property
+    def kustomization(self) -> Object:  # type: ignore[override]
+        return with_digest(self._undigested, self._digest)
+
+    @cached_property
+    def made(self) -> list[Object]:  # type: ignore[override]
+        objects: list[Object] = self._template.objects(self._context.cluster)
+        if len(self._template.release_text) == 1:
+            return objects
+        *others, release = objects
+        return [*others, {**release, "spec": {**release["spec"], "values": self._addon.values}}]
+
+    @cached_property
+    def applied(self) -> list[Resource]:  # type: ignore[override]
+        if not self._context.spoke:  # only a spoke's objects hold its name
+            return self._template.sample.applied
+        return applied_by(self._addon, self.made, self.kustomization, self.applier)
+
+    @property
+    def applier(self) -> Object:  # type: ignore[override]
+        return self.made[0] if has_remote_manifests(self._addon, self._context) else self.kustomization
+
+    @property
+    def _undigested(self) -> Object:
+        return self._template.kustomization(self._context.cluster)  # type: ignore[no-any-return]
+
+    def derive(self, key: Hashable, compute: Callable[[RenderedAddon], T]) -> T:
+        template = self._template
+        if key not in template.derived:
+            template.derived[key] = _stencil(compute(template.sample), template.name)
+        return template.derived[key](self._context.cluster)  # type: ignore[no-any-return]
 
 
 def _values_text(values: object) -> str:

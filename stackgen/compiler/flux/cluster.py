@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -20,29 +21,29 @@ from stackgen.compiler.flux.root import build_connectivity_probe, build_link, bu
 from stackgen.compiler.flux.sides import warn_of_wrong_side
 from stackgen.compiler.manifests.sizes import SURELY_SMALL, check_size
 from stackgen.model import layout
-from stackgen.model.output import RenderedCluster
+from stackgen.model.output import RenderedAddon, RenderedCluster
 from stackgen.model.plan import ClusterPlan, Object
+from stackgen.yamlio.emit import emit
 
 _SPOKE_LIST = to_file([listing(layout.SYNC_FILE)])
 
 
 def render_cluster(cluster: ClusterPlan, cache: AddonCache, problems: Problems) -> RenderedCluster:
     """Build a cluster's objects and files. An addon with errors is left out, and `problems` says why."""
-    context = FluxContext.of(cluster)
-    source, root = sync = build_sync(context)
-    context = replace(context, source=name_of(source), root=name_of(root))
+    context, sync = _start(cluster)
     rendered = RenderedCluster(sync, {}, {layout.SYNC_FILE: to_file(sync)})
     if cluster.spoke:
         rendered.link = build_link(context, cluster.uses)
     elif cluster.spoke_namespaces is not None:
-        rendered.spokes = build_spokes(context, root)
+        rendered.spokes = build_spokes(context, sync[-1])
     _add_addons(cluster, context, cache, rendered, problems)
+    together = partial(_check_together, cluster, rendered)
+    is_hub = cluster.spoke_namespaces is not None
+    namespaces = (
+        together(problems) if is_hub else cache.once_for(rendered.addons.values(), together, problems)
+    )
+    rendered.addons = dict(sorted(rendered.addons.items()))
     check_waits(cluster, rendered, problems)
-    listed = [
-        *filter(None, (rendered.link, rendered.spokes)),
-        *(x.kustomization for x in rendered.addons.values()),
-    ]
-    namespaces = build_namespaces(cluster, rendered.addons, problems)
     rendered.namespaces = tuple(data["metadata"]["name"] for data in namespaces)
     if cluster.spoke:
         warn_of_wrong_side(cluster, context, problems)
@@ -50,10 +51,27 @@ def render_cluster(cluster: ClusterPlan, cache: AddonCache, problems: Problems) 
         rendered.files["kustomization.yaml"] = _SPOKE_LIST  # or the hub would apply every file here
     elif rendered.spokes:
         rendered.files[layout.SPOKES_MARKER] = layout.HEADER.encode()
-    rendered.files[layout.ADDONS_FILE] = to_file(listed if cluster.spoke else namespaces + listed)
+    own = [*(() if cluster.spoke else namespaces), *filter(None, (rendered.link, rendered.spokes))]
+    documents = [*map(emit, own), *(x.text or emit(x.kustomization) for x in rendered.addons.values())]
+    rendered.files[layout.ADDONS_FILE] = (layout.HEADER + "---\n".join(documents)).encode()
     if any(len(rendered.files.get(path, b"")) > SURELY_SMALL for path in layout.OWN_FILES):
         _check_sizes(cluster, rendered, namespaces, problems)
     return rendered
+
+
+def render_planned(
+    cluster: ClusterPlan, cache: AddonCache, names: Mapping[str, Name]
+) -> dict[str, RenderedAddon]:
+    """Build a standalone cluster's addons that are not `outlined`. `names` has all its Kustomizations."""
+    render = cache.renderer(_start(cluster)[0])
+    planned = ((name, addon) for name, addon in cluster.addons.items() if name not in cluster.outlined)
+    return {name: render(addon, [names[other] for other in addon.waits_for]) for name, addon in planned}
+
+
+def _start(cluster: ClusterPlan) -> tuple[FluxContext, list[Object]]:
+    context = FluxContext.of(cluster)
+    source, root = sync = build_sync(context)
+    return replace(context, source=name_of(source), root=name_of(root)), sync
 
 
 def _add_addons(
@@ -63,9 +81,7 @@ def _add_addons(
     rendered: RenderedCluster,
     problems: Problems,
 ) -> None:
-    render, owners = cache.renderer(context), Owners(cluster.flux_namespace, problems)
-    for data in rendered.own:
-        owners.claim_for_root(data)
+    render = cache.renderer(context)
     names: dict[str, Name] = {}
     waits = ReleaseWaits(cluster, context)
     for name, addon in cluster.addons.items():
@@ -79,8 +95,17 @@ def _add_addons(
         except InputError as error:
             problems.add(error.at(addon.mark).problems, name)
             continue
-        names[name] = name_of(mine.kustomization)
+        names[name] = mine.name
         rendered.files |= mine.files
+
+
+def _check_together(cluster: ClusterPlan, rendered: RenderedCluster, problems: Problems) -> list[Object]:
+    """Check the addons against each other and the cluster's Flux, and return their Namespaces."""
+    owners = Owners(cluster.flux_namespace, problems)
+    for data in rendered.own:
+        owners.claim_for_root(data)
+    for name, mine in rendered.addons.items():
+        addon = cluster.addons[name]
         warn_of_quirks(addon, cluster.flux_version, problems)
         if mine.kustomization["spec"].get("suspend"):
             message = "a suspended Kustomization blocks its dependants for good"
@@ -89,7 +114,7 @@ def _add_addons(
             owners.claim_all(claims(addon, mine, spoke=True), name)
         else:
             owners.claim_all(mine.derive("claims", partial(claims, addon, spoke=False)), name)
-    rendered.addons = dict(sorted(rendered.addons.items()))
+    return build_namespaces(cluster, dict(sorted(rendered.addons.items())), problems)
 
 
 def _check_sizes(

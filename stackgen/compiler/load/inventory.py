@@ -250,7 +250,7 @@ def load_group(entry: Entry, files: Files) -> Group:
         problems.add(p for p in found if all(p.mark != known.mark for known in problems))
     layer.problems = problems
     priority = data.get("priority", 0)
-    return Group(layer, selector, priority if isinstance(priority, int) else 0, _provides(data))
+    return Group(layer, selector, priority if isinstance(priority, int) else 0, _provides(data), data)
 
 
 def _selector(group: Map) -> Selector:

@@ -80,8 +80,7 @@ class AddonResolver:
             found.add(warnings)
             found.raise_errors()
             problems.add(found, merged.name.partition("/")[0])
-        plan = object.__new__(AddonPlan)  # a copy, without the cost of __init__
-        plan.__dict__.update(shape.__dict__, values=values, instance_of=merged.instance_of)
+        plan = _copy(shape, values, merged)
         if charts := charts_of(merged, scope.layering):
             plans, failures = {}, Problems()
             for name, chart in charts.items():
@@ -92,14 +91,21 @@ class AddonResolver:
             attach_charts(plan, merged, plans, scope)
         return plan
 
+    def outline(self, merged: MergedAddon, scope: Scope, sourcing: Sourcing) -> AddonPlan:
+        """Plan only what other addons are held against: no values, manifests or patches."""
+        if not (shape := merged.memo.get(key := f"outline {sourcing.key}")):
+            shape, _ = self._outline(merged, scope, sourcing)
+            if "spec" in merged.memo:
+                merged.memo[key] = shape
+        return _copy(shape, ABSENT, merged)
+
     def requests(
         self, merged: MergedAddon, evaluator: Evaluator, floating: bool
     ) -> list[tuple[str | int, Request]]:
         settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
         return list(requests_of(merged.name, spec, settings, self._defaults + merged.flux, floating))
 
-    def _shape(self, merged: MergedAddon, scope: Scope, sourcing: Sourcing) -> tuple[AddonPlan, Problems]:
-        """Plan all of an addon but its values. Most have no expressions there, so clusters share that."""
+    def _outline(self, merged: MergedAddon, scope: Scope, sourcing: Sourcing) -> tuple[AddonPlan, Pinned]:
         evaluator = scope.for_addon(merged)
         settings, spec = merged.memo.get("spec") or _spec(merged, evaluator)
         _check_account(merged.part_of or merged, spec)
@@ -125,8 +131,19 @@ class AddonResolver:
             override=overrider(merged.flux, evaluator),
         )
         addon.vendored = spec.source if pinned.source else None
-        problems = Problems()
-        warn_of_short_commit(spec, settings, problems)
+        chart = pinned.spec.chart
+        if chart and not chart.url and not chart.source_ref:
+            mark = addon.at("chart", "path")
+            folder = pinned.chart or beside(mark, chart.path or "")
+            addon.local_chart = load_chart(self._fleet.files, folder, mark, self._charts)
+        return addon, pinned
+
+    def _shape(self, merged: MergedAddon, scope: Scope, sourcing: Sourcing) -> tuple[AddonPlan, Problems]:
+        """Plan all of an addon but its values. Most have no expressions there, so clusters share that."""
+        (addon, pinned), evaluator = self._outline(merged, scope, sourcing), scope.for_addon(merged)
+        spec, problems = addon.spec, Problems()
+        on_hub = scope.spoke if spec.target == "hub" else None
+        warn_of_short_commit(pinned.given, addon.settings, problems)
         templated = self._attach_content(addon, pinned, evaluator, problems, varies="spec" not in merged.memo)
         if on_hub:
             protect_clusters(addon)
@@ -150,13 +167,8 @@ class AddonResolver:
     def _attach_content(
         self, addon: AddonPlan, pinned: Pinned, evaluator: Evaluator, problems: Problems, *, varies: bool
     ) -> bool:
-        """Give the addon its local chart, manifests and patches, and say whether any was a template."""
-        chart, files = addon.spec.chart, self._fleet.files
-        if chart and not chart.url and not chart.source_ref:
-            mark = addon.at("chart", "path")
-            addon.local_chart = load_chart(
-                files, pinned.chart or beside(mark, chart.path or ""), mark, self._charts
-            )
+        """Give the addon its manifests and patches, and say whether any was a template."""
+        files = self._fleet.files
         paths = [(pinned.source, addon.at("source"))] if pinned.source else []
         for index, entry in enumerate(addon.spec.manifests):
             mark = addon.at("manifests", index)
@@ -172,6 +184,13 @@ class AddonResolver:
         patches = Collector(files, evaluator.names)
         attach_patches(addon, patches, problems)
         return patches.templated or bool(addon.bundle and addon.bundle.templated)
+
+
+def _copy(shape: AddonPlan, values: Any, merged: MergedAddon) -> AddonPlan:
+    plan = object.__new__(AddonPlan)  # without the cost of __init__
+    plan.__dict__ = shape.__dict__.copy()
+    plan.values, plan.instance_of = values, merged.instance_of
+    return plan
 
 
 def _check_account(addon: MergedAddon, spec: Addon) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,6 +11,7 @@ from stackgen.base.errors import InputError, Problems, past_limit
 from stackgen.base.tree import locate
 from stackgen.compiler.resolve.addon import AddonResolver, check_kubernetes
 from stackgen.compiler.resolve.bare_keys import BareKeys
+from stackgen.compiler.resolve.charts import charts_of
 from stackgen.compiler.resolve.checks import for_cluster
 from stackgen.compiler.resolve.former_names import warn_of_former_names
 from stackgen.compiler.resolve.layering import MergedAddon, switched_off_by
@@ -37,6 +38,7 @@ class _Planned:
     addons: dict[str, AddonPlan] = field(default_factory=dict)
     absent: dict[str, list[str]] = field(default_factory=dict)  # and the layers that switch each off
     complete: bool = True  # false if some failed
+    outlined: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -60,8 +62,11 @@ class Resolver:
         self._orders: dict[tuple[Any, ...], Order] = {}
         self._served: dict[tuple[str, Stack], _Served] = {}
 
-    def plan(self, cluster: Cluster, problems: Problems) -> ClusterPlan:
-        """Plan one cluster. Addons with errors are left out, and `problems` says why."""
+    def plan(self, cluster: Cluster, problems: Problems, only: Collection[str] | None = None) -> ClusterPlan:
+        """Plan one cluster. Addons with errors are left out, and `problems` says why.
+
+        With `only`, the other addons are `outlined`, unless they have `charts`.
+        """
         scope, stacks = self.scopes.of(cluster, problems)
         merged_all = not problems.failed
         self._check_stacks(scope, problems)
@@ -72,7 +77,8 @@ class Resolver:
         own = self.scopes.settings(scope)
         wanted = list(_own_addons(scope, problems))
         waiting = held_back(scope, wanted, problems)
-        planned = self._plan_all((x for x in wanted if x.name not in waiting), scope, own.sourcing, problems)
+        due = (x for x in wanted if x.name not in waiting)
+        planned = self._plan_all(due, scope, own.sourcing, problems, only)
         planned.complete &= merged_all and not scope.incomplete
         warn_of_former_names(scope, planned.addons.values(), problems)
         releases = self.scopes.releases_for(scope, problems)
@@ -111,6 +117,7 @@ class Resolver:
             protected={name for name in planned.absent if _is_protected(scope.addons.get(name))},
             switches=self._switches(scope),
             waiting=waiting,
+            outlined=planned.outlined,
             bases=scope.lineup.bases,
             read_alone=scope.read_alone,
             lockdown=driver.flux.lockdown,
@@ -136,23 +143,38 @@ class Resolver:
                     for_cluster(check, scope)
 
     def _plan_all(
-        self, addons: Iterable[MergedAddon], scope: Scope, sourcing: Sourcing, problems: Problems
+        self,
+        addons: Iterable[MergedAddon],
+        scope: Scope,
+        sourcing: Sourcing,
+        problems: Problems,
+        only: Collection[str] | None = None,
     ) -> _Planned:
         planned = _Planned()
         for merged in addons:
             try:
                 if merged.broken:
                     planned.complete = False
-                elif scope.is_present(merged):
+                elif not scope.is_present(merged):
+                    planned.absent[merged.name] = switched_off_by(merged)
+                elif only is None or self._is_among(only, merged, scope, sourcing):
                     planned.addons[merged.name] = self._addons.plan(merged, scope, sourcing, problems)
                 else:
-                    planned.absent[merged.name] = switched_off_by(merged)
+                    planned.addons[merged.name] = self._addons.outline(merged, scope, sourcing)
+                    planned.outlined.add(merged.name)
             except InputError as error:
                 problems.add(error.problems, merged.name)
                 planned.complete = False
                 if past_limit(error.problems):
                     break
         return planned
+
+    def _is_among(self, only: Collection[str], addon: MergedAddon, scope: Scope, sourcing: Sourcing) -> bool:
+        """Tell whether `only` has an addon's name, that of its family, or the key of one of its pins."""
+        if addon.name in only or addon.instance_of in only or charts_of(addon, scope.layering):
+            return True
+        requests = self._addons.requests(addon, scope.for_addon(addon), sourcing.floating)
+        return any(request.key in only for _, request in requests)
 
     def _serve(self, hub: str, stack: Stack) -> _Served:
         if (hub, stack) not in self._served:

@@ -51,6 +51,8 @@ class Evaluator:
 
         Every failing expression in the tree is reported, not just the first.
         """
+        if type(node) is Template:
+            return evaluate_template(node, self.names)
         if isinstance(node, Dynamic):
             node = self.force(node)
         if type(node) is Map and node.dynamic:
@@ -92,16 +94,18 @@ class Evaluator:
 
     def _map(self, node: Map) -> Any:
         result = Map(node)
-        result.parents, result.mark = (node,), node.mark
+        result.parents, result.mark, result.form = (node,), node.mark, node
         failures: list[Problem] = []
-        for key, value in node.items():
-            if isinstance(value, Dynamic) or getattr(value, "dynamic", False):
+        for key in node.open_keys:
+            if isinstance(value := node[key], Dynamic) or getattr(value, "dynamic", False):
                 value = result[key] = self._item(value, failures)
                 if value is ABSENT:
                     del result[key]
+                    result.form = None
                 elif self.warnings is not None and (warning := spelling_warning(key, value)):
                     self.warnings.warn(warning[0], locate(node, key), warning[1])
             if type(key) is TemplateKey and key in result and (place := node.place(key)):
+                result.form = None
                 name = self.key(node, key)
                 moved = result.pop(key)
                 if name in result:

@@ -38,6 +38,7 @@ class Sourcing:
 class Pinned:
     """An addon's settings once the lock and the mirrors are applied."""
 
+    given: Addon
     spec: Addon  # with exact versions and mirrored URLs, and without what is vendored
     chart: str | None = None  # a vendored chart's folder
     source: str | None = None  # a vendored source's
@@ -115,7 +116,7 @@ class Pins:
 
         `frozen` is the release's own lock, which wins over the fleet's.
         """
-        pinned, changes = Pinned(spec), dict[str, Any]()
+        pinned, changes = Pinned(spec, spec), dict[str, Any]()
         for key, request in requests:
             pin = frozen.pins.get(request.key) or (
                 lock.pins.get(request.key) if takes_fleet_pin(request) else None

@@ -22,6 +22,10 @@ def to_data(value: Any, budget: Budget | None = None) -> Any:
         if budget:
             budget.spend(len(value))
         return value
+    return _copy(value, budget)
+
+
+def _copy(value: Any, budget: Budget | None) -> Any:
     room, items = limits.EXPRESSION_SIZE, 0
 
     def convert(item: Any, depth: int) -> Any:

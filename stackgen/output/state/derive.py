@@ -64,14 +64,13 @@ def _orphans(kustomization: Object) -> bool:
 
 def addon_state(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> AddonState:
     """Returns what the guard remembers of one addon."""
-    digest = dig(rendered.kustomization["spec"], "commonMetadata", "annotations", layout.DIGEST) or ""
     if cluster:
         plan = cluster.addons[name]
         key = "state", plan.depends_on, plan.after, plan.instance_of, *cluster.switches.get(name, ())
         facts = rendered.derive(key, lambda objects: _facts(name, objects, cluster))
     else:
         facts = _facts(name, rendered, None)
-    return cast(AddonState, {"digest": digest, **facts})
+    return cast(AddonState, {"digest": rendered.digest, **facts})
 
 
 def _facts(name: str, rendered: RenderedAddon, cluster: ClusterPlan | None) -> dict[str, Any]:

@@ -17,8 +17,8 @@ SETTINGS = {
 
 
 def with_and_without_cache(project, monkeypatch):
-    filled, fill = [], cache._Template.fill
-    monkeypatch.setattr(cache._Template, "fill", lambda *given: filled.append(1) or fill(*given))
+    filled, fill = [], cache._Filled
+    monkeypatch.setattr(cache, "_Filled", lambda *given: filled.append(1) or fill(*given))
     quick = project.run("render", "--output", project.root.parent / "quick")
     shared = len(filled)
     monkeypatch.setenv("STACKGEN_NO_CACHE", "1")
