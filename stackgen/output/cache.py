@@ -47,6 +47,14 @@ class CacheEntry(NamedTuple):
         )
 
 
+class Found(NamedTuple):
+    """An entry, and the folder that is just as it says."""
+
+    entry: CacheEntry
+    files: FileTree
+    digests: dict[str, str]
+
+
 class Lessons(NamedTuple):
     """What a worker process found out, for the parent to store."""
 
@@ -112,7 +120,7 @@ class RenderCache:
         cluster = self.compiler.fleet.clusters[name]
         return self.families.get(cluster.hub or name) or fingerprint.of_document(cluster.document)
 
-    def look_up(self, name: str) -> tuple[CacheEntry, FileTree] | None:
+    def look_up(self, name: str) -> Found | None:
         """Returns a cluster's entry and folder, if neither that nor any input but the `changed` differs."""
         entry = CacheEntry(*self.entries[name]) if name in self.entries else None
         if (
@@ -124,7 +132,13 @@ class RenderCache:
         if not self.files.still_gives(entry.answers):
             return None
         files = DiskFolder(self.output, self.compiler.fleet.clusters[name].folder).plain_tree()
-        return (entry, files) if files and fingerprint.of_files(files, self.hasher) == entry.output else None
+        digests = self.digests(files or {})
+        return (
+            Found(entry, files, digests) if files and fingerprint.of_files(digests) == entry.output else None
+        )
+
+    def digests(self, files: FileTree) -> dict[str, str]:
+        return {path: self.hasher(path, content) for path, content in files.items()}
 
     def _in_family(self, name: str) -> bool:
         """Tells whether a cluster is a hub or a spoke, which are compiled for each other."""
@@ -133,7 +147,7 @@ class RenderCache:
     def describe(
         self,
         name: str,
-        files: FileTree,
+        digests: dict[str, str],
         warnings: list[Problem],
         contract: HubContract | None,
         read_alone: Collection[str],
@@ -148,7 +162,7 @@ class RenderCache:
             return None
         sets = [sorted(contract.wants), sorted(contract.offers)] if contract else None
         answers = {} if self._in_family(name) else self.files.take_single_reads(read_alone)
-        output = fingerprint.of_files(files, self.hasher)
+        output = fingerprint.of_files(digests)
         return CacheEntry(self._inputs(name), output, [astuple(x) for x in warnings], sets, answers)
 
     def lessons(self, entries: dict[str, CacheEntry]) -> Lessons:

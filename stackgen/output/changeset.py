@@ -15,7 +15,7 @@ from stackgen.model.fleet import Fleet
 from stackgen.model.layout import STATE_FILE, SYNC_FILE, cluster_in
 from stackgen.model.loss import Cause, Change, Consequence, Effect, Loss
 from stackgen.output.baseline import Baseline
-from stackgen.output.cache import CacheEntry, Lessons, RenderCache
+from stackgen.output.cache import CacheEntry, Found, Lessons, RenderCache
 from stackgen.output.folder import Delta, Folder
 from stackgen.output.guard.allow_removal import apply_consents, mark_consents_used
 from stackgen.output.guard.hubs import HubContract, check_contracts, contract_of, folder_losses, stranded
@@ -27,7 +27,7 @@ from stackgen.output.guard.renames import under_new_names
 from stackgen.output.known import KnownOutput, find_known_output
 from stackgen.output.options import Depth
 from stackgen.output.packed import pack
-from stackgen.output.splice import Spliced, splice
+from stackgen.output.splice import splice
 from stackgen.output.state.cluster_state import ClusterState, dump_cluster_state
 from stackgen.output.state.derive import state_of
 from stackgen.output.state.previous import PreviousState
@@ -233,27 +233,30 @@ class _Comparer:
 
     def _compile(self, name: str, entries: dict[str, CacheEntry]) -> tuple[ClusterChange, NewOutput | None]:
         path, cache = self.compiler.fleet.clusters[name].folder, self.cache
-        if cache and not (self.deep and cache.changed is not None) and (found := cache.look_up(name)):
-            known, last = found
-            change = ClusterChange(folder=path, problems=known.problems(), contract=known.hub_contract())
-            if cache.changed is None:
-                return change, None
-            if spliced := splice(self.compiler, name, last, change.problems, cache.changed):
-                alone = spliced.plan.read_alone
-                if entry := cache.describe(
-                    name, last | spliced.files, change.problems, change.contract, alone
-                ):
-                    entries[name] = entry._replace(answers=known.answers | entry.answers)
-                return self._with_splice(change, spliced), None
+        found = cache.look_up(name) if cache and not (self.deep and cache.changed is not None) else None
+        if cache and found and (change := self._from_cache(cache, name, found, entries)):
+            return change, None
         new, problems = new_output(self.compiler, name)
         if cache and new:
             contract, alone = contract_of(None, new.state), new.compiled.plan.read_alone
-            if entry := cache.describe(name, new.files, problems, contract, alone):
+            if entry := cache.describe(name, cache.digests(new.files), problems, contract, alone):
                 entries[name] = entry
         return ClusterChange(folder=path, problems=problems), new
 
-    def _with_splice(self, change: ClusterChange, spliced: Spliced) -> ClusterChange:
+    def _from_cache(
+        self, cache: RenderCache, name: str, found: Found, entries: dict[str, CacheEntry]
+    ) -> ClusterChange | None:
+        """Returns the change of a folder that is as it was rendered, unless all must be compiled."""
+        known, path = found.entry, self.compiler.fleet.clusters[name].folder
+        change = ClusterChange(folder=path, problems=known.problems(), contract=known.hub_contract())
+        if cache.changed is None:
+            return change
+        if not (spliced := splice(self.compiler, name, found.files, change.problems, cache.changed)):
+            return None
         plan, old, new, files = spliced
+        digests = found.digests | cache.digests(files)
+        if entry := cache.describe(name, digests, change.problems, change.contract, plan.read_alone):
+            entries[name] = entry._replace(answers=known.answers | entry.answers)
         writes = {path: content for path, content in files.items() if path != STATE_FILE}
         change.delta = Delta(writes=writes, state=files.get(STATE_FILE))
         change.status = "changed" if change.delta else "unchanged"

@@ -5,14 +5,15 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
+from collections.abc import Mapping
 from importlib import metadata
+from itertools import chain
 from typing import Any
 
 import stackgen
 from stackgen.base.tree import UNSET, Append, Map, Template, TemplateKey
 from stackgen.model.digest import digest_of
 from stackgen.model.files import FileTree
-from stackgen.output.hashing import Hasher
 
 _LIBRARIES = ("jinja2", "jsonschema-rs", "pathspec", "pydantic", "ruamel.yaml", "ruamel.yaml.clib")
 
@@ -25,8 +26,9 @@ def of_bytes(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def of_files(files: FileTree, hasher: Hasher) -> str:
-    return of_text("".join(f"{path}\0{hasher(path, files[path])}" for path in sorted(files)))
+def of_files(digests: Mapping[str, str]) -> str:
+    """Combines the digests of some files, by path."""
+    return of_text("\0".join(chain.from_iterable(sorted(digests.items()))))
 
 
 def of_program() -> str:

@@ -173,6 +173,8 @@ class Resolver:
         """Tell whether `only` has an addon's name, that of its family, or the key of one of its pins."""
         if addon.name in only or addon.instance_of in only or charts_of(addon, scope.layering):
             return True
+        if not any(":" in key or "/" in key for key in only):  # no pin's address is among them
+            return False
         requests = self._addons.requests(addon, scope.for_addon(addon), sourcing.floating)
         return any(request.key in only for _, request in requests)
 
