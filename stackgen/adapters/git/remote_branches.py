@@ -148,6 +148,11 @@ def known_head(checkout: Checkout, branch: str) -> str | None:
     return checkout.commit_id(_WHOLE + branch)
 
 
+def last_seen(checkout: Checkout, branch: str) -> str | None:
+    """Is like `known_head`, but also takes what git itself has fetched."""
+    return checkout.commit_id(f"refs/remotes/origin/{branch}") or known_head(checkout, branch)
+
+
 def _refspec(branch: str) -> str:
     return f"+{_HEADS}{branch}:{_COPIES}{branch}"
 

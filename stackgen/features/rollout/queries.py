@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from stackgen.adapters.disk.files import DiskFiles
 from stackgen.adapters.git.checkout import find_checkout
-from stackgen.adapters.git.remote_branches import fetch_branch
+from stackgen.adapters.git.remote_branches import Owner, fetch_branch, last_seen
 from stackgen.base.errors import InputError, suggest
+from stackgen.compiler.load.fleet import load_settings
 from stackgen.features.rollout import trailers
 from stackgen.features.rollout.fleet.board import Board
 from stackgen.features.rollout.fleet.commands import status_of
@@ -91,10 +92,17 @@ def past_events(root: Path, which: Which, globs: tuple[str, ...]) -> list[dict[s
     if which == ALL and (setup := Setup.find(root)):
         if head := fetch_branch(setup.checkout, STATE_BRANCH, "the history is on origin"):
             events += trailers.history(setup.checkout, prefix_of(setup.owner) + FILE, head)
-        events.sort(key=lambda event: datetime.fromisoformat(event["time"]))
+        events.sort(key=_time_of)
+    elif which == ALL and (head := last_seen(checkout, STATE_BRANCH)):  # the fleet has left that scope
+        path = prefix_of(Owner("", load_settings(DiskFiles(root)).repository.path)) + FILE
+        events = sorted([*events, *trailers.history(checkout, path, head)], key=_time_of)
     return [
         event
         for event in events
         if stack in (None, event["stack"]) and channel in (None, event["channel"])
         if not globs or (event["cluster"] and Selection(globs).includes(event["cluster"], None))
     ]
+
+
+def _time_of(event: dict[str, Any]) -> datetime:
+    return datetime.fromisoformat(event["time"])

@@ -196,6 +196,20 @@ def rollback(board: Board, to: str | None, allowed: Sequence[str]) -> Moves:
     return {name: (edition, members[name].edition.settled) for name, edition in before.items()}
 
 
+def beyond_rollback(board: Board, to: str) -> Iterator[str]:
+    """Names the clusters that a rollback to a commit can't return to what they had there."""
+    outputs, members = board.outputs, board.state.clusters
+    left, joined = [], []
+    for name in sorted(outputs.differing(to, outputs.tip)):
+        has = name in members and outputs.content(name, members[name].edition)
+        left += [name] if outputs.stored(name, to) and name not in members else []
+        joined += [name] if has and not outputs.stored(name, to) else []
+    if left:
+        yield f"a rollback doesn't bring back {join_names(left)}; revert the commit that removed each"
+    if joined:
+        yield f"{short(to)} has nothing for {join_names(joined)}, so nothing goes back there"
+
+
 def _capped(board: Board, edition: Edition, commit: str) -> Edition:
     def older(other: str) -> str:
         return min(other, commit, key=board.outputs.position)

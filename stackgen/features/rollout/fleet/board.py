@@ -43,6 +43,9 @@ class Insides(Protocol):
     def deleted(self, cluster: str, addon: str, old: str, new: str) -> frozenset[str] | None:
         """Names the guarded objects in an addon that a move between commits deletes; None if unknown."""
 
+    def keeps_more(self, cluster: str, addon: str, old: str, new: str) -> bool:
+        """Tells whether such a move marks an object inside the addon as kept, or may."""
+
 
 @dataclass
 class Board:

@@ -108,7 +108,10 @@ class FleetCommands:
         check_patterns(allowed := self.options.allow_removal)
 
         def act(board: Board, store: Store) -> actions.Moves:
-            return actions.rollback(board, to and self._commit(store, to), allowed)
+            commit = to and self._commit(store, to)
+            for warning in actions.beyond_rollback(board, commit) if commit else ():
+                self.reporter.note(f"warning: {warning}")
+            return actions.rollback(board, commit, allowed)
 
         return self._transact("rollout rollback", act)
 

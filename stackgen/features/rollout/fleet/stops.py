@@ -14,6 +14,7 @@ from stackgen.output.guard.between import losses_between
 from stackgen.output.guard.objects import pruned_objects
 from stackgen.output.guard.renames import under_new_names
 from stackgen.output.staged.content import Content
+from stackgen.output.state.cluster_state import AddonState
 
 _HARMLESS = (
     Effect.ORPHANED,
@@ -81,10 +82,35 @@ def worse(board: Board, cluster: str, old: Edition, new: Edition, counts: Callab
                 ):
                     break
             found |= {addon} if left else set()
+    goal = outputs.content(cluster, new)
+    paused = (name for name, facts in goal.addons.items() if "paused" in facts) if goal else ()
+    found |= {x for x in filter(counts, paused) if _pauses_too_soon(board, cluster, x, old.of(x), new.of(x))}
     if board.insides:
         moving = filter(counts, outputs.changed(cluster, old, new) - found)
         found |= {x for x in moving if _deletes_more_inside(board, cluster, x, old.of(x), new.of(x))}
     return found
+
+
+def _pauses_too_soon(board: Board, cluster: str, addon: str, start: str, end: str) -> bool:
+    """Tells whether a jump brings a pause along with an earlier annotation that keeps an object.
+
+    No annotation reaches a paused addon's objects, and a later consent may count on that one.
+    """
+    outputs = board.outputs
+
+    def facts_at(commit: str) -> AddonState | None:
+        return content.addons.get(addon) if (content := outputs.stored(cluster, commit)) else None
+
+    if start == ADOPTED or not outputs.is_older(start, end) or not (had := facts_at(start)):
+        return False
+    way = ((commit, facts_at(commit)) for commit in reversed(outputs.between(start, end)))
+    last, running = next(((commit, x) for commit, x in way if x and "paused" not in x), (start, had))
+    if last == start or running["digest"] == had["digest"]:
+        return False
+    kept = set(running.get("unpruned", ())) - set(() if "paused" in had else had.get("unpruned", ()))
+    if not kept.isdisjoint(had.get("objects", ())):
+        return True
+    return bool(board.insides and board.insides.keeps_more(cluster, addon, start, last))
 
 
 def _deletes_more_inside(board: Board, cluster: str, addon: str, start: str, end: str) -> bool:

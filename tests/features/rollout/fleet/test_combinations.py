@@ -290,3 +290,12 @@ def test_leaving_the_branches_too_skips_no_wave(fleet):
     fleet.run("plan", "--require-consent", code=3)
     fleet.merge(code=3)
     assert "would get all that is queued" in fleet.said
+
+
+def test_the_history_outlasts_the_scope(fleet):
+    fleet.merge(app=2)
+    fleet.finish()
+    events = fleet.json("rollout", "history")["events"]
+    fleet.settings(scope="releases")
+    fleet.merge()
+    assert events and fleet.origin.clone("fresh").json("rollout", "history")["events"] == events

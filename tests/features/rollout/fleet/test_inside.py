@@ -63,3 +63,28 @@ def test_no_cluster_skips_the_commit_that_resumes_a_release_with_a_newly_kept_ob
     ship(3, KEPT)
     ship(4, "")
     assert versions_run(fleet) == {(0, 3, 4)}
+
+
+@pytest.mark.parametrize(("held", "expected"), [(KEPT, (0, 1, 2)), (CLAIM, (0, 2))], ids=["kept", "plain"])
+def test_a_pause_waits_only_for_an_annotation_that_keeps_an_object(fleet, ship, held, expected):
+    ship(1, held)
+    fleet.stack(f"addons:\n  db: {{namespace: db, {LOCAL}, paused: true, values: {{v: 2}}}}")
+    fleet.origin.ship()
+    assert versions_run(fleet) == {expected}
+
+
+@pytest.mark.parametrize(("value", "expected"), [("disabled", (1, 2, 3)), ("enabled", (1, 3))])
+def test_so_it_does_for_a_manifest_with_no_look_inside(fleet, value, expected):
+    def merge(version, annotations, more=""):
+        claim = (
+            f"apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {{name: a, annotations: {annotations}}}"
+        )
+        fleet.write("stacks/base/claim.yaml", claim)
+        fleet.addons["db"] = f"manifests: [claim.yaml], {more}"
+        fleet.merge(db=version)
+
+    merge(1, {})
+    fleet.finish()
+    merge(2, annotations := {"kustomize.toolkit.fluxcd.io/prune": value})
+    merge(3, annotations, "paused: true")
+    assert versions_run(fleet) == {expected}

@@ -369,3 +369,14 @@ def test_a_cluster_that_is_suspended_by_hand_is_waited_for_and_not_rolled_back(f
     document["time"] = stamp(fleet.time)
     file.write_text(json.dumps(document))
     assert fleet.do("step", "--reports", file, code=1) == ["canary failed", "halted"]
+
+
+def test_a_rollback_to_a_commit_names_the_clusters_that_it_cannot_return(fleet):
+    first = fleet.origin.git("rev-parse", "main")
+    (fleet.root / "inventory/prod-2.yaml").unlink()
+    fleet.cluster("labels: {ring: prod}", "new")
+    fleet.merge("--allow-removal", "prod-2/*", app=2)
+    fleet.finish()
+    fleet.do("rollback", "--to", first)
+    assert "doesn't bring back prod-2" in fleet.said and "has nothing for new" in fleet.said
+    assert fleet.has() == [1, 2, 1]
