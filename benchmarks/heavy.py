@@ -15,6 +15,8 @@ from benchmarks import heavy_workload
 from benchmarks.measure import Goal, peak_megabytes, stackgen, timed
 from benchmarks.workload import cluster_name, write
 
+_ROUNDS = 5
+
 
 def run(scratch: Path, clusters: int) -> Iterator[Goal]:
     """Takes three tenths of `clusters`."""
@@ -28,9 +30,9 @@ def run(scratch: Path, clusters: int) -> Iterator[Goal]:
         git(fleet, "checkout", "--", "rendered")
         return seconds
 
-    def with_the_old_cache() -> float:
+    def with_the_old_cache(command: str) -> float:
         saved = shutil.copytree(f"{fleet}-cache", scratch / "saved")
-        seconds = on_the_old_output("render", warm=True)
+        seconds = on_the_old_output(command, warm=True)
         shutil.rmtree(f"{fleet}-cache")
         saved.rename(f"{fleet}-cache")
         return seconds
@@ -40,9 +42,15 @@ def run(scratch: Path, clusters: int) -> Iterator[Goal]:
         shutil.rmtree(scratch / "cold")
         return seconds
 
-    rounds = [(from_nothing(), on_the_old_output("plan"), with_the_old_cache()) for _ in range(3)]
-    cold, plan, render = map(statistics.median, zip(*rounds, strict=True))
-    yield Goal("heavy plan, in renders", plan / render, 1.5, detail=f"{plan:.2f} s against {render:.2f} s")
+    def one_round() -> tuple[float, ...]:
+        commands = "plan", "render"
+        return from_nothing(), *map(on_the_old_output, commands), *map(with_the_old_cache, commands)
+
+    rounds = [one_round() for _ in range(_ROUNDS)]
+    cold, *unaided, plan, render = map(statistics.median, zip(*rounds, strict=True))
+    for cache, (one, other) in (("no cache", unaided), ("the cache", (plan, render))):
+        times = f"{one:.2f} s against {other:.2f} s"
+        yield Goal(f"heavy plan with {cache}, in such renders", one / other, 1.5, detail=times)
     planning, rendering = (peak_megabytes(fleet, command) for command in ("plan", "render"))
     memory = f"{planning:.0f} MB against {rendering:.0f} MB"
     yield Goal("heavy plan's memory, in renders", planning / rendering, 1.5, detail=memory)
@@ -90,7 +98,7 @@ def _in_ci(fleet: Path, edited: str) -> Goal:
         shutil.rmtree(runner)
         return seconds
 
-    rounds = [(job(restores=True), job(), job(has_output=False)) for _ in range(3)]
+    rounds = [(job(restores=True), job(), job(has_output=False)) for _ in range(_ROUNDS)]
     warm, unaided, cold = map(statistics.median, zip(*rounds, strict=True))
     times = f"{warm:.2f} s against {cold:.2f} s; {unaided:.2f} s with the output but no cache"
     return Goal(

@@ -23,7 +23,7 @@ from stackgen.features.verify.verifier import Verifier, VerifyOptions
 from stackgen.model.report import AddonReport, ClusterReport, Report
 from stackgen.model.selection import Selection
 from stackgen.output import render as rendering
-from stackgen.output.changeset import ClusterChange
+from stackgen.output.change import ClusterChange
 from stackgen.output.diff import changes as diff
 from stackgen.output.guard.wording import change_text, effect_text
 from stackgen.output.options import RenderOptions

@@ -12,7 +12,7 @@ from stackgen.cli.options import examples, fleet_root, formats, looks_inside, se
 
 if TYPE_CHECKING:
     from stackgen.model.selection import Selection
-    from stackgen.output.changeset import ClusterChange
+    from stackgen.output.change import ClusterChange
     from stackgen.output.edit import Edit
     from stackgen.output.transaction import Outcome
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from stackgen.adapters.disk.files import find_fleet
@@ -36,6 +36,9 @@ class Baseline(ABC):
 
     def prefetch(self, wanted: Mapping[str, FileTree]) -> None:  # noqa: B027
         """Gets ready to compare some folders with the `wanted` files, where reading one by one is slow."""
+
+    def read_ahead(self, wanted: Mapping[str, Iterable[str]]) -> None:  # noqa: B027
+        """Is like `prefetch`, for just these files of each folder."""
 
     def was_removed(self, path: str) -> bool:
         """Tells whether a cluster's removal has had its consent, and only waits to be committed."""

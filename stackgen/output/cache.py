@@ -9,22 +9,24 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import astuple, dataclass
-from pathlib import Path
+from functools import partial
 from typing import Any, NamedTuple
 
 from stackgen.adapters.disk.cache import read_entry, write_entry
 from stackgen.adapters.disk.observed import Answers, ObservedFiles
+from stackgen.adapters.git.trees import blob_id
 from stackgen.base.errors import Mark, Problem, Problems
 from stackgen.compiler.pipeline import Compiler
 from stackgen.model.files import FileTree
 from stackgen.model.fleet import Fleet, Hub
 from stackgen.output import fingerprint
-from stackgen.output.disk_folder import DiskFolder
+from stackgen.output.folder import Folder
 from stackgen.output.guard.hubs import HubContract
 from stackgen.output.hashing import Hasher
 from stackgen.output.parts import Parts, parts_of
 
 FEWEST_CLUSTERS = 32  # fewer are rendered as quickly as they are looked up
+_SHA1 = "0" * 40  # files go by their ids in git, so that a commit's need not be read
 
 
 class CacheEntry(NamedTuple):
@@ -48,11 +50,10 @@ class CacheEntry(NamedTuple):
 
 
 class Found(NamedTuple):
-    """An entry, and the folder that is just as it says."""
+    """An entry, and the ids of the files in a folder that is just as it says."""
 
     entry: CacheEntry
-    files: FileTree
-    digests: dict[str, str]
+    ids: dict[str, str]
 
 
 class Lessons(NamedTuple):
@@ -66,7 +67,6 @@ class Lessons(NamedTuple):
 class RenderCache:
     files: ObservedFiles
     compiler: Compiler
-    output: Path
     name: str
     shared: str  # a fingerprint of all that was loaded but the clusters' own files, and of the program
     parts: Parts  # the same, in parts
@@ -78,7 +78,7 @@ class RenderCache:
     hasher: Hasher
 
     @classmethod
-    def load(cls, output: Path, files: ObservedFiles, compiler: Compiler) -> RenderCache | None:
+    def load(cls, files: ObservedFiles, compiler: Compiler) -> RenderCache | None:
         """Reads the record for the fleet that `compiler` has just loaded through `files`.
 
         There is none for a small fleet, one with errors, or a compiler that is told not to cache.
@@ -104,7 +104,6 @@ class RenderCache:
         return cls(
             files=files,
             compiler=compiler,
-            output=output,
             name=name,
             shared=shared,
             parts=parts,
@@ -113,31 +112,24 @@ class RenderCache:
             families={key: _family(hub) for key, hub in fleet.hubs.items()},
             answers=last["answers"] if valid else {},
             entries=last["clusters"] if valid else {},
-            hasher=Hasher(fingerprint.of_bytes, cached=True),
+            hasher=Hasher(partial(blob_id, like=_SHA1), cached=True),
         )
 
     def _inputs(self, name: str) -> str:
         cluster = self.compiler.fleet.clusters[name]
         return self.families.get(cluster.hub or name) or fingerprint.of_document(cluster.document)
 
-    def look_up(self, name: str) -> Found | None:
-        """Returns a cluster's entry and folder, if neither that nor any input but the `changed` differs."""
+    def look_up(self, name: str, folder: Folder) -> Found | None:
+        """Returns a cluster's entry, if its folder and all its inputs but the `changed` are as it says."""
         entry = CacheEntry(*self.entries[name]) if name in self.entries else None
-        if (
-            not entry
-            or entry.inputs != self._inputs(name)
-            or (self.changed is not None and self._in_family(name))
-        ):
+        if not entry or entry.inputs != self._inputs(name) or not self.files.still_gives(entry.answers):
             return None
-        if not self.files.still_gives(entry.answers):
+        if self.changed is not None and self._in_family(name):
             return None
-        files = DiskFolder(self.output, self.compiler.fleet.clusters[name].folder).plain_tree()
-        digests = self.digests(files or {})
-        return (
-            Found(entry, files, digests) if files and fingerprint.of_files(digests) == entry.output else None
-        )
+        ids = folder.ids(self.hasher)
+        return Found(entry, ids) if ids and fingerprint.of_files(ids) == entry.output else None
 
-    def digests(self, files: FileTree) -> dict[str, str]:
+    def ids(self, files: FileTree) -> dict[str, str]:
         return {path: self.hasher(path, content) for path, content in files.items()}
 
     def _in_family(self, name: str) -> bool:
@@ -147,7 +139,7 @@ class RenderCache:
     def describe(
         self,
         name: str,
-        digests: dict[str, str],
+        ids: dict[str, str],
         warnings: list[Problem],
         contract: HubContract | None,
         read_alone: Collection[str],
@@ -162,7 +154,7 @@ class RenderCache:
             return None
         sets = [sorted(contract.wants), sorted(contract.offers)] if contract else None
         answers = {} if self._in_family(name) else self.files.take_single_reads(read_alone)
-        output = fingerprint.of_files(digests)
+        output = fingerprint.of_files(ids)
         return CacheEntry(self._inputs(name), output, [astuple(x) for x in warnings], sets, answers)
 
     def lessons(self, entries: dict[str, CacheEntry]) -> Lessons:

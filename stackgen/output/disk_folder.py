@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from stackgen.adapters.disk.files import DiskFiles
 from stackgen.base import limits
 from stackgen.base.errors import ExternalError
 from stackgen.model import layout
-from stackgen.model.files import Files, FileTree
+from stackgen.model.files import Files
 from stackgen.output.folder import STAGING, UNFINISHED, Delta, Folder
 
 
@@ -59,12 +60,8 @@ class DiskFolder(Folder):
     def as_files(self) -> Files:
         return DiskFiles(Path(self.path))
 
-    def plain_tree(self) -> FileTree | None:
-        """Returns every file, or None if a symlink is involved."""
-        found, links = self.scan()
-        if links or self.is_linked() or os.path.islink(f"{self.path}/{layout.STATE_FILE}"):
-            return None
-        return {path: self.read(path) or b"" for path in (*found, layout.STATE_FILE)}
+    def ids(self, id_of: Callable[[str, bytes], str]) -> dict[str, str] | None:
+        return None if os.path.islink(f"{self.path}/{layout.STATE_FILE}") else super().ids(id_of)
 
     def apply(self, delta: Delta) -> None:
         """Writes and deletes files. The state goes last, so a crash leaves the guard the old one."""

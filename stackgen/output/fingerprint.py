@@ -22,10 +22,6 @@ def of_text(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
-def of_bytes(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
 def of_files(digests: Mapping[str, str]) -> str:
     """Combines the digests of some files, by path."""
     return of_text("\0".join(chain.from_iterable(sorted(digests.items()))))

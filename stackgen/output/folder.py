@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from stackgen.model import layout
@@ -49,6 +49,13 @@ class Folder(ABC):
     def holds(self, path: str, content: bytes) -> bool:
         """Tells whether a file has exactly this content."""
         return self.read(path) == content
+
+    def ids(self, id_of: Callable[[str, bytes], str]) -> dict[str, str] | None:
+        """Returns git's id of every file, or None if a symlink is involved. `id_of` works one out."""
+        found, links = self.scan()
+        if links or self.is_linked():
+            return None
+        return {path: id_of(path, self.read(path) or b"") for path in (*found, layout.STATE_FILE)}
 
     def is_linked(self) -> bool:
         """Tells whether a symlink leads to the folder."""

@@ -18,7 +18,8 @@ from stackgen.model.fleet import Cluster
 from stackgen.model.inputs.rollout import wave_of
 from stackgen.model.layout import PARTIAL_FILE
 from stackgen.model.selection import Selection
-from stackgen.output.changeset import ChangeSet, new_output
+from stackgen.output.change import new_output
+from stackgen.output.changeset import ChangeSet
 from stackgen.output.state.cluster_state import ClusterState
 from stackgen.output.state.previous import read_cluster_state
 from stackgen.output.workspace import Workspace

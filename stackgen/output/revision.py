@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -31,7 +31,9 @@ class _Blobs:
         self._kept: dict[str, bytes] = {}
 
     def keep_only(self, ids: Iterable[str]) -> None:
-        self._kept = self._checkout.read_blobs(set(ids))
+        wanted = set(ids)
+        self._kept = {each: self._kept[each] for each in wanted & self._kept.keys()}
+        self._kept |= self._checkout.read_blobs(wanted - self._kept.keys())
 
     def read(self, ids: list[str]) -> list[bytes]:
         found = self._checkout.read_blobs({each for each in ids if each not in self._kept})
@@ -59,6 +61,10 @@ class CommittedFolder(Folder):
     def scan(self) -> tuple[set[str], set[str]]:
         return self._entries.keys() - {STATE_FILE}, {path for path, x in self._entries.items() if x.is_link}
 
+    def ids(self, id_of: Callable[[str, bytes], str]) -> dict[str, str] | None:
+        is_plain = not self._linked and not any(entry.is_link for entry in self._entries.values())
+        return {path: entry.id for path, entry in self._entries.items()} if is_plain else None
+
     def is_linked(self) -> bool:
         return self._linked
 
@@ -67,11 +73,9 @@ class CommittedFolder(Folder):
         return {STATE_FILE: b"", **dict(zip(self._entries, contents, strict=True))}
 
     def differing(self, files: FileTree) -> list[str]:
-        """Returns the ids of the files that a comparison with `files` will read."""
+        """Returns the files that a comparison with `files` will read."""
         paths = [path for path in self._entries if path not in files or not self.holds(path, files[path])]
-        return [
-            self._entries[path].id for path in (*paths, *([ADDONS_FILE] if paths else ())) if self.has(path)
-        ]
+        return [*paths, ADDONS_FILE] if paths else []
 
 
 class AtRevision(Baseline):
@@ -123,9 +127,11 @@ class AtRevision(Baseline):
         return CommittedFolder(self._by_folder.get(path, {}), self._blobs, linked=linked)
 
     def prefetch(self, wanted: Mapping[str, FileTree]) -> None:
-        self._blobs.keep_only(
-            each for path, files in wanted.items() for each in self.folder(path).differing(files)
-        )
+        self.read_ahead({path: self.folder(path).differing(files) for path, files in wanted.items()})
+
+    def read_ahead(self, wanted: Mapping[str, Iterable[str]]) -> None:
+        entries = (self._by_folder.get(path, {}).get(x) for path, files in wanted.items() for x in files)
+        self._blobs.keep_only(entry.id for entry in entries if entry)
 
 
 def _unknown(checkout: Checkout, name: str) -> InputError:

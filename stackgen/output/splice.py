@@ -15,6 +15,7 @@ from stackgen.compiler.pipeline import Compiler
 from stackgen.model.files import FileTree
 from stackgen.model.layout import ADDONS_FILE, STATE_FILE
 from stackgen.model.plan import ClusterPlan
+from stackgen.output.folder import Folder
 from stackgen.output.staged.documents import Name, join_documents, split_documents
 from stackgen.output.state.cluster_state import AddonState, ClusterState, dump_cluster_state
 from stackgen.output.state.derive import addon_state
@@ -26,14 +27,14 @@ class Spliced(NamedTuple):
     plan: ClusterPlan
     old: ClusterState
     new: ClusterState
-    files: FileTree  # those that differ, the state file included
+    files: FileTree  # those that were built again, with the state file
 
 
 def splice(
-    compiler: Compiler, cluster: str, last: FileTree, warnings: list[Problem], changed: Collection[str]
+    compiler: Compiler, cluster: str, last: Folder, warnings: list[Problem], changed: Collection[str]
 ) -> Spliced | None:
-    """Builds the `changed` addons into the files that this stackgen rendered `last`, with `warnings`."""
-    old: ClusterState = json.loads(last[STATE_FILE])
+    """Builds the `changed` addons into the folder that this stackgen rendered `last`, with `warnings`."""
+    old: ClusterState = json.loads(last.read(STATE_FILE) or b"")
     names = {name: x["kustomization"].partition("/")[::2] for name, x in old["addons"].items()}
     if not (compiled := compiler.compile_some(cluster, changed, names)):
         return None
@@ -42,10 +43,10 @@ def splice(
     fresh = with_wave({**old, "addons": fresh}, plan, compiler.fleet)["addons"]
     if problems != warnings or any(_rest(fresh[name]) != _rest(old["addons"][name]) for name in fresh):
         return None
-    documents, files = split_documents(last[ADDONS_FILE]), FileTree()
+    documents, files = split_documents(last.read(ADDONS_FILE) or b""), FileTree()
     for name, addon in addons.items():
-        had = (path for path in last if path.startswith(f"addons/{name}/"))
-        if not (addon.files.keys() <= last.keys() and all(path in addon.files for path in had)):
+        had = {path for path in old["files"] if path.startswith(f"addons/{name}/")}
+        if not had <= addon.files.keys() <= set(old["files"]):
             return None
         files |= addon.files
         documents[Name("Kustomization", fresh[name]["kustomization"])] = (
@@ -53,9 +54,7 @@ def splice(
         ).encode()
     new: ClusterState = {**old, "addons": old["addons"] | fresh}
     files |= {ADDONS_FILE: join_documents([*documents.values()]), STATE_FILE: dump_cluster_state(new)}
-    return Spliced(
-        plan, old, new, {path: content for path, content in files.items() if content != last[path]}
-    )
+    return Spliced(plan, old, new, files)
 
 
 def _rest(addon: AddonState) -> dict[str, object]:

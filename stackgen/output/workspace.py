@@ -65,6 +65,6 @@ class Workspace:
     def compare(self) -> ChangeSet:
         """Compares the loaded fleet with the output. The cache never serves an edited fleet."""
         self.compiler.problems.add(x for x in empty_wave_problems(self.compiler.fleet) if not x.warning)
-        cache = RenderCache.load(self.output, self.files, self.compiler)
+        cache = RenderCache.load(self.files, self.compiler)
         deep = bool(self.options.deep) if self.options.check else self.options.deep
         return compare(self.compiler, self.baseline, self.reporter, cache=cache, deep=deep)

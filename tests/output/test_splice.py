@@ -1,4 +1,4 @@
-"""A render that builds only the changed addons gives what one that builds all does."""
+"""A render or plan that builds only the changed addons gives what one that builds all does."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ import pytest
 
 from stackgen.compiler import pipeline
 from stackgen.output import cache
-from tests.project import CHART, CONFIG, Project, manifest
+from tests.project import CHART, CONFIG, Project, git, manifest
 
 STACK = f"""
 vars: {{size: 1, teams: {{red: 1, blue: 2}}}}
@@ -72,7 +72,14 @@ def project(project, tmp_path, monkeypatch):
     project.cluster("labels: {env: dev}\naddons: {local: {valuesFiles: [../stacks/base/both.yaml]}}", "own")
     project.cluster("labels: {env: dev}\nhub: hub", "spoke")
     project.run("render")
+    git(project.root, "init", "--quiet")
+    commit(project)
     return project
+
+
+def commit(project):
+    git(project.root, "add", "--all")
+    git(project.root, "commit", "--quiet", "--allow-empty", "--message=Edit")
 
 
 @pytest.fixture
@@ -123,11 +130,12 @@ def assert_same_without_cache(project, monkeypatch, *options):
     twin = project.root.parent / "twin"
     shutil.rmtree(twin, ignore_errors=True)
     twin = Project(shutil.copytree(project.root, twin))
-    quick = project.run("render", "-o", "json", *options, code=None)
-    with monkeypatch.context() as patch:
-        patch.setenv("STACKGEN_NO_CACHE", "1")
-        slow = twin.run("render", "-o", "json", *options, code=None)
-    assert (quick.exit_code, quick.stdout, quick.stderr) == (slow.exit_code, slow.stdout, slow.stderr)
+    for command in (("plan",), ("plan", "-o", "json"), ("render", "-o", "json", *options)):
+        quick = project.run(*command, code=None)
+        with monkeypatch.context() as patch:
+            patch.setenv("STACKGEN_NO_CACHE", "1")
+            slow = twin.run(*command, code=None)
+        assert (quick.exit_code, quick.stdout, quick.stderr) == (slow.exit_code, slow.stdout, slow.stderr)
     assert project.tree() == twin.tree()
 
 
@@ -140,9 +148,10 @@ def test_every_kind_of_edit(project, monkeypatch, edit):
 @pytest.mark.parametrize("edit", PARTIAL)
 def test_only_hubs_and_spokes_are_compiled_whole(project, whole, edit):
     project.edit(*PARTIAL[edit])
-    project.run("render")
-    assert whole == {"hub", "spoke"}
-    whole.clear()
+    for command in ("plan", "render"):
+        project.run(command)
+        assert whole == {"hub", "spoke"}
+        whole.clear()
     project.run("render", "--check")
     assert not whole
 
@@ -168,3 +177,5 @@ def test_edits_in_any_order(project, monkeypatch, seed):
                 project.edit(path, old, new)
                 made += [] if undoing else [(path, new, old)]
         assert_same_without_cache(project, monkeypatch, *chance.choice([[], [], [], ["--check"]]))
+        if chance.random() < 0.7:
+            commit(project)

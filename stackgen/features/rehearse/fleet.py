@@ -19,7 +19,8 @@ from stackgen.features.rehearse.rehearsal import DEFAULT_TIMEOUT, Watcher, rehea
 from stackgen.features.rehearse.result import Rehearsals
 from stackgen.model.selection import Selection
 from stackgen.output.baseline import Baseline, NoOutput
-from stackgen.output.changeset import ClusterChange, Sides, compare
+from stackgen.output.change import ClusterChange, Sides
+from stackgen.output.changeset import compare
 from stackgen.output.folder import Delta
 from stackgen.output.location import output_folder
 from stackgen.output.revision import AtRevision
@@ -92,10 +93,10 @@ def read_change(compiler: Compiler, baseline: Baseline, cluster: str, reporter: 
 
 def _reader(compiler: Compiler) -> Callable[[ClusterChange, Sides], Change | None]:
     def read(compared: ClusterChange, sides: Sides) -> Change | None:
-        folder, old, new = sides
-        if not new or not compared.delta:
+        folder, old, new, _, built = sides
+        if not new or not built or not compared.delta:
             return None
-        return Change.read(compiler.fleet, new.compiled, new.state, folder.tree() if old else {}, old)
+        return Change.read(compiler.fleet, built, new, folder.tree() if old else {}, old)
 
     return read
 

@@ -10,7 +10,7 @@ from stackgen.compiler.pipeline import Compiler
 from stackgen.model.files import FileTree
 from stackgen.model.layout import STATE_FILE
 from stackgen.output.baseline import Baseline
-from stackgen.output.changeset import new_output
+from stackgen.output.change import new_output
 from stackgen.output.folder import Folder
 from stackgen.output.state.history import History
 

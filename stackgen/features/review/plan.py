@@ -8,6 +8,7 @@ from pathlib import Path
 
 from stackgen.adapters.disk.cache import is_cache_on
 from stackgen.adapters.disk.files import DiskFiles
+from stackgen.adapters.disk.observed import ObservedFiles
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.errors import InputError, Problems, StackgenError, join_names
 from stackgen.compiler.pipeline import Compiler
@@ -20,7 +21,9 @@ from stackgen.model.fleet import Fleet
 from stackgen.model.layout import SYNC_FILE, cluster_in, hub_of
 from stackgen.model.loss import Change, ConsentStatus, Loss
 from stackgen.output.baseline import Baseline
-from stackgen.output.changeset import ChangeSet, ClusterChange, Sides, compare
+from stackgen.output.cache import RenderCache
+from stackgen.output.change import ClusterChange, Sides
+from stackgen.output.changeset import ChangeSet, compare
 from stackgen.output.diff.changes import FLAGS, AddonChange, Flag, FleetPlan, Notice
 from stackgen.output.diff.cluster import cluster_changes
 from stackgen.output.diff.grouping import Labels, group_changes
@@ -47,11 +50,12 @@ def plan(root: Path, options: RenderOptions, base: str, reporter: Reporter) -> t
 
     The plan's `ahead` is what the steps of rollouts will then do to that render.
     """
-    compiler = Compiler.load(DiskFiles(root), options.selection, cached=is_cache_on())
+    files = ObservedFiles(DiskFiles(root))
+    compiler = Compiler.load(files, options.selection, cached=is_cache_on())
     compiler.problems.add(empty_wave_problems(compiler.fleet))
     output = output_folder(root, options.output, compiler.fleet.output)
     baseline = AtRevision.load(output, base, root=None if options.output else root)
-    result = plan_against(compiler, baseline, options, reporter)
+    result = plan_against(compiler, baseline, options, reporter, cache=RenderCache.load(files, compiler))
     result.base = baseline.commit or ""
     fleet = compiler.fleet
     following = followers(fleet, Problems()) if fleet.states else {}
@@ -128,6 +132,7 @@ def plan_against(
     reporter: Reporter,
     *,
     only: list[str] | None = None,
+    cache: RenderCache | None = None,
 ) -> FleetPlan:
     """Compares the selected clusters with a baseline. With `only`, it is rollouts that change those."""
     review, depth = _review_content if only else _review, Depth(for_review=True, sample=options.sample)
@@ -136,6 +141,7 @@ def plan_against(
         baseline,
         reporter,
         only=only,
+        cache=cache,
         review=review,
         deep=options.deep,
         depth=depth,
@@ -155,14 +161,13 @@ def plan_against(
 
 def _review(change: ClusterChange, sides: Sides) -> _Review:
     """Describes one cluster's change, and drops its files, which a plan doesn't write."""
-    folder, old, new = sides
-    staying = [name for name in new.state["addons"] if old and name in old["addons"]] if new else []
+    folder, old, new, planned, _ = sides
+    staying = [name for name in new["addons"] if old and name in old["addons"]] if new else []
     if not change.delta:
         return _Review("", [], staying)
     edits, change.delta = folder.edits(change.delta), Delta(foreign=change.delta.foreign)
-    state, planned = (new.state, new.compiled.plan) if new else (None, None)
-    described = cluster_changes(edits, old, state, planned, cached=is_cache_on())
-    facts = (old["addons"] if old else {}) | (new.state["addons"] if new else {})
+    described = cluster_changes(edits, old, new, planned, cached=is_cache_on())
+    facts = (old["addons"] if old else {}) | (new["addons"] if new else {})
     return _Review(
         digest_of_edits(edits),
         described,

@@ -12,7 +12,7 @@ from stackgen.compiler.pipeline import Compiler
 from stackgen.model.fleet import Fleet
 from stackgen.model.inputs.rollout import Channel, Member, RolloutState
 from stackgen.model.layout import SYNC_FILE
-from stackgen.output.changeset import new_output
+from stackgen.output.change import new_output
 from stackgen.output.guard.reach import changed_addons, outside_rollouts, skipped_waves
 from stackgen.output.state.previous import read_cluster_state
 from stackgen.output.workspace import Workspace

@@ -9,7 +9,7 @@ from stackgen.features.rollout.evidence import fingerprint
 from stackgen.model.fleet import Fleet
 from stackgen.model.inputs.rollout import Member
 from stackgen.model.plan import AddonPlan, ClusterPlan
-from stackgen.output.changeset import Sides
+from stackgen.output.change import Sides
 
 
 class MovedAddon(NamedTuple):
@@ -20,16 +20,16 @@ class MovedAddon(NamedTuple):
 
 def moved_addons(fleet: Fleet, sides: Sides) -> dict[str, MovedAddon]:
     """Returns a cluster's addons across a render, without tenants' own, for which no release answers."""
-    if not sides.new:
+    if not sides.new or not sides.plan:
         return {}
-    old, plans = sides.old["addons"] if sides.old else {}, sides.new.compiled.plan.addons
+    old, plans = sides.old["addons"] if sides.old else {}, sides.plan.addons
     return {
         name: MovedAddon(
             old[name]["digest"] if name in old else None,
             addon["digest"],
-            _stacks(plans[name], sides.new.compiled.plan),
+            _stacks(plans[name], sides.plan),
         )
-        for name, addon in sides.new.state["addons"].items()
+        for name, addon in sides.new["addons"].items()
         if plans[name].stack or not fleet.tenant_of(plans[name].mark.file)
     }
 
