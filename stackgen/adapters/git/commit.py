@@ -29,13 +29,12 @@ def require_idle(checkout: Checkout) -> None:
         )
 
 
-def missing_files(checkout: Checkout, prefix: str) -> list[str]:
-    """Returns the files under `prefix` that HEAD has and the working copy doesn't."""
-    if not checkout.commit_id():
-        return []
-    return checkout.fields(
-        "diff-index", "-z", "--name-only", "--diff-filter=D", "HEAD", "--", literal(prefix)
-    )
+def differing_files(checkout: Checkout, prefix: str) -> tuple[set[str], set[str]]:
+    """Returns the files under `prefix` that may differ from HEAD, ignored or not, and the deleted ones."""
+    compare = ("diff-index", "-z", "--name-status", "--no-renames", _base(checkout), "--", literal(prefix))
+    fields = checkout.fields(*compare)
+    missing = {path for status, path in zip(fields[::2], fields[1::2], strict=True) if status == "D"}
+    return {*fields[1::2], *checkout.fields("ls-files", "-z", "--others", "--", literal(prefix))}, missing
 
 
 def staged_and_gone(checkout: Checkout, prefix: str) -> list[str]:

@@ -23,7 +23,6 @@ def commit_output(checkout: Checkout, changeset: ChangeSet, edit: Edit) -> str |
     """
     output, history, changes = changeset.baseline.output, changeset.baseline.history, changeset.clusters
     prefix = checkout.relative(output)
-    now = {c.folder: _parse(DiskFolder(output, c.folder).read(STATE_FILE)) for c in changes}
 
     def folder_of(path: str) -> str:
         return split_path(path.removeprefix(prefix))[0]
@@ -31,16 +30,19 @@ def commit_output(checkout: Checkout, changeset: ChangeSet, edit: Edit) -> str |
     def files(folder: str, state: ClusterState | None) -> set[str]:
         return {f"{prefix}{folder}/{path}" for path in (*state["files"], STATE_FILE)} if state else set()
 
+    differing, missing = commit.differing_files(checkout, prefix)
+    # A run that stopped before its commit may have staged files that have gone since.
+    gone = set(commit.staged_and_gone(checkout, prefix))
+    touched = {folder_of(path).lower() for path in differing | gone}  # git may ignore case
+    changes = [change for change in changes if change.delta or change.folder.lower() in touched]
+    now = {c.folder: _parse(DiskFolder(output, c.folder).read(STATE_FILE)) for c in changes}
     ours = {path for folder, state in now.items() for path in files(folder, state)}
     ours |= {f"{prefix}{change.folder}/{path}" for change in changes for path in change.delta.deletes}
-    missing = set(commit.missing_files(checkout, prefix))
     for folder, content in history.committed(now.keys() & map(folder_of, missing)).items():
         if (state := _parse(content)) and not lacks_addons(state):
             ours |= missing & files(folder, state)
         else:
             ours |= {path for path in missing if folder_of(path) == folder}
-    # A run that stopped before its commit may have staged files that have gone since.
-    gone = set(commit.staged_and_gone(checkout, prefix))
     for folder, content in history.staged(set(map(folder_of, gone))).items():
         if folder in now or not DiskFolder(output, folder).has_state():
             ours |= gone & files(folder, _parse(content))
