@@ -26,6 +26,7 @@ NAMES = (
     "deep",
     "verify",
     "rehearse",
+    "hub",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -28,10 +28,13 @@ def run(scratch: Path, clusters: int) -> Iterator[Goal]:
             first, idle = (timed(partial(stackgen, fleet, "render", "--push")) for _ in range(2))
             sent = [_sent(registry.address, workload.cluster_name(number)) for number in range(SAMPLED)]
             costs.append([statistics.mean(each) for each in zip(*sent, strict=True)])
-            git(fleet, "gc", "--quiet")
-            stored = _megabytes(fleet / ".git/objects"), _megabytes(folder / "data")
-            sizes = "git {:.1f} MB, registry {:.1f} MB".format(*stored)
-            print(f"{size} clusters: first push {first:.1f} s, one with no change {idle:.1f} s; {sizes}")
+            stored = _stored(fleet, folder / "data")
+            stack = fleet / "stacks/platform/stack.yaml"
+            stack.write_text(stack.read_text().replace('version: "1.0.0"', 'version: "1.1.0"', 1))
+            git(fleet, "commit", "--all", "--message=Upgrade an addon")
+            changing = timed(partial(stackgen, fleet, "render", "--push"))
+            print(f"{size} clusters: first push {first:.1f} s ({stored}); one with no change {idle:.1f} s;")
+            print(f"  a change to every cluster {changing:.1f} s ({_stored(fleet, folder / 'data')})")
     for name, small, large in zip(("an idle poll", "a fetch"), *costs, strict=True):
         detail = f"{large:.0f} bytes against {small:.0f}"
         yield Goal(f"{name}, in those of a tenth of the fleet", large / small, 1.1, detail=detail)
@@ -48,6 +51,11 @@ def _sent(address: str, cluster: str) -> tuple[int, int]:
 
 def _size(answer: httpx.Response) -> int:
     return len(answer.content) + sum(len(name) + len(value) + 4 for name, value in answer.headers.raw)
+
+
+def _stored(fleet: Path, registry: Path) -> str:
+    git(fleet, "gc", "--quiet")
+    return f"git {_megabytes(fleet / '.git/objects'):.1f} MB, registry {_megabytes(registry):.1f} MB"
 
 
 def _megabytes(folder: Path) -> float:

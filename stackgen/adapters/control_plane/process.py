@@ -99,6 +99,11 @@ class Daemon:
                 process_group=_reaper().pid,
             )
 
+    @property
+    def pid(self) -> int:
+        assert self._process, "it is not running"
+        return self._process.pid
+
     def require_running(self) -> None:
         """Raises with the end of the log if the process has ended."""
         if not self._process or self._process.poll() is not None:

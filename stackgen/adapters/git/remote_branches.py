@@ -55,12 +55,13 @@ class Tip(NamedTuple):
 
 def heads_of(checkout: Checkout, branches: Sequence[str], hint: str = "") -> dict[str, str]:
     """Returns the commits that branches are at on origin, for those that are there."""
-    listed = _heads(checkout, branches, hint) if branches else {}
+    listed = _heads(checkout, hint) if branches else {}
     return {branch: listed[branch] for branch in branches if branch in listed}
 
 
-def _heads(checkout: Checkout, patterns: Sequence[str], hint: str) -> dict[str, str]:
-    listing = checkout.run("ls-remote", "--heads", "origin", *(_HEADS + x for x in patterns), hint=hint)
+def _heads(checkout: Checkout, hint: str) -> dict[str, str]:
+    """Lists them all. Origin sends as much for a few names, which git then holds against each branch."""
+    listing = checkout.run("ls-remote", "--heads", "origin", hint=hint)
     rows = (line.split() for line in os.fsdecode(listing).splitlines())
     return {name.removeprefix(_HEADS): commit for commit, name in rows}
 
@@ -122,13 +123,11 @@ def fetch_in_order(
     checkout: Checkout, branches: Sequence[str], hint: str
 ) -> tuple[dict[str, Tip], list[str | None]]:
     """Does `fetch_tips`, and then `fetch_branch` for each, unless this clone has all that origin lists."""
-    listed = _heads(checkout, [*branches, f"{BRANCHES}/*"], hint)
-    heads = [known_head(checkout, branch) for branch in branches]
-    if all(heads) and heads == [listed.pop(x, None) for x in branches] and not is_shallow(checkout):
+    listed, heads = _heads(checkout, hint), [known_head(checkout, branch) for branch in branches]
+    if all(heads) and heads == [*map(listed.get, branches)] and not is_shallow(checkout):
+        theirs = {name: commit for name, commit in listed.items() if name.startswith(f"{BRANCHES}/")}
         tips = known_tips(checkout)
-        if listed == {name: tip.commit for name, tip in tips.items() if not tip.edited} and len(
-            listed
-        ) == len(tips):
+        if theirs == {name: None if tip.edited else tip.commit for name, tip in tips.items()}:
             return tips, heads
     return fetch_tips(checkout, hint), [fetch_branch(checkout, branch, hint) for branch in branches]
 

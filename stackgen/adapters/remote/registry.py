@@ -69,12 +69,9 @@ class Registry:
         if answer.status == 404:
             return None
         self._json(answer.require(f"{self._url}{'@' if ':' in reference else ':'}{reference}"))
-        found = Manifest(answer.body, answer.headers.get("content-type", MANIFEST))
-        if ":" in reference and found.digest != reference:
-            raise ExternalError(
-                f"what {self._host} sent does not have the digest {reference}", hint="don't trust it"
-            )
-        return found
+        if ":" in reference:
+            self._require_digest(answer.body, reference)
+        return Manifest(answer.body, answer.headers.get("content-type", MANIFEST))
 
     def save_blob(self, digest: str, file: Path) -> None:
         def send(url: httpx.URL, authorization: str | None) -> Answer:
@@ -121,15 +118,18 @@ class Registry:
         return tree
 
     def _verified(self, path: str, digest: str, accept: str = "*/*") -> Answer:
-        algorithm, _, expected = digest.partition(":")
-        if algorithm not in ("sha256", "sha512") or not expected.isalnum():
+        if not re.fullmatch("sha(?:256|512):[0-9a-zA-Z]+", digest):
             raise ExternalError(f"{self._url} names the bad digest '{digest}'", hint="check the artifact")
         answer = self._get(path, accept).require(f"{self._url}@{digest}")
-        if hashlib.new(algorithm, answer.body).hexdigest() != expected:
+        self._require_digest(answer.body, digest)
+        return answer
+
+    def _require_digest(self, content: bytes, digest: str) -> None:
+        hashed = hashlib.sha512 if digest.startswith("sha512:") else hashlib.sha256
+        if hashed(content).hexdigest() != digest.partition(":")[2]:
             raise ExternalError(
                 f"what {self._host} sent does not have the digest {digest}", hint="don't trust it"
             )
-        return answer
 
     def _json(self, answer: Answer) -> Any:
         try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -17,18 +16,9 @@ from stackgen.compiler.pipeline import Compiler
 from stackgen.deep.content.contents import Contents, maps
 from stackgen.deep.inspector import read_contents
 from stackgen.model.plan import Object
+from stackgen.model.quantities import parse_quantity
 from stackgen.model.selection import Selection
 
-_UNITS = {
-    "n": Decimal("1e-9"),
-    "u": Decimal("1e-6"),
-    "m": Decimal("1e-3"),
-    "": Decimal(1),
-    "k": Decimal(1000),
-}
-_UNITS |= {unit: Decimal(1000**power) for power, unit in enumerate("MGTPE", 2)}
-_UNITS |= {f"{unit}i": Decimal(1024**power) for power, unit in enumerate("KMGTPE", 1)}
-_QUANTITY = re.compile(rf"\+?((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d\d?)?)({'|'.join(_UNITS)})")
 _REPLICATED = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
 _RESOURCES = ("cpu", "memory")
 
@@ -86,7 +76,7 @@ def _of_workload(data: Object) -> Requests:
 
 def _of_pod(pod: Any, resource: str) -> Decimal:
     """Counts as the scheduler does: sidecars run beside all that starts after them."""
-    if (own := _quantity(dig(pod, "resources", "requests", resource))) is not None:
+    if (own := parse_quantity(dig(pod, "resources", "requests", resource))) is not None:
         return own
     sidecars = peak = Decimal()
     for container in maps(dig(pod, "initContainers")):
@@ -99,10 +89,5 @@ def _of_pod(pod: Any, resource: str) -> Decimal:
 
 def _declared(container: Object, resource: str) -> Decimal | None:
     """Returns a request, for which Kubernetes takes the limit if there is none."""
-    amounts = (_quantity(dig(container, "resources", key, resource)) for key in ("requests", "limits"))
-    return next((amount for amount in amounts if amount is not None), None)
-
-
-def _quantity(value: object) -> Decimal | None:
-    found = _QUANTITY.fullmatch(str(value).strip())
-    return Decimal(found[1]) * _UNITS[found[2]] if found else None
+    amounts = (parse_quantity(dig(container, "resources", key, resource)) for key in ("requests", "limits"))
+    return next((amount for amount in amounts if amount is not None and amount >= 0), None)

@@ -10,6 +10,7 @@ from stackgen.base.errors import suggest
 from stackgen.base.tree import Step
 from stackgen.model.kubernetes_apis import built_in_kinds, fields_of, is_built_in, known_minors, nearest_known
 from stackgen.model.plan import Object, identify
+from stackgen.model.quantities import parse_quantity
 
 Path = tuple[Step, ...]
 
@@ -59,7 +60,6 @@ _LABELS = {
     ("meta.v1.LabelSelector", "matchLabels"),
     ("core.v1.ServiceSpec", "selector"),
 }
-_QUANTITY = re.compile(r"\s*[+-]?(?:\d+\.?\d*|\.\d+)(?:[KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?\s*")
 _SCALARS = {
     "string": "text",
     "integer": "a whole number",
@@ -182,4 +182,4 @@ def _fits(node: Any, kind: str) -> bool:
     if kind == "bytes":
         text = re.sub("[\r\n]", "", node)
         return len(text) % 4 == 0 and bool(re.fullmatch("[A-Za-z0-9+/]*={0,2}", text))
-    return bool(_QUANTITY.fullmatch(node)) if kind == "quantity" else kind in ("string", "int-or-string")
+    return parse_quantity(node) is not None if kind == "quantity" else kind in ("string", "int-or-string")
