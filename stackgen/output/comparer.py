@@ -76,7 +76,7 @@ class Comparer:
 
     def _from_cache(self, names: Sequence[str], entries: dict[str, CacheEntry]) -> dict[str, ClusterChange]:
         """Returns the changes of the folders that are as they were rendered, and need not be built whole."""
-        if not (cache := self.cache) or (self.deep and cache.changed is not None):
+        if not (cache := self.cache):
             return {}
         baseline, clusters = self.known.baseline, self.compiler.fleet.clusters
         found, changes = {}, {}
@@ -111,6 +111,11 @@ class Comparer:
         change.status = "changed" if change.delta else "unchanged"
         if change.delta.state:
             self._guard(change, old, new, find_losses(old, new, plan, self.compiler.fleet.guarded_kinds))
+        if self.deep and change.delta:
+            from stackgen.output.inside import read_change, spliced_side
+
+            last = folder.tree()
+            change.unbuilt = read_change(last, old, spliced_side(last | files, new, plan), new, plan)
         return Sides(folder, old, new, plan)
 
     def _guard(
@@ -152,9 +157,12 @@ class Comparer:
             self._guard(change, old, new.state, losses)
         change.contract = contract_of(old, new.state)
         if self.deep and change.delta:
+            from stackgen.deep.content.sides import side_of
             from stackgen.output.inside import read_change
 
-            change.unbuilt = read_change(folder.tree(), old, new.compiled, new.state)
+            change.unbuilt = read_change(
+                folder.tree(), old, side_of(new.compiled), new.state, new.compiled.plan
+            )
         if self.review:
             change.review = self.review(
                 change, Sides(folder, old, new.state, new.compiled.plan, new.compiled)

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.errors import InputError
 from stackgen.base.tree import dig
-from stackgen.compiler.pipeline import Compiled, Compiler
+from stackgen.compiler.pipeline import Compiler
 from stackgen.deep.content.contents import Remark
 from stackgen.deep.content.inputs import AddonInput, addon_inputs
 from stackgen.deep.content.sampling import choose_sample
-from stackgen.deep.content.sides import Pair, Side, side_of
+from stackgen.deep.content.sides import Pair, Side
 from stackgen.deep.pairs import BuiltPair, build_pairs
 from stackgen.deep.tools.documents import Documents
 from stackgen.model import layout
@@ -26,6 +26,7 @@ from stackgen.output.guard.inside import InsideGuard, Verdict, guarded_facts
 from stackgen.output.guard.objects import identity_of
 from stackgen.output.guard.renames import under_new_names
 from stackgen.output.options import Depth
+from stackgen.output.staged.documents import split_documents
 from stackgen.output.state.cluster_state import AddonState, ClusterState, new_names
 
 
@@ -64,12 +65,21 @@ def stored_side(files: FileTree, state: ClusterState, cluster: ClusterPlan) -> S
     return Side(inputs, _waits(addons)).having(upgrade=True)
 
 
-def read_change(files: FileTree, old: ClusterState | None, built: Compiled, new: ClusterState) -> Unbuilt:
-    """Cuts a cluster's earlier files and its new ones into the inputs of each addon's build."""
+def spliced_side(files: FileTree, state: ClusterState, cluster: ClusterPlan) -> Side:
+    """Is like `side_of`, for a standalone cluster of which only some addons were compiled."""
+    inputs = stored_side(files, state, cluster).having(upgrade=False).inputs
+    namespaces = (name for kind, name in split_documents(files[layout.ADDONS_FILE]) if kind == "Namespace")
+    return Side(inputs, {name: addon.waits_for for name, addon in cluster.addons.items()}, tuple(namespaces))
+
+
+def read_change(
+    files: FileTree, old: ClusterState | None, now: Side, new: ClusterState, plan: ClusterPlan
+) -> Unbuilt:
+    """Cuts a cluster's earlier files into the inputs of each addon's build, and pairs those with `now`."""
     stored, renamed = (old["addons"], new_names(old, new)) if old else ({}, {})
-    found = stored_side(files, old, built.plan).inputs if old else {}
+    found = stored_side(files, old, plan).inputs if old else {}
     before = under_new_names(old, new)["addons"] if old else {}
-    now, was = side_of(built), dict[str, AddonInput]()
+    was = dict[str, AddonInput]()
     for name, addon in stored.items():
         current = renamed.get(name, name)
         given, like = found.get(name), now.inputs.get(current)

@@ -7,7 +7,8 @@ from random import Random
 import pytest
 
 from stackgen.compiler import pipeline
-from stackgen.output import cache
+from stackgen.output import cache, inside
+from stackgen.output.state.cluster_state import dump_cluster_state
 from tests.project import CHART, CONFIG, Project, git, manifest
 
 STACK = f"""
@@ -154,6 +155,19 @@ def test_only_hubs_and_spokes_are_compiled_whole(project, whole, edit):
         whole.clear()
     project.run("render", "--check")
     assert not whole
+
+
+@pytest.mark.parametrize("edit", PARTIAL)
+def test_a_look_inside_gets_the_same_addons_to_build(project, whole, monkeypatch, edit):
+    asked = []
+    monkeypatch.setattr(inside, "look_inside", lambda _, changes, *rest: asked.append(changes) or {})
+    project.edit(*PARTIAL[edit])
+    project.run("render", "--deep", "--check", code=None)
+    assert whole == {"hub", "spoke"}
+    monkeypatch.setenv("STACKGEN_NO_CACHE", "1")
+    project.run("render", "--deep", "--check", code=None)
+    quick, slow = ({x: (y.pair, y.old, dump_cluster_state(y.new)) for x, y in each.items()} for each in asked)
+    assert quick == slow and bool(quick) == (edit != "a comment")
 
 
 def test_a_skipped_minor_is_refused_from_the_cache_too(project, whole):
