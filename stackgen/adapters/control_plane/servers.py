@@ -58,6 +58,8 @@ class ApiServer:
             f"--initial-advertise-peer-urls={peer_url}",
             f"--initial-cluster=default={peer_url}",
             "--unsafe-no-fsync",
+            "--heartbeat-interval=10",  # it elects itself, and need not wait a second for rivals
+            "--election-timeout=100",
         )
         # The server makes its serving key before it reads the signing key, so one file can be both.
         key = self.ca_file.with_suffix(".key")

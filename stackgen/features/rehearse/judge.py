@@ -14,7 +14,14 @@ from stackgen.model.pods import conditions_of
 
 REQUESTED = "reconcile.fluxcd.io/requestedAt"
 
-_WAITING = ("DependencyNotReady", "Progressing", "ProgressingWithRetry", "SourceNotReady", "ArtifactFailed")
+_WAITING = (
+    "DependencyNotReady",
+    "HealthCheckCanceled",
+    "Progressing",
+    "ProgressingWithRetry",
+    "SourceNotReady",
+    "ArtifactFailed",
+)
 _APPLIERS = {"helm.toolkit.fluxcd.io": "HelmRelease", "kustomize.toolkit.fluxcd.io": "Kustomization"}
 _PREAMBLE = re.compile(r"^Helm (\w+) failed for release \S+ with chart \S+: ")
 # How kustomize-controller, Helm and the API server name an object.
@@ -67,6 +74,22 @@ def judge(delivery: Delivery, look: Look, refusal: Callable[[Object], str | None
 
 
 _ABSENT = "Unknown", "", "Flux has not applied it"
+
+
+def between_polls(delivery: Delivery, look: Look, verdict: Verdict) -> set[Identity]:
+    """Returns the Kustomizations that have yet to notice that their releases are ready.
+
+    Flux looks only every five seconds, which a chain of addons would pay at each link.
+    """
+    inner: dict[Identity | None, set[Identity]] = {}
+    for identity, applier in delivery.appliers.items():
+        inner.setdefault(applier.parent, set()).add(identity)
+    return {
+        x
+        for x in verdict.working.keys() & inner.keys()
+        if x and inner[x] <= verdict.ready and _has_arrived(delivery, look, x)
+        if dig(conditions_of(look.appliers[x].get("status") or {}), "Healthy", "status") == "Unknown"
+    }
 
 
 def applier_named_by(data: Object) -> Identity | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack
+from functools import partial
 from itertools import count
 
 from stackgen.adapters.control_plane.api import Api
@@ -18,7 +19,7 @@ from stackgen.base.errors import ExternalError, InputError
 from stackgen.base.tree import dig, locate
 from stackgen.deep.content.contents import is_crd
 from stackgen.features.rehearse.delivery import MARK, NAMESPACE, Delivery
-from stackgen.features.rehearse.judge import REQUESTED, Look, Verdict, judge, owner_of
+from stackgen.features.rehearse.judge import REQUESTED, Look, Verdict, between_polls, judge, owner_of
 from stackgen.features.rehearse.needs import Need, bare
 from stackgen.features.rehearse.operators import Operators
 from stackgen.features.rehearse.result import Failure
@@ -28,6 +29,9 @@ from stackgen.model.pods import conditions_of
 
 _APPLIERS = ("kustomize.toolkit.fluxcd.io/v1", "Kustomization"), ("helm.toolkit.fluxcd.io/v2", "HelmRelease")
 _WORKLOADS = *(("apps/v1", x) for x in ("Deployment", "StatefulSet", "DaemonSet")), ("batch/v1", "Job")
+# Flux goes through the retry delay for each new object, once it has added its finalizer.
+_SOONER = ("--requeue-dependency=1s", "--min-retry-delay=100ms")
+_CANCELLING = "--feature-gates=CancelHealthCheckOnNewRevision=true"  # from Flux 2.8, on a request too
 _PAUSE = 0.4
 _GRACE = 4  # seconds for which pods must go on failing; the scheduler's first retries come sooner
 _LONG_GRACE = 20  # likewise, where they failed before: Helm may not yet have applied the cure
@@ -67,10 +71,10 @@ class Plane:
                 raise InputError(f"the server refuses a node: {refusal}", hint="correct `rehearsal.nodes`")
         _furnish(api, server, surroundings.objects)
         running.enter_context(Kubelet(server.client))
-        shared = [f"--watch-label-selector={MARK}={label}", "--concurrent=20", "--requeue-dependency=1s"]
+        shared = [f"--watch-label-selector={MARK}={label}", "--concurrent=20", *_SOONER]
         flags = {
             "source-controller": shared,
-            "kustomize-controller": [*shared, "--no-remote-bases"],
+            "kustomize-controller": [*shared, "--no-remote-bases", _CANCELLING],
             "helm-controller": [*shared, "--feature-gates=DisableChartDigestTracking=true"],
         }
         controllers = running.enter_context(Controllers(flux.folder, server.kubeconfig, folder, flags))
@@ -158,12 +162,14 @@ class Plane:
     def _wait(
         self, delivery: Delivery, deadline: float, progress: Progress, known: Collection[object]
     ) -> Verdict:
-        state, since = None, time.monotonic()
+        state, since, woken = None, time.monotonic(), set[Identity]()
         while True:
             look = self.look()
             self._resume(delivery, look)
             verdict = judge(delivery, look, self._pod_refusal)
             progress(delivery, verdict)
+            self.reconcile(dozing := between_polls(delivery, look, verdict) - woken)
+            woken |= dozing
             keys = {failure.key for failure in verdict.failures}
             now = verdict.ready, keys, [x["metadata"]["resourceVersion"] for x in look.workloads.values()]
             if now != state:
@@ -225,11 +231,19 @@ def _furnish(api: Api, server: ApiServer, objects: list[Object]) -> None:
         conditions = conditions_of(dig(api.get(crd), "status") or {})
         return bool(dig(conditions, "Established", "status") == "True")
 
+    def wait_for(crds: list[Object]) -> None:
+        while crds:
+            server.daemon.wait_until(partial(is_established, crds.pop()))
+
+    pending: list[Object] = []
     for data in objects:
+        if is_crd(data):
+            pending.append(data)
+        else:
+            wait_for(pending)
         if namespace := identify(data).namespace:
             api.post("/api/v1/namespaces", {"metadata": {"name": namespace}})
         if refusal := api.apply(data):
             hint = "correct it, or declare one that will do under `rehearsal.objects`"
             raise InputError(f"the server refuses {identify(data)}: {refusal}", locate(data), hint)
-        if is_crd(data):
-            server.daemon.wait_until(lambda crd=data: is_established(crd))  # type: ignore[misc]
+    wait_for(pending)

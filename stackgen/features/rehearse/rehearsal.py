@@ -23,7 +23,7 @@ from stackgen.features.rehearse.judge import Verdict
 from stackgen.features.rehearse.places import placed
 from stackgen.features.rehearse.plane import Plane, Progress
 from stackgen.features.rehearse.result import Failure, Rehearsal
-from stackgen.features.rehearse.scenery import flatten_unchanged
+from stackgen.features.rehearse.scenery import flatten_unchanged, hurry_base
 from stackgen.features.rehearse.surroundings import Objects, Surroundings, needs_other_addons, surroundings_of
 from stackgen.model.kubernetes_apis import minor_of
 from stackgen.model.plan import Identity
@@ -118,6 +118,7 @@ def _prepare(change: Change, reporter: Reporter) -> tuple[Addons, Addons, Surrou
             others = Objects({name: items for name, items in rest.items().items() if name})
     surroundings = surroundings_of(change, *sides, others)
     flatten_unchanged(change, old, new)
+    hurry_base(old, new)
     return old, new, surroundings
 
 

@@ -1,7 +1,7 @@
-"""The unchanged addons of a rehearsal, in the form that is quickest to install.
+"""The base of a rehearsal, in the form that is quickest to install.
 
-They are the same on both sides, so nothing is learnt from watching Helm install them. Most of the time would
-go on the schemas of CRDs that none of the other addons uses.
+Unchanged addons are the same on both sides, so nothing is learnt from watching Helm install them. Most of
+the time would go on the schemas of CRDs that none of the other addons uses.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from stackgen.features.rehearse.change import Change
 from stackgen.features.rehearse.delivery import Addons
 from stackgen.features.rehearse.needs import given_by, pod_spec
 from stackgen.features.rehearse.placeholders import ANY_OBJECT
+from stackgen.model.kubernetes_apis import is_built_in
 from stackgen.model.plan import Object
 
 
@@ -34,6 +35,18 @@ def flatten_unchanged(change: Change, old: Addons, new: Addons) -> None:
     used = {item.kind for items in kept for item in items}
     for side in (old, new):
         _flatten(side, names, used)
+
+
+def hurry_base(old: Addons, new: Addons) -> None:
+    """Spares the base's releases Helm's wait where the rehearsal's own, for workloads, tells as much.
+
+    Helm looks only every five seconds. Both sides get the setting, so that it is no change by itself.
+    """
+    releases = (
+        (owner, items) for (name, owner), items in old.held.items() if owner in old.contents[name].packages
+    )
+    plain = {owner for owner, items in releases if all(is_built_in(item.kind[0]) for item in items)}
+    old.unawaited = new.unawaited = plain
 
 
 def _flatten(addons: Addons, names: Collection[str], used: Collection[Kind]) -> None:
