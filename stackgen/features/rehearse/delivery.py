@@ -78,7 +78,7 @@ class Addons:
     left_out: list[tuple[str, str]] = field(default_factory=list)
     held: dict[tuple[str, str], list[Item]] = field(default_factory=dict)  # by addon and owner
     flattened: set[str] = field(default_factory=set)  # those that come as plain manifests
-    unawaited: set[str] = field(default_factory=set)  # the releases that Helm installs without waiting
+    shortcuts: dict[str, Object] = field(default_factory=dict)  # by release, more fields of its `install`
 
     @classmethod
     def of(cls, output: Output, contents: Mapping[str, Contents], *, is_spoke: bool) -> Addons:
@@ -184,8 +184,8 @@ class _Writing:
             spec["chartRef"] = self.source(self.addons.contents[addon].packages[owner])
             for action in (action for action in ("install", "upgrade") if dig(spec, action, "timeout")):
                 spec[action] = {**given[action], "timeout": _PERIODS["timeout"]}
-            if owner in self.addons.unawaited:
-                spec["install"] = (dig(spec, "install") or {}) | {"disableWait": True}
+            if shortcuts := self.addons.shortcuts.get(owner):
+                spec["install"] = (dig(spec, "install") or {}) | shortcuts
             self._note_unfollowed(held)
         else:
             spec = {key: value for key, value in spec.items() if key not in _BUILT}

@@ -118,7 +118,7 @@ def _prepare(change: Change, reporter: Reporter) -> tuple[Addons, Addons, Surrou
             others = Objects({name: items for name, items in rest.items().items() if name})
     surroundings = surroundings_of(change, *sides, others)
     flatten_unchanged(change, old, new)
-    hurry_base(old, new)
+    hurry_base(change, old, new)
     return old, new, surroundings
 
 

@@ -1,7 +1,7 @@
 """The base of a rehearsal, in the form that is quickest to install.
 
 Unchanged addons are the same on both sides, so nothing is learnt from watching Helm install them. Most of
-the time would go on the schemas of CRDs that none of the other addons uses.
+the time would go on the schemas of CRDs that no changed addon uses.
 """
 
 from __future__ import annotations
@@ -31,22 +31,34 @@ def flatten_unchanged(change: Change, old: Addons, new: Addons) -> None:
         return contents.whole and name not in change.changed and (only_charts or name not in change.affected)
 
     names = [*filter(is_scenery, new.contents)]
-    kept = (items for side in (old, new) for name, items in side.items().items() if name not in names)
+    kept = (items for side in (old, new) for name, items in side.items().items() if name in change.changed)
     used = {item.kind for items in kept for item in items}
     for side in (old, new):
         _flatten(side, names, used)
 
 
-def hurry_base(old: Addons, new: Addons) -> None:
-    """Spares the base's releases Helm's wait where the rehearsal's own, for workloads, tells as much.
+def hurry_base(change: Change, old: Addons, new: Addons) -> None:
+    """Spares the base's releases the waits that say nothing about an upgrade, at five seconds each.
 
-    Helm looks only every five seconds. Both sides get the setting, so that it is no change by itself.
+    An unchanged addon keeps the settings afterwards, so that they are no change by themselves.
     """
-    releases = (
-        (owner, items) for (name, owner), items in old.held.items() if owner in old.contents[name].packages
-    )
-    plain = {owner for owner, items in releases if all(is_built_in(item.kind[0]) for item in items)}
-    old.unawaited = new.unawaited = plain
+    for (name, owner), items in old.held.items():
+        if owner in old.contents[name].packages:
+            hooks = [item for item in items if item.is_hook]
+            shortcuts = {
+                "disableWait": all(is_built_in(item.kind[0]) for item in items),  # the judge sees to those
+                "disableHooks": bool(hooks) and all(map(_leaves_no_trace, hooks)),
+            }
+            for side in (old,) if name in change.changed else (old, new):
+                side.shortcuts[owner] = {key: True for key in shortcuts if shortcuts[key]}
+
+
+def _leaves_no_trace(hook: Item) -> bool:
+    """Tells whether an installation may skip a hook: it leaves nothing, and no upgrade runs it too."""
+    annotations = hook.data["metadata"]["annotations"]
+    is_deleted = "hook-succeeded" in str(annotations.get("helm.sh/hook-delete-policy"))
+    events = str(annotations.get("helm.sh/hook"))
+    return "install" not in events or (is_deleted and "upgrade" not in events)
 
 
 def _flatten(addons: Addons, names: Collection[str], used: Collection[Kind]) -> None:
