@@ -1,6 +1,6 @@
 """Skip the clusters whose folder holds exactly what the same inputs rendered to before.
 
-The record says only "these inputs give these bytes". The folder's bytes are always read, and whatever
+The record says only "these inputs give these bytes". The folder is always checked, and whatever
 differs goes the whole way, through the guard. Where only some addons' values or versions have changed since,
 the folder is the start from which to build just those.
 """

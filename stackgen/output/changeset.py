@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from stackgen.adapters.parallel import Reporter, map_batches
 from stackgen.base.errors import Problems
@@ -20,9 +19,6 @@ from stackgen.output.guard.hubs import check_contracts, stranded
 from stackgen.output.guard.renames import under_new_names
 from stackgen.output.known import KnownOutput, find_known_output
 from stackgen.output.options import Depth
-
-if TYPE_CHECKING:  # building takes long to import
-    pass
 
 _MOST_UNPACKED = 2000  # clusters; all output is held until the guard has seen the last of it
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from stackgen.base.errors import InputError
 from stackgen.compiler.pipeline import Compiler
@@ -25,9 +24,6 @@ from stackgen.output.splice import splice
 from stackgen.output.state.cluster_state import ClusterState, dump_cluster_state
 from stackgen.output.state.previous import PreviousState
 from stackgen.output.state.reread import with_objects_reread
-
-if TYPE_CHECKING:  # building takes long to import
-    pass
 
 _LEAVING = (Change.OBJECT_LEAVES, Change.OBJECT_LEAVES_PAUSED)
 

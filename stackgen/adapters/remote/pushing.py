@@ -1,4 +1,7 @@
-"""One repository of an OCI registry, to write to."""
+"""One repository of an OCI registry, to write to.
+
+The `oras` library makes its own manifests, so it can't store one under its digest before a tag moves.
+"""
 
 from __future__ import annotations
 
