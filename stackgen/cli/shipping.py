@@ -69,6 +69,8 @@ def event_lines(result: Result) -> Iterator[str]:
         yield f"Committed {result.published.commit[:12]}{', and pushed' if result.published.pushed else ''}."
     if result.published.branches:
         yield f"Updated {join_names(result.published.branches)}."
+    if result.published.artifacts:
+        yield f"Pushed the artifact of {join_names(result.published.artifacts)}."
 
 
 def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
@@ -85,9 +87,9 @@ def status_lines(statuses: list[dict[str, Any]]) -> Iterator[str]:
         for cluster in (
             cluster for wave in status["waves"] for cluster in wave["clusters"] if cluster["message"]
         ):
-            stage = cluster["stage"] if status["stack"] or cluster["stage"] == "failed" else "has less"
+            stage = f" {cluster['stage']}" if status["stack"] or cluster["stage"] == "failed" else ""
             notes.setdefault(f"{stage}: {cluster['message']}", []).append(cluster["name"])
-        yield from (f"  {join_names(names)} {note}" for note, names in list(notes.items())[:_MOST_EVENTS])
+        yield from (f"  {join_names(names)}{note}" for note, names in list(notes.items())[:_MOST_EVENTS])
         if unchecked := [
             x["name"] for wave in status["waves"] for x in wave["clusters"] if x["workloadsUnchecked"]
         ]:

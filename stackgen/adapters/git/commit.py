@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from stackgen.adapters.git.checkout import Checkout, literal
@@ -21,6 +21,14 @@ class Staged(NamedTuple):
     before: str  # mode and id at HEAD
 
 
+class Differences(NamedTuple):
+    """The files in a folder of the working copy that may differ from HEAD, be they ignored or not."""
+
+    paths: set[str]
+    missing: set[str]
+    unwatched: set[str]  # someone has told git not to look at them
+
+
 def require_idle(checkout: Checkout) -> None:
     folder = checkout.git_path("HEAD").parent
     if any((folder / name).exists() for name in _UNFINISHED):
@@ -29,12 +37,22 @@ def require_idle(checkout: Checkout) -> None:
         )
 
 
-def differing_files(checkout: Checkout, prefix: str) -> tuple[set[str], set[str]]:
-    """Returns the files under `prefix` that may differ from HEAD, ignored or not, and the deleted ones."""
+def differences(checkout: Checkout, prefix: str) -> Differences:
     compare = ("diff-index", "-z", "--name-status", "--no-renames", _base(checkout), "--", literal(prefix))
     fields = checkout.fields(*compare)
     missing = {path for status, path in zip(fields[::2], fields[1::2], strict=True) if status == "D"}
-    return {*fields[1::2], *checkout.fields("ls-files", "-z", "--others", "--", literal(prefix))}, missing
+    listed = checkout.fields("ls-files", "-z", "-v", "--cached", "--others", "--", literal(prefix))
+    unwatched = {x[2:] for x in listed if x[0] in "hsS" and os.path.lexists(checkout.top / x[2:])}
+    return Differences(
+        {*fields[1::2], *unwatched, *(x[2:] for x in listed if x[0] == "?")}, missing, unwatched
+    )
+
+
+def watch_again(checkout: Checkout, paths: Iterable[str]) -> None:
+    """Clears the marks with which git would commit some files' old content beside the others' new."""
+    listing = os.fsencode("".join(f"{path}\0" for path in paths))
+    for option in ("--no-assume-unchanged", "--no-skip-worktree") if listing else ():
+        checkout.run("update-index", option, "-z", "--stdin", stdin=listing)
 
 
 def staged_and_gone(checkout: Checkout, prefix: str) -> list[str]:

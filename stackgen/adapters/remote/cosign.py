@@ -29,7 +29,7 @@ class Cosign:
         key = os.environ.get(KEY, "").strip()
         if not key and not keyless:
             hint = f"set ${KEY} to the private key, its file or its KMS address, and $COSIGN_PASSWORD"
-            raise InputError("`repository.oci.verify` has the artifacts signed by a key", hint=hint)
+            raise InputError("no signing key is set, and `repository.oci.verify` needs one", hint=hint)
         key = f"env://{KEY}" if key.startswith("-----BEGIN") else key
         return cls(find_program("cosign"), None if keyless else key, insecure)
 

@@ -30,7 +30,7 @@ def commit_output(checkout: Checkout, changeset: ChangeSet, edit: Edit) -> str |
     def files(folder: str, state: ClusterState | None) -> set[str]:
         return {f"{prefix}{folder}/{path}" for path in (*state["files"], STATE_FILE)} if state else set()
 
-    differing, missing = commit.differing_files(checkout, prefix)
+    differing, missing, unwatched = commit.differences(checkout, prefix)
     # A run that stopped before its commit may have staged files that have gone since.
     gone = set(commit.staged_and_gone(checkout, prefix))
     touched = {folder_of(path).lower() for path in differing | gone}  # git may ignore case
@@ -48,6 +48,7 @@ def commit_output(checkout: Checkout, changeset: ChangeSet, edit: Edit) -> str |
             ours |= gone & files(folder, _parse(content))
 
     beside = edit.committed | {prefix + PARTIAL_FILE}
+    commit.watch_again(checkout, ours & unwatched)
     staged = commit.stage(checkout, sorted(ours | beside))
     changed = {folder_of(entry.path) for entry in staged if entry.path in ours}
     others = [entry for entry in staged if entry.path not in ours and entry.path not in beside]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,15 +10,21 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from stackgen.base.tree import dig
+from stackgen.model.layout import DIGEST
 from stackgen.output.state.cluster_state import AddonState, ClusterState
 
 OWN = "*"
 """This stands for the files that belong to no addon, such as sync.yaml."""
+_OF_SOURCE = re.compile(rf'kind: (?:Git|OCI)Repository|{DIGEST}: "?[0-9a-f]{{16}}"?')
 
 
 class Version(NamedTuple):
     id: Hashable  # the same if and only if the addon's Kustomization and files are
     waits_on_hub: frozenset[str] = frozenset()
+
+    def without_source(self) -> str:
+        """Returns what is equal for an addon from git and the same one from a registry."""
+        return _OF_SOURCE.sub("", repr(self.id))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -90,7 +97,7 @@ def _flaws(content: Content, base: Content, sources: Mapping[str, Content]) -> I
         if source.folder != base.folder or any(
             source.state.get(x) != base.state.get(x) for x in ("root", "oci")
         ):
-            yield f"{name} is for another hub, root or kind of source than the cluster has"
+            yield f"{name} differs from the rest of the cluster in its hub, its root or its kind of source"
         if (name in source.addons) != (name in base.addons) and "serves" in (source.addons | base.addons)[
             name
         ]:

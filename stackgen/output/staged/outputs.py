@@ -79,5 +79,12 @@ class Outputs(ABC):
     def version(self, cluster: str, commit: str, addon: str) -> Hashable:
         return version_of(self.stored(cluster, commit), addon)
 
+    def differs_only_in_source(self, cluster: str, addon: str, one: str, other: str) -> bool:
+        """Tells whether an addon is the same in two commits, between which the kind of source changes."""
+        sides = [self.stored(cluster, commit) for commit in (one, other)]
+        versions = [x.versions.get(addon) for x in sides if x]
+        kinds = {"oci" in x.state for x in sides if x}
+        return len(kinds) == 2 and all(versions) and len({x.without_source() for x in versions if x}) == 1
+
     def flaw(self, cluster: str, edition: Edition) -> str | None:
         return content.flaw if (content := self.content(cluster, edition)) else None

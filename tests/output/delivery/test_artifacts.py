@@ -7,7 +7,7 @@ import uuid
 
 import pytest
 
-from stackgen.adapters.remote.pushing import WritableRegistry
+from stackgen.adapters.remote.pushing import OutputRegistry, WritableRegistry
 from stackgen.base.errors import ExternalError
 from stackgen.cli import shipping
 from tests.bed import files, samples
@@ -239,3 +239,43 @@ def test_a_name_that_no_registry_takes(project, place):
     place.switch(project)
     project.cluster("", "odd..name")
     assert "a registry can't have a repository of this cluster's name" in project.refused()
+
+
+def test_a_failure_counts_while_the_registry_is_down(place, tmp_path, monkeypatch):
+    fleet = Staged.begin(tmp_path / "staged")
+    monkeypatch.setattr(shipping, "now", lambda: fleet.time)
+    place.switch(fleet)
+    fleet.merge()
+    fleet.finish()
+    good = place.pull("canary")[1]
+    fleet.merge(app=2)
+    fleet.step()
+    assert "Pushed the artifact of canary" in fleet.said
+    fleet.broken = {("app", 2)}
+
+    def down(*_):
+        raise ExternalError("it does not answer", hint="wait")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(OutputRegistry, "manifest", down)
+        assert "canary failed" in fleet.step(code=4)
+    fleet.broken = set()
+    fleet.step(code=None)
+    assert place.pull("canary")[1] == good and fleet.has() == [1, 1, 1]
+
+
+@pytest.mark.parametrize(("web", "expected"), [(1, [1, 1, 1]), (2, [2, 1, 1])], ids=["same", "changed"])
+def test_a_switch_goes_back_with_an_immediate_addon_unless_that_has_changed(
+    place, tmp_path, monkeypatch, web, expected
+):
+    fleet = Staged.begin(tmp_path / "staged")
+    monkeypatch.setattr(shipping, "now", lambda: fleet.time)
+    fleet.settings(rollout="onFailure: rollback\nimmediate: [web]")
+    fleet.merge()
+    fleet.finish()
+    place.switch(fleet)
+    fleet.merge(app=2, web=web)
+    fleet.step()
+    fleet.broken = {("app", 2)}
+    fleet.step(code=1)
+    assert fleet.has() == expected and fleet.has("web") == [web, 1, 1]

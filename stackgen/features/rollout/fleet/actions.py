@@ -122,7 +122,7 @@ def expedite(board: Board, addons: Sequence[str], *, soak: bool) -> Moves:
         Problem(
             f"refusing this hotfix: {why}",
             None,
-            "expedite those addons together, or let the waves bring it",
+            "let the waves bring it; if it needs other addons, expedite them together",
             name,
         )
         for name in members

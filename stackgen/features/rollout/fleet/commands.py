@@ -70,7 +70,9 @@ class FleetCommands:
     reporter: Reporter
     clock: Clock
     live: dict[str, str]  # as `Artifacts.live`, so that a runner's idle steps ask the registry nothing
-    unpushed: set[str] = field(default_factory=set)  # the clusters whose artifacts are behind their branches
+    unpushed: set[str] = field(
+        default_factory=set
+    )  # the clusters whose artifacts may be behind their branches
 
     def step(self, verdicts: Verdicts) -> Result:
         """Takes evidence, decides once, and moves the clusters' branches."""
@@ -79,10 +81,10 @@ class FleetCommands:
         def act(board: Board, store: Store) -> None:
             expectations = Expectations(setup.output, Delivered(store))
             health = FluxHealth(verdicts, board.state.known.contexts, expectations)
-            behind = {*Branches(store, board.state).behind(), *self.unpushed}
+            behind = set(Branches(store, board.state).behind())
             errors.clear()
             errors.update({FLEET: error} if (error := setup.obstacle(board)) else {})
-            eyes = GateEyes(health, Checks(setup.root, lambda: setup.compiler), behind)
+            eyes = GateEyes(health, Checks(setup.root, lambda: setup.compiler), behind, self.unpushed)
             decide.step(board, eyes, forward=not errors)
 
         result = self._transact("rollout step", act)

@@ -18,6 +18,7 @@ class GateEyes:
     health: FluxHealth  # against what the clusters' branches hold
     checks: Checks
     behind: Collection[str]  # the clusters whose branches lack what the state says, so no verdict is on that
+    unpushed: Collection[str]  # those whose artifacts may lack it, which only their verdicts can disprove
 
     def sights(self, clusters: Collection[str]) -> Mapping[str, Sight]:
         names = [name for name in clusters if name not in self.behind]
@@ -34,12 +35,13 @@ class GateEyes:
 
     def judge(self, subjects: Sequence[Subject]) -> Mapping[Subject, Evidence]:
         now = self.health.verdicts.clock()
-        unsent = {
-            x: Evidence("pending", now, detail="its branch or artifact can't be pushed", unrelated=True)
-            for x in subjects
-            if x.cluster in self.behind
-        }
-        return unsent | gather((self.health, self.checks), [x for x in subjects if x not in unsent])
+        unsent = Evidence("pending", now, detail="its branch or artifact can't be pushed", unrelated=True)
+        found = gather((self.health, self.checks), [x for x in subjects if x.cluster not in self.behind])
+        for subject in subjects:
+            is_pending = subject not in found or found[subject].state == "pending"
+            if subject.cluster in self.behind or (is_pending and subject.cluster in self.unpushed):
+                found[subject] = unsent
+        return found
 
     def failing_checks(self, cluster: str, checks: Sequence[Check]) -> list[str]:
         [readings] = self.checks.ask([(cluster, checks)])

@@ -105,7 +105,10 @@ def last_good(board: Board, name: str, instead: Edition | None = None) -> Editio
     staying = (board.immediate(name) | board.expedited(name)) & board.outputs.changed(
         name, member.edition, target
     )
-    return target.pin({addon: member.edition.settled.of(addon) for addon in staying})
+    pins = {addon: member.edition.settled.of(addon) for addon in staying}
+    # One for which only the kind of source has changed goes back with the rest, and loses nothing by that.
+    alike = {x for x in pins if board.outputs.differs_only_in_source(name, x, target.of(x), pins[x])}
+    return target.pin({addon: commit for addon, commit in pins.items() if addon not in alike})
 
 
 def refused(board: Board, name: str, target: Edition, allowed: Sequence[str] = ()) -> list[Loss]:

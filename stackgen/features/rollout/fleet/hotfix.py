@@ -31,7 +31,7 @@ def obstacle(board: Board, hotfix: Hotfix, name: str) -> str | None:
     moving = outputs.changed(name, member.edition, target)
     for have in (member.edition, member.good) if moving else ():
         for addon in sorted(worse(board, name, have, target, moving.__contains__)):
-            return f"{addon} would skip a version that the cluster must run first"
+            return f"{addon} would skip an earlier commit that the cluster must run first"
     return outputs.flaw(name, target)
 
 

@@ -208,6 +208,7 @@ def _pass(board: Board, cohort: Cohort) -> None:
     ]
     board.say("passed", "", f"wave {cohort.wave.name} on {wave.edition.short}")
     wave.passed, wave.started = wave.edition, False
-    if not board.later(cohort) and state.delivering:
+    is_at_stop = any(outputs.is_older(commit, wave.passed.commit) for commit in wave.passed.commits)
+    if not board.later(cohort) and state.delivering and not is_at_stop:
         state.delivering = any(each.edition != wave.passed for each in state.waves.values())
         board.say("finished", "", f"{wave.passed.short} has crossed the fleet")

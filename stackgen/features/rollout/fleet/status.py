@@ -28,7 +28,8 @@ class Standing(NamedTuple):
 
 def queued(board: Board) -> list[str]:
     """Lists the commits that the last wave has not passed, oldest first."""
-    passed, tip = board.wave(board.cohorts[-1]).passed.commit, board.outputs.tip
+    passed = min(board.wave(board.cohorts[-1]).passed.commits, key=board.outputs.position)  # a stop's, if any
+    tip = board.outputs.tip
     return [*board.outputs.between(passed, tip), tip] if board.outputs.is_older(passed, tip) else []
 
 

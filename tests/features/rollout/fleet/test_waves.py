@@ -380,3 +380,15 @@ def test_a_rollback_to_a_commit_names_the_clusters_that_it_cannot_return(fleet):
     fleet.do("rollback", "--to", first)
     assert "doesn't bring back prod-2" in fleet.said and "has nothing for new" in fleet.said
     assert fleet.has() == [1, 2, 1]
+
+
+def test_a_stop_is_no_finish(fleet):
+    fleet.addons["web"] = "protect: true"
+    fleet.merge()
+    del fleet.addons["web"]
+    fleet.merge("--allow-removal", "*/web")
+    for _ in range(8):
+        events = fleet.step()
+        assert ("finished" in events) <= (fleet.has("web") == [None] * 3)
+        assert fleet.last["rollouts"][0]["queue"] or fleet.has("web") == [None] * 3
+    assert fleet.last["rollouts"][0]["phase"] == "finished"
