@@ -147,7 +147,7 @@ def test_a_push_that_is_killed_before_its_tags_is_caught_up(project, origin, pla
     before = place.pull("dev")
     project.app("values: {a: 2}")
     project.commit()
-    child.kill_at(project, "origin refs/heads/stackgen/dev", "render", "--push")
+    child.kill_at(project, "ls-remote --heads", "render", "--push", at=2)  # the first looks for a rollout
     assert origin.is_current("dev") and place.pull("dev") == before
     assert shipped(origin) == ["dev", "prod"]
 
