@@ -433,6 +433,63 @@ def test_an_addon_that_is_only_needed_still_gives_its_schemas_and_holds_its_obje
     assert "Unchanged, so applied as plain manifests: operator" in result["faked"]
 
 
+def test_an_addon_that_is_only_needed_is_taken_as_flux_would_take_it(project):
+    """Flux drops a misplaced field, and a bare Namespace takes no labels from one that is declared."""
+    loose = samples.workload("Deployment", "loose", hostPID=True)
+    widget = manifest("Widget", api="example.com/v1", rest="spec: {description: text}")
+    crd = widget_crd({"description": {"type": "string", "description": "A field of that name."}})
+    files.write(project.root / "stacks/base", {"loose.yaml": [loose, crd], "widget.yaml": widget})
+    project.cluster("""
+        rehearsal:
+          objects:
+            - apiVersion: v1
+              kind: Namespace
+              metadata: {name: theirs, labels: {pod-security.kubernetes.io/enforce: baseline}}
+    """)
+    theirs = {"namespace": "theirs", "existingNamespace": True}
+    making = {"flux": {"helmRelease": {"spec": {"install": {"createNamespace": True}}}}}
+    base = {
+        "loose": {"namespace": "loose", "manifests": ["loose.yaml"]},
+        "maker": {"chart": {"path": "empty"}} | theirs | making,
+        "widget": {"namespace": "widget", "dependsOn": ["loose"], "manifests": ["widget.yaml"]},
+    }
+    user = theirs | {"dependsOn": ["maker"], "valuesFrom": [{"kind": "Secret", "name": "values"}]}
+    empty = {"Chart.yaml": CHART["Chart.yaml"], "templates/one.yaml": manifest()}
+    files.write(project.root / "stacks/base/empty", empty)
+    ship(project, base | {"user": web() | user})
+    project.edit("stacks/base/widget.yaml", "text", "words")
+    write(project, base | {"user": web(hostPID=True) | user})
+    result = rehearse(project, code=1)
+    [finding] = result["findings"]
+    assert finding["addon"] == "user" and "violates PodSecurity" in finding["message"]
+    assert "Unchanged, so applied as plain manifests: loose, maker" in result["faked"]
+
+
+def test_hooks_run_and_what_ends_is_not_waited_for(project):
+    def once(kind, name, hook=None, pod=None, **spec):
+        pod = {"restartPolicy": "Never", "containers": [{"name": "a", "image": "a:1"}], **(pod or {})}
+        metadata = {"name": name, "annotations": {"helm.sh/hook": hook} if hook else {}}
+        if kind == "Pod":
+            return {"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": pod}
+        spec |= {"template": {"spec": pod}}
+        return {"apiVersion": "batch/v1", "kind": kind, "metadata": metadata, "spec": spec}
+
+    def addons(image, pod):
+        both, bad = "pre-install,pre-upgrade", {"priorityClassName": "urgent"}
+        return {
+            "pod": web(image=image, extra=[once("Pod", "once")]),
+            "brief": web(image=image, extra=[once("Job", "once", both, ttlSecondsAfterFinished=0)]),
+            "hooked": web(image=image, extra=[once("Job", "migrate", both)]),
+            "refused": web(image=image, extra=[once("Job", "migrate", both, bad if pod else None)]),
+        }
+
+    ship(project, addons("web:1", False))
+    write(project, addons("web:2", True))
+    result = rehearse(project, code=1)
+    assert [(x["object"], x["kind"]) for x in result["findings"]] == [("Job refused/migrate", "pods-refused")]
+    assert effects(result) == {("restarted", f"Deployment {x}/web") for x in ("pod", "brief", "hooked")}
+
+
 def test_what_needs_a_changed_addon_is_tried_against_it(project):
     def operator(fields, *others):
         return web(extra=[widget_crd(fields), *others])

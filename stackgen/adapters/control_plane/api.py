@@ -10,8 +10,9 @@ import httpx
 from stackgen.base.errors import ExternalError
 from stackgen.model.plan import Object
 
+MANAGER = "stackgen"
+
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
-_MANAGER = {"fieldManager": "stackgen"}
 
 
 class Api:
@@ -39,10 +40,15 @@ class Api:
     def get(self, like: Object) -> Object | None:
         return self._read(self._path(like))
 
-    def apply(self, data: Object) -> str | None:
+    def apply(self, data: Object, manager: str = MANAGER) -> str | None:
         if not self.serves(data["apiVersion"], data["kind"]):
             return f"the server has no kind {data['kind']} in {data['apiVersion']}"
-        return self._write("PATCH", self._path(data), data, "apply-patch+yaml", force="true")
+        return self._write(
+            "PATCH", self._path(data), data, "apply-patch+yaml", force="true", fieldManager=manager
+        )
+
+    def create(self, data: Object) -> str | None:
+        return self.post(self._path(data).rpartition("/")[0], data)
 
     def patch(self, like: Object, patch: Object, subresource: str = "") -> str | None:
         path = "/".join(filter(None, (self._path(like), subresource)))
@@ -64,7 +70,7 @@ class Api:
     def _write(self, method: str, path: str, data: Object, form: str, **query: str) -> str | None:
         headers = {"Content-Type": f"application/{form}"}
         response = self._send(
-            method, path, content=json.dumps(data), headers=headers, params=_MANAGER | query
+            method, path, content=json.dumps(data), headers=headers, params={"fieldManager": MANAGER} | query
         )
         if response.is_success:
             return None

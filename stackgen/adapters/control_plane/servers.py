@@ -85,13 +85,24 @@ class ApiServer:
 
     def start(self) -> None:
         """Starts both, or brings the server back with the same data, port and certificate."""
+        self.launch()
+        self.wait_until_ready()
+
+    def launch(self) -> None:
+        """Starts both, and returns while the server is still coming up."""
         self.write_kubeconfig(self.kubeconfig, self.token)
         (self.folder / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
         (self.folder / "egress.json").write_text(json.dumps(_NO_EGRESS))
         self.etcd.start()
         self.etcd.wait_until(lambda: answers(f"{self._etcd_url}/health"))
         self.daemon.start()
-        self.daemon.wait_until(self._is_ready)
+
+    def wait_until_serving(self) -> None:
+        """Waits until the server takes an administrator's CRDs, which is two seconds before it is ready."""
+        self.daemon.wait_until(lambda: self._answers("/readyz/poststarthook/crd-informer-synced"))
+
+    def wait_until_ready(self) -> None:
+        self.daemon.wait_until(lambda: self._answers("/readyz", "/api/v1/namespaces/default"))
 
     def close(self) -> None:
         self.daemon.stop()
@@ -140,9 +151,9 @@ class ApiServer:
     def _daemon(self, program: Path, *flags: str) -> Daemon:
         return Daemon([program, *flags], self.folder / f"{program.name}.log", self._environment)
 
-    def _is_ready(self) -> bool:
+    def _answers(self, *paths: str) -> bool:
         try:
-            return all(self.client.get(path).is_success for path in ("/readyz", "/api/v1/namespaces/default"))
+            return all(self.client.get(path).is_success for path in paths)
         except (OSError, httpx.TransportError):  # the certificate may not be written yet
             return False
 

@@ -49,6 +49,11 @@ _REPLACED = (
 _PERIODS = {"interval": "24h", "timeout": "24h"}  # a rehearsal has its own patience
 
 
+def unwatched(label: str) -> str:
+    """Returns the label of the Kustomizations that the rehearsal itself reconciles."""
+    return f"{label}-scenery"
+
+
 class Applier(NamedTuple):
     """A HelmRelease or Kustomization that Flux is to reconcile."""
 
@@ -64,6 +69,7 @@ class Delivery:
     sources: list[Object] = field(default_factory=list)
     appliers: dict[Identity, Applier] = field(default_factory=dict)
     owners: dict[Identity, Identity] = field(default_factory=dict)  # the applier of each object
+    scenery: dict[Identity, list[Object]] = field(default_factory=dict)  # what Flux is not to apply
     faked: list[str] = field(default_factory=list)
 
 
@@ -78,7 +84,7 @@ class Addons:
     left_out: list[tuple[str, str]] = field(default_factory=list)
     held: dict[tuple[str, str], list[Item]] = field(default_factory=dict)  # by addon and owner
     flattened: set[str] = field(default_factory=set)  # those that come as plain manifests
-    shortcuts: dict[str, Object] = field(default_factory=dict)  # by release, more fields of its `install`
+    shortcuts: dict[str, Object] = field(default_factory=dict)  # by release, more fields of its spec
 
     @classmethod
     def of(cls, output: Output, contents: Mapping[str, Contents], *, is_spoke: bool) -> Addons:
@@ -180,23 +186,22 @@ class _Writing:
         identity, given, held = identify(data), data["spec"], self.addons.held[addon, owner]
         self.delivery.owners |= {item.identity(): identity for item in held}
         spec = {key: value for key, value in given.items() if key not in _REPLACED} | _PERIODS
-        if is_release(data):
+        if addon in self.addons.flattened:  # the rehearsal itself waits for its workloads
+            self.delivery.scenery[identity] = [self._opened(item) for item in held]
+            self._note_unfollowed(held)
+            given = {"dependsOn": given.get("dependsOn")}
+            spec = {**_PERIODS, "prune": False, "sourceRef": {"kind": "OCIRepository", "name": "none"}}
+        elif is_release(data):
             spec["chartRef"] = self.source(self.addons.contents[addon].packages[owner])
             for action in (action for action in ("install", "upgrade") if dig(spec, action, "timeout")):
                 spec[action] = {**given[action], "timeout": _PERIODS["timeout"]}
-            if shortcuts := self.addons.shortcuts.get(owner):
-                spec["install"] = (dig(spec, "install") or {}) | shortcuts
+            spec = _merged(spec, self.addons.shortcuts.get(owner, {}))
             self._note_unfollowed(held)
         else:
             spec = {key: value for key, value in spec.items() if key not in _BUILT}
             spec["sourceRef"] = self.source([self._manifest(addon, item, identity) for item in held])
-        if addon in self.addons.flattened:  # the rehearsal itself waits for its workloads
-            given, spec = (
-                {"dependsOn": given.get("dependsOn")},
-                {**_PERIODS, "prune": True, "sourceRef": spec["sourceRef"]},
-            )
-        elif not self.deliverer.knows_rights(data):
-            del spec["serviceAccountName"]
+        if not self.deliverer.knows_rights(data):
+            spec.pop("serviceAccountName", None)
         if given.get("suspend"):
             self.delivery.faked.append(f"{identity} is paused, and was rehearsed as if it were resumed")
         waits = dict(self._waits(identity, given))
@@ -209,16 +214,20 @@ class _Writing:
     ) -> Object:
         stamp = hashlib.sha256(json.dumps(spec, sort_keys=True).encode()).hexdigest()[:16]
         self.delivery.appliers[identify(data)] = Applier(addon, stamp, parent, needs)
-        metadata = data["metadata"]
-        labels = {**(metadata.get("labels") or {}), MARK: self.deliverer.label}
+        metadata, label = data["metadata"], self.deliverer.label
+        label = unwatched(label) if addon in self.addons.flattened else label
+        labels = {**(metadata.get("labels") or {}), MARK: label}
         annotations = {**(metadata.get("annotations") or {}), MARK: stamp}
         return {**data, "metadata": {**metadata, "labels": labels, "annotations": annotations}, "spec": spec}
 
     def _manifest(self, addon: str, item: Item, parent: Identity) -> Object:
+        if is_release(item.data) or is_kustomization(item.data):
+            return self.applier(addon, str(item.identity()), self._opened(item), parent)
+        return self._opened(item)
+
+    def _opened(self, item: Item) -> Object:
         if opened := without_encryption(item.data):
             self.delivery.faked.append(f"Placeholders in {item.identity()}, which is encrypted")
-        if is_release(item.data) or is_kustomization(item.data):
-            return self.applier(addon, str(item.identity()), opened or item.data, parent)
         return opened or item.data
 
     def _waits(self, identity: Identity, spec: Object) -> Iterator[tuple[Identity, Object]]:

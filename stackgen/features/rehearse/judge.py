@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from stackgen.base.tree import dig
 from stackgen.features.rehearse.delivery import MARK, Delivery
@@ -48,6 +49,12 @@ class Verdict:
     working: dict[Identity, str] = field(default_factory=dict)  # with what Flux says
 
 
+class Readiness(NamedTuple):
+    status: str
+    reason: str
+    message: str
+
+
 def judge(delivery: Delivery, look: Look, refusal: Callable[[Object], str | None]) -> Verdict:
     """Judges every applier. `refusal` asks the server why a workload's pods can't be created now."""
     verdict, unfinished = Verdict(), dict[Identity, Identity]()
@@ -55,13 +62,11 @@ def judge(delivery: Delivery, look: Look, refusal: Callable[[Object], str | None
         owner = owner_of(workload, delivery)
         if owner and not _is_complete(workload):
             unfinished[owner] = identity
-            if _has_arrived(delivery, look, owner):
+            if has_arrived(delivery, look, owner):
                 found = _pod_failures(delivery.appliers[owner].addon, workload, look, refusal)
                 verdict.failures |= dict.fromkeys(found, owner)
     for identity, applier in delivery.appliers.items():
-        ready, reason, message = (
-            _status(look.appliers[identity]) if _has_arrived(delivery, look, identity) else _ABSENT
-        )
+        ready, reason, message = readiness(delivery, look, identity)
         if ready == "True" and identity not in unfinished:
             verdict.ready.add(identity)
         elif ready == "False" and reason not in _WAITING:
@@ -73,21 +78,18 @@ def judge(delivery: Delivery, look: Look, refusal: Callable[[Object], str | None
     return verdict
 
 
-_ABSENT = "Unknown", "", "Flux has not applied it"
-
-
 def between_polls(delivery: Delivery, look: Look, verdict: Verdict) -> set[Identity]:
-    """Returns the Kustomizations that have yet to notice that their releases are ready.
+    """Returns the Kustomizations that have yet to notice that their releases and workloads are ready.
 
     Flux looks only every five seconds, which a chain of addons would pay at each link.
     """
-    inner: dict[Identity | None, set[Identity]] = {}
-    for identity, applier in delivery.appliers.items():
-        inner.setdefault(applier.parent, set()).add(identity)
+    parts = [(each.parent, x in verdict.ready) for x, each in delivery.appliers.items()]
+    parts += [(owner_of(each, delivery), _is_complete(each)) for each in look.workloads.values()]
+    done = {owner for owner, _ in parts} - {owner for owner, is_ready in parts if not is_ready}
     return {
         x
-        for x in verdict.working.keys() & inner.keys()
-        if x and inner[x] <= verdict.ready and _has_arrived(delivery, look, x)
+        for x in verdict.working
+        if x in done and has_arrived(delivery, look, x)
         if dig(conditions_of(look.appliers[x].get("status") or {}), "Healthy", "status") == "Unknown"
     }
 
@@ -107,24 +109,27 @@ def owner_of(data: Object, delivery: Delivery) -> Identity | None:
     return owner if owner in delivery.appliers else None
 
 
-def _has_arrived(delivery: Delivery, look: Look, identity: Identity) -> bool:
+def has_arrived(delivery: Delivery, look: Look, identity: Identity) -> bool:
     return bool(
         dig(look.appliers.get(identity), "metadata", "annotations", MARK) == delivery.appliers[identity].stamp
     )
 
 
-def _status(applier: Object) -> tuple[str, str, str]:
-    """Returns the status, reason and message of an applier's readiness, unless they are out of date."""
+def readiness(delivery: Delivery, look: Look, identity: Identity) -> Readiness:
+    """Returns what an applier's status says, unless that is out of date."""
+    if not has_arrived(delivery, look, identity):
+        return Readiness("Unknown", "", "Flux has not applied it")
+    applier = look.appliers[identity]
     conditions, metadata = conditions_of(applier.get("status") or {}), applier["metadata"]
     ready, asked = conditions.get("Ready", {}), dig(metadata, "annotations", REQUESTED)
     is_answered = not asked or dig(applier, "status", "lastHandledReconcileAt") == asked
     if ready.get("observedGeneration") != metadata["generation"] or not is_answered:
-        return "Unknown", "", ready.get("message") or "Flux has not reconciled it"
+        return Readiness("Unknown", "", ready.get("message") or "Flux has not reconciled it")
     if ready["status"] == "False" and ready.get("reason") in ("RollbackSucceeded", "UninstallSucceeded"):
         ready = {**conditions.get("Released", ready), "status": "False"}
     if dig(conditions, "Stalled", "status") == "True" and ready.get("reason") in _WAITING:
         ready = {**conditions["Stalled"], "status": "False"}
-    return ready["status"], ready.get("reason", ""), ready.get("message", "")
+    return Readiness(ready["status"], ready.get("reason", ""), ready.get("message", ""))
 
 
 def _refusal(addon: str, applier: Identity, reason: str, message: str, delivery: Delivery) -> Failure:
@@ -200,11 +205,9 @@ def _drop_consequences(verdict: Verdict, delivery: Delivery, look: Look) -> None
     def is_held_up(identity: Identity) -> bool:
         if identity in stuck or identity not in appliers:
             return identity in stuck
-        applier, has_arrived = appliers[identity], _has_arrived(delivery, look, identity)
+        applier, is_there = appliers[identity], has_arrived(delivery, look, identity)
         inner = (x for x in stuck if x in appliers and appliers[x].parent == identity and applier.parent)
-        return (
-            any(inner) or not stuck.isdisjoint(applier.needs) or (not has_arrived and applier.parent in stuck)
-        )
+        return any(inner) or not stuck.isdisjoint(applier.needs) or (not is_there and applier.parent in stuck)
 
     while held := [identity for identity in verdict.working if is_held_up(identity)]:
         stuck.update(held)

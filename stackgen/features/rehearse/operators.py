@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from stackgen.adapters.control_plane.api import Api
 from stackgen.adapters.control_plane.kubelet import now
 from stackgen.base.tree import dig
@@ -20,6 +22,7 @@ class Operators:
     def __init__(self, api: Api, node: str) -> None:
         self.faked: dict[str, None] = {}
         self._api = api
+        self._recent = partial(api.items, resourceVersion="0")  # from the server's cache, which costs less
         self._node = node
         self._generations: dict[str, int] = {}  # of the CRDs that have been read
         self._pending_kinds: dict[str, tuple[str, str]] = {}  # by CRD
@@ -27,9 +30,9 @@ class Operators:
     def act(self, unplaced: list[Object]) -> None:
         self._read_crds()
         for kind in self._pending_kinds.values():
-            for data in self._api.items(*kind, labelSelector=f"!{MARK}"):
+            for data in self._recent(*kind, labelSelector=f"!{MARK}"):
                 self._report_ready(data)
-        for service in self._api.items(
+        for service in self._recent(
             "apiregistration.k8s.io/v1", "APIService", labelSelector=f"!{_AUTOMATIC}"
         ):
             if service["spec"].get("service"):  # while it is unavailable, no Namespace can be deleted
@@ -37,13 +40,13 @@ class Operators:
                     service, {"spec": dict.fromkeys(("service", "caBundle", "insecureSkipTLSVerify"))}
                 )
                 self.faked[f"{identify(service)} is available, and serves nothing"] = None
-        for service in self._api.items("v1", "Service"):
+        for service in self._recent("v1", "Service"):
             if service["spec"]["type"] == "LoadBalancer" and not dig(service, "status", "loadBalancer"):
                 self._api.patch(
                     service, {"status": {"loadBalancer": {"ingress": [{"ip": _ADDRESS}]}}}, "status"
                 )
                 self.faked[f"The outside address of {identify(service)}"] = None
-        for claim in self._api.items("v1", "PersistentVolumeClaim"):
+        for claim in self._recent("v1", "PersistentVolumeClaim"):
             if claim["status"].get("phase") == "Pending" and not claim["spec"].get("volumeName"):
                 self._api.post("/api/v1/persistentvolumes", _volume_for(claim))
                 self.faked[f"The volume of {identify(claim)}"] = None
@@ -52,7 +55,7 @@ class Operators:
 
     def _read_crds(self) -> None:
         """Switches off conversion webhooks, and notes the kinds whose status starts out as pending."""
-        for brief in self._api.items(*_CRDS, whole=False):
+        for brief in self._recent(*_CRDS, whole=False):
             uid, generation = brief["metadata"]["uid"], brief["metadata"]["generation"]
             if self._generations.get(uid) == generation or not (crd := self._api.get(brief)):
                 continue

@@ -1,38 +1,28 @@
-"""A running control plane: start it, hand it a delivery, and wait for the verdict."""
+"""A running control plane: hand it a delivery, and wait for the verdict."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection, Iterable
-from contextlib import ExitStack
-from functools import partial
 from itertools import count
 
 from stackgen.adapters.control_plane.api import Api
 from stackgen.adapters.control_plane.flux import Controllers
-from stackgen.adapters.control_plane.kubelet import Kubelet
-from stackgen.adapters.control_plane.process import scratch_folder
+from stackgen.adapters.control_plane.process import Daemon
 from stackgen.adapters.control_plane.servers import ApiServer
-from stackgen.adapters.tools.flux import Flux
-from stackgen.adapters.tools.kubernetes import Kubernetes
-from stackgen.base.errors import ExternalError, InputError
-from stackgen.base.tree import dig, locate
-from stackgen.deep.content.contents import is_crd
-from stackgen.features.rehearse.delivery import MARK, NAMESPACE, Delivery
+from stackgen.base.errors import ExternalError
+from stackgen.base.tree import dig
+from stackgen.features.rehearse.delivery import MARK, Delivery, unwatched
+from stackgen.features.rehearse.direct import apply_scenery
 from stackgen.features.rehearse.judge import REQUESTED, Look, Verdict, between_polls, judge, owner_of
 from stackgen.features.rehearse.needs import Need, bare
 from stackgen.features.rehearse.operators import Operators
 from stackgen.features.rehearse.result import Failure
-from stackgen.features.rehearse.surroundings import Surroundings
 from stackgen.model.plan import Identity, Object, identify
-from stackgen.model.pods import conditions_of
 
 _APPLIERS = ("kustomize.toolkit.fluxcd.io/v1", "Kustomization"), ("helm.toolkit.fluxcd.io/v2", "HelmRelease")
 _WORKLOADS = *(("apps/v1", x) for x in ("Deployment", "StatefulSet", "DaemonSet")), ("batch/v1", "Job")
-# Flux goes through the retry delay for each new object, once it has added its finalizer.
-_SOONER = ("--requeue-dependency=1s", "--min-retry-delay=100ms")
-_CANCELLING = "--feature-gates=CancelHealthCheckOnNewRevision=true"  # from Flux 2.8, on a request too
-_PAUSE = 0.4
+_PAUSE = 0.2
 _GRACE = 4  # seconds for which pods must go on failing; the scheduler's first retries come sooner
 _LONG_GRACE = 20  # likewise, where they failed before: Helm may not yet have applied the cure
 _STALL = 120  # seconds without any progress, after which waiting is pointless
@@ -43,45 +33,22 @@ Progress = Callable[[Delivery, Verdict], None]
 class Plane:
     """The servers of one rehearsal. They run until `running` is closed."""
 
-    def __init__(self, server: ApiServer, controllers: Controllers, operators: Operators, label: str) -> None:
+    def __init__(
+        self,
+        server: ApiServer,
+        managers: list[Daemon],
+        controllers: Controllers,
+        operators: Operators,
+        label: str,
+    ) -> None:
         self.api = Api(server.client)
         self.operators = operators
         self.kubeconfig = server.kubeconfig
-        self.daemons = [server.etcd, server.daemon, *controllers.daemons.values()]
+        self.daemons = [server.etcd, server.daemon, *managers, *controllers.daemons.values()]
         self._controllers = controllers
-        self._selector = f"{MARK}={label}"
+        self._selector = f"{MARK} in ({label},{unwatched(label)})"
         self._suspended: set[Identity] = set()
         self._requests = count(1)
-
-    @classmethod
-    def start(
-        cls, running: ExitStack, kubernetes: Kubernetes, flux: Flux, surroundings: Surroundings, label: str
-    ) -> Plane:
-        folder = running.enter_context(scratch_folder())
-        server = ApiServer(folder, kubernetes.program, services=surroundings.services)
-        running.callback(server.close)
-        server.start()
-        for manager in (managers := server.managers()):
-            running.callback(manager.stop)
-            manager.start()
-        api = Api(server.client)
-        _furnish(api, server, [bare("v1", Need("Namespace", "", NAMESPACE)), *flux.crds()])
-        for node in surroundings.nodes:
-            if refusal := api.post("/api/v1/nodes", node):
-                raise InputError(f"the server refuses a node: {refusal}", hint="correct `rehearsal.nodes`")
-        _furnish(api, server, surroundings.objects)
-        running.enter_context(Kubelet(server.client))
-        shared = [f"--watch-label-selector={MARK}={label}", "--concurrent=20", *_SOONER]
-        flags = {
-            "source-controller": shared,
-            "kustomize-controller": [*shared, "--no-remote-bases", _CANCELLING],
-            "helm-controller": [*shared, "--feature-gates=DisableChartDigestTracking=true"],
-        }
-        controllers = running.enter_context(Controllers(flux.folder, server.kubeconfig, folder, flags))
-        managers[0].wait_until(lambda: api.get(bare("v1", Need("ServiceAccount", "default", "default"))))
-        plane = cls(server, controllers, Operators(api, surroundings.nodes[0]["metadata"]["name"]), label)
-        plane.daemons += managers
-        return plane
 
     def keep_running(self) -> None:
         """Goes on standing in for operators, until the process is ended or the kubeconfig is deleted."""
@@ -108,10 +75,10 @@ class Plane:
     def deliver(self, delivery: Delivery) -> None:
         """Hands Flux a delivery, once it has fetched all its sources."""
         for source in delivery.sources:
-            _require(self.api.apply(source))
+            require_accepted(self.api.apply(source))
         for source in delivery.sources:
             self._controllers.daemons["source-controller"].wait_until(lambda x=source: self._is_fetched(x))  # type: ignore[misc]
-        _require(self.api.apply(delivery.root))
+        require_accepted(self.api.apply(delivery.root))
 
     def interrupt(self, appliers: Collection[Identity]) -> None:
         """Ends the waits of some appliers, as their timeouts would. Each rests until it is changed."""
@@ -166,6 +133,8 @@ class Plane:
         while True:
             look = self.look()
             self._resume(delivery, look)
+            if apply_scenery(self.api, delivery, look):
+                look = self.look()
             verdict = judge(delivery, look, self._pod_refusal)
             progress(delivery, verdict)
             self.reconcile(dozing := between_polls(delivery, look, verdict) - woken)
@@ -218,32 +187,7 @@ def _like(identity: Identity) -> Object:
     return bare(api_version, Need(*identity[1:]))
 
 
-def _require(refusal: str | None) -> None:
+def require_accepted(refusal: str | None) -> None:
     if refusal:
         hint = "check that Flux's CRDs belong to its controllers"
         raise ExternalError(f"the rehearsal's own objects are refused: {refusal}", hint=hint)
-
-
-def _furnish(api: Api, server: ApiServer, objects: list[Object]) -> None:
-    """Applies objects in order, each in a Namespace that exists, and waits until their CRDs are served."""
-
-    def is_established(crd: Object) -> bool:
-        conditions = conditions_of(dig(api.get(crd), "status") or {})
-        return bool(dig(conditions, "Established", "status") == "True")
-
-    def wait_for(crds: list[Object]) -> None:
-        while crds:
-            server.daemon.wait_until(partial(is_established, crds.pop()))
-
-    pending: list[Object] = []
-    for data in objects:
-        if is_crd(data):
-            pending.append(data)
-        else:
-            wait_for(pending)
-        if namespace := identify(data).namespace:
-            api.post("/api/v1/namespaces", {"metadata": {"name": namespace}})
-        if refusal := api.apply(data):
-            hint = "correct it, or declare one that will do under `rehearsal.objects`"
-            raise InputError(f"the server refuses {identify(data)}: {refusal}", locate(data), hint)
-    wait_for(pending)

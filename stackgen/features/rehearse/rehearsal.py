@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from stackgen.adapters.control_plane.artifacts import Artifacts
+from stackgen.adapters.control_plane.servers import DEFAULT_SERVICES
 from stackgen.adapters.parallel import Reporter
 from stackgen.adapters.tools.flux import find_flux
 from stackgen.adapters.tools.kubernetes import find_kubernetes
 from stackgen.base.errors import ExternalError, join_names
 from stackgen.deep.content.contents import Contents
 from stackgen.deep.inspector import inspecting
+from stackgen.features.rehearse.boot import boot, launch_server
 from stackgen.features.rehearse.change import Change, Output
 from stackgen.features.rehearse.delivery import ROOT, Addons, Deliverer, Delivery
 from stackgen.features.rehearse.effects import effects_between, take_stock
@@ -23,8 +25,9 @@ from stackgen.features.rehearse.judge import Verdict
 from stackgen.features.rehearse.places import placed
 from stackgen.features.rehearse.plane import Plane, Progress
 from stackgen.features.rehearse.result import Failure, Rehearsal
-from stackgen.features.rehearse.scenery import flatten_unchanged, hurry_base
+from stackgen.features.rehearse.scenery import flatten_unchanged
 from stackgen.features.rehearse.surroundings import Objects, Surroundings, needs_other_addons, surroundings_of
+from stackgen.features.rehearse.waits import shorten_waits
 from stackgen.model.kubernetes_apis import minor_of
 from stackgen.model.plan import Identity
 
@@ -57,10 +60,17 @@ def rehearse_change(
     plan, started = change.built.plan, time.monotonic()
     kubernetes, flux = find_kubernetes(plan.cluster.kubernetes), find_flux(plan.flux_version)
     watcher.stage(plan.cluster.name, "Building the addons", {})
+    services = change.settings.service_cidr or DEFAULT_SERVICES
+    server = launch_server(running, kubernetes, services)  # which comes up while the addons are built
     old, new, surroundings = _prepare(change, watcher)
     watcher.stage(plan.cluster.name, "Starting the control plane", {})
+    if surroundings.services != services:
+        server.close()
+        server = launch_server(running, kubernetes, surroundings.services)
+    shorten_waits(change, old, new, crds := flux.crds())
     deliverer = Deliverer(running.enter_context(Artifacts().serving()), surroundings.unknown_accounts)
-    plane = Plane.start(running, kubernetes, flux, surroundings, deliverer.label)
+    addons = len(change.selected) - len(new.flattened)
+    plane = boot(running, server, flux, crds, surroundings, label=deliverer.label, addons=addons)
     run = Run(plane, deliverer, change, started + timeout, watcher)
 
     base, at_base, in_base = _install_base(run, old)
@@ -84,7 +94,7 @@ def rehearse_change(
         unrehearsed=[*_left_out(old, new), *_not_reached(delivery, verdict, failures)],
         faked=[
             *dict.fromkeys(
-                [*surroundings.faked, *_simplifications(new), *delivery.faked, *plane.operators.faked]
+                [*surroundings.faked, *_simplifications(old, new), *delivery.faked, *plane.operators.faked]
             )
         ],
     )
@@ -118,7 +128,6 @@ def _prepare(change: Change, reporter: Reporter) -> tuple[Addons, Addons, Surrou
             others = Objects({name: items for name, items in rest.items().items() if name})
     surroundings = surroundings_of(change, *sides, others)
     flatten_unchanged(change, old, new)
-    hurry_base(change, old, new)
     return old, new, surroundings
 
 
@@ -207,10 +216,12 @@ def _inconclusive(failure: Failure, contents: Contents | None, result: Rehearsal
     return ""
 
 
-def _simplifications(addons: Addons) -> Iterator[str]:
-    if addons.flattened:
-        yield f"Unchanged, so applied as plain manifests: {join_names(sorted(addons.flattened), 20)}"
-    for name, items in addons.items().items():
+def _simplifications(old: Addons, new: Addons) -> Iterator[str]:
+    if new.flattened:
+        yield f"Unchanged, so applied as plain manifests: {join_names(sorted(new.flattened), 20)}"
+    if hurried := {name for side in (old, new) for name, owner in side.held if side.shortcuts.get(owner)}:
+        yield f"Helm's waits are shorter for {join_names(sorted(hurried), 20)}"
+    for name, items in new.items().items():
         if any(item.data["kind"].endswith("WebhookConfiguration") for item in items):
             yield f"The admission webhooks of {name} allow everything, and change nothing"
 

@@ -1,12 +1,13 @@
-"""The base of a rehearsal, in the form that is quickest to install.
+"""The scenery of a rehearsal: its unchanged addons, in the form that is quickest to install.
 
-Unchanged addons are the same on both sides, so nothing is learnt from watching Helm install them. Most of
+They are the same on both sides, so nothing is learnt from watching Flux and Helm install them. Most of
 the time would go on the schemas of CRDs that no changed addon uses.
 """
 
 from __future__ import annotations
 
 from collections.abc import Collection
+from typing import Any
 
 from stackgen.base.tree import dig
 from stackgen.deep.content.contents import Item, Kind, defined_kind, is_crd, maps
@@ -15,7 +16,6 @@ from stackgen.features.rehearse.change import Change
 from stackgen.features.rehearse.delivery import Addons
 from stackgen.features.rehearse.needs import given_by, pod_spec
 from stackgen.features.rehearse.placeholders import ANY_OBJECT
-from stackgen.model.kubernetes_apis import is_built_in
 from stackgen.model.plan import Object
 
 
@@ -35,30 +35,6 @@ def flatten_unchanged(change: Change, old: Addons, new: Addons) -> None:
     used = {item.kind for items in kept for item in items}
     for side in (old, new):
         _flatten(side, names, used)
-
-
-def hurry_base(change: Change, old: Addons, new: Addons) -> None:
-    """Spares the base's releases the waits that say nothing about an upgrade, at five seconds each.
-
-    An unchanged addon keeps the settings afterwards, so that they are no change by themselves.
-    """
-    for (name, owner), items in old.held.items():
-        if owner in old.contents[name].packages:
-            hooks = [item for item in items if item.is_hook]
-            shortcuts = {
-                "disableWait": all(is_built_in(item.kind[0]) for item in items),  # the judge sees to those
-                "disableHooks": bool(hooks) and all(map(_leaves_no_trace, hooks)),
-            }
-            for side in (old,) if name in change.changed else (old, new):
-                side.shortcuts[owner] = {key: True for key in shortcuts if shortcuts[key]}
-
-
-def _leaves_no_trace(hook: Item) -> bool:
-    """Tells whether an installation may skip a hook: it leaves nothing, and no upgrade runs it too."""
-    annotations = hook.data["metadata"]["annotations"]
-    is_deleted = "hook-succeeded" in str(annotations.get("helm.sh/hook-delete-policy"))
-    events = str(annotations.get("helm.sh/hook"))
-    return "install" not in events or (is_deleted and "upgrade" not in events)
 
 
 def _flatten(addons: Addons, names: Collection[str], used: Collection[Kind]) -> None:
@@ -82,10 +58,22 @@ def _flatten(addons: Addons, names: Collection[str], used: Collection[Kind]) -> 
 
 
 def _slim(crd: Object, used: Collection[Kind]) -> Object:
-    if defined_kind(crd) in used:
-        return crd
-    versions = [
-        {key: version.get(key) for key in ("name", "served", "storage")} | {"schema": ANY_OBJECT}
-        for version in maps(dig(crd, "spec", "versions"))
-    ]
-    return {**crd, "spec": {**crd["spec"], "versions": versions}}
+    """Returns a CRD that takes any object, or, if its kind is `used`, that has lost only its descriptions."""
+
+    def slim(version: Object) -> Object:
+        if defined_kind(crd) in used:
+            return version | {
+                "schema": {"openAPIV3Schema": _undescribed(dig(version, "schema", "openAPIV3Schema"))}
+            }
+        return {key: version.get(key) for key in ("name", "served", "storage")} | {"schema": ANY_OBJECT}
+
+    return {**crd, "spec": {**crd["spec"], "versions": [*map(slim, maps(dig(crd, "spec", "versions")))]}}
+
+
+def _undescribed(schema: Any) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    inner = {key: _undescribed(schema[key]) for key in ("items", "additionalProperties") if key in schema}
+    if isinstance(properties := schema.get("properties"), dict):
+        inner["properties"] = {name: _undescribed(each) for name, each in properties.items()}
+    return {key: value for key, value in schema.items() if key != "description"} | inner

@@ -26,7 +26,6 @@ from stackgen.model.inputs.rehearsal import NodePool
 from stackgen.model.plan import Object
 
 _FEWEST_NODES, _MOST_NODES = 3, 20
-_FIRST = ("Namespace", CRD)
 _RBAC = "rbac.authorization.k8s.io"
 
 
@@ -58,7 +57,7 @@ class Objects:
 class Surroundings:
     services: str = DEFAULT_SERVICES
     nodes: list[Object] = field(default_factory=list)
-    objects: list[Object] = field(default_factory=list)  # in the order to apply them in
+    objects: list[Object] = field(default_factory=list)
     unknown_accounts: set[Need] = field(default_factory=set)  # whose rights are not known
     missing: list[tuple[Need, Failure]] = field(default_factory=list)  # what real pods would wait for
     faked: list[str] = field(default_factory=list)
@@ -87,7 +86,6 @@ def surroundings_of(change: Change, old: Objects, new: Objects, others: Objects)
     found.services = change.settings.service_cidr or _range_around(fixed)
     if found.services not in (DEFAULT_SERVICES, change.settings.service_cidr):
         found.faked.append(f"The Services' range {found.services}, around the address {fixed[0]}")
-    found.objects.sort(key=lambda data: data["kind"] not in _FIRST)
     return found
 
 
@@ -131,9 +129,7 @@ def _meet(
 def _borrow(need: Need, found: Surroundings, others: Objects, *, with_rights: bool) -> None:
     item = others.given[need]
     maker = next((items for items in others.addons.values() if any(x is item for x in items)), ())
-    for each in (item, *(x for x in maker if with_rights and x.kind[0] == _RBAC)):
-        home = Need("Namespace", "", each.identity().namespace)
-        found.objects += filter(None, [home.name and placeholder_for(home), borrowed(each)])  # type: ignore[list-item]
+    found.objects += map(borrowed, (item, *(x for x in maker if with_rights and x.kind[0] == _RBAC)))
 
 
 def _own_accounts(change: Change) -> tuple[str | None, ...]:
@@ -174,8 +170,7 @@ def _add_values(
         if need in others.given:
             _borrow(need, found, others, with_rights=False)
         elif need.kind in UNSEEN:
-            home = placeholder_for(Need("Namespace", "", need.namespace))
-            found.objects += filter(None, [home, values_holder(need, read[need])])
+            found.objects.append(values_holder(need, read[need]))
             found.faked.append(f"Placeholders in {need}, which no addon makes")
 
 
