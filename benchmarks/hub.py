@@ -5,11 +5,9 @@ The spokes have 20 charts of one ConfigMap each, and are all one API server, whe
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 import time
-from base64 import b64encode
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -38,7 +36,11 @@ def run(scratch: Path, _clusters: int) -> Iterator[Goal]:
         pids = [daemon.pid for daemon in flux.daemons.values()]
         empty = sum(map(megabytes, pids))
         fleet = _fleet(git.Checkout.init(scratch / "fleet", origin.create("fleet")), registry, hub)
-        hub.apply(samples.namespace("flux-system"), samples.namespace("spokes"), _kubeconfig(spoke))
+        hub.apply(
+            samples.namespace("flux-system"),
+            samples.namespace("spokes"),
+            spoke.kubeconfig_secret("spoke", "spokes"),
+        )
         fleet.ship()
         hub.kubectl("apply", "-f", fleet.checkout.folder / "rendered/hub/sync.yaml")
         _wait(hub)
@@ -67,21 +69,6 @@ def _fleet(checkout: git.Checkout, registry: Registry, hub: ApiServer) -> Fleet:
         **{workload.cluster_name(n): spoke for n in range(SPOKES)},
     }
     return fleet
-
-
-def _kubeconfig(spoke: ApiServer) -> dict[str, object]:
-    config, authority = (
-        json.loads(spoke.kubeconfig.read_text()),
-        b64encode(spoke.ca_file.read_bytes()).decode(),
-    )
-    config["clusters"][0]["cluster"] = {"server": spoke.url, "certificate-authority-data": authority}
-    metadata = {"name": "spoke", "namespace": "spokes"}
-    return {
-        "apiVersion": "v1",
-        "kind": "Secret",
-        "metadata": metadata,
-        "stringData": {"value": json.dumps(config)},
-    }
 
 
 def _wait(hub: ApiServer) -> None:

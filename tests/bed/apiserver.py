@@ -1,5 +1,7 @@
 """A real Kubernetes API server, with no nodes and no controllers."""
 
+import json
+from base64 import b64encode
 from pathlib import Path
 from typing import Self
 
@@ -44,6 +46,22 @@ class ApiServer(Cluster):
             self.kubectl("apply", "--server-side", "-f", self._crds_to_load)
             self.kubectl("wait", "--for=condition=Established", "--timeout=120s", "crd", "--all")
             self._crds_to_load = None
+
+    def kubeconfig_secret(self, name: str, namespace: str, url: str | None = None) -> dict[str, object]:
+        """Return the Secret through which a hub reaches this server, as Cluster API would leave it."""
+        config = json.loads(self.kubeconfig.read_text())
+        authority = b64encode(self.ca_file.read_bytes()).decode()
+        config["clusters"][0]["cluster"] = {
+            "server": url or self.url,
+            "certificate-authority-data": authority,
+        }
+        metadata = {"name": name, "namespace": namespace}
+        return {
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": metadata,
+            "stringData": {"value": json.dumps(config)},
+        }
 
     def stop(self) -> None:
         """Take the server away, as an outage does. `start` brings it back."""

@@ -2,7 +2,6 @@
 
 import json
 import os
-from base64 import b64encode
 from pathlib import Path
 
 import pytest
@@ -35,22 +34,7 @@ class Hub:
         server.apply(samples.namespace("flux-system"), samples.namespace("spokes"))
 
     def add(self, name, spoke, url=None):
-        """As Cluster API would leave it."""
-        config = json.loads(spoke.kubeconfig.read_text())
-        authority = b64encode(spoke.ca_file.read_bytes()).decode()
-        config["clusters"][0]["cluster"] = {
-            "server": url or spoke.url,
-            "certificate-authority-data": authority,
-        }
-        metadata = {"name": f"{name}-kubeconfig", "namespace": "spokes"}
-        self.server.apply(
-            {
-                "apiVersion": "v1",
-                "kind": "Secret",
-                "metadata": metadata,
-                "stringData": {"value": json.dumps(config)},
-            }
-        )
+        self.server.apply(spoke.kubeconfig_secret(f"{name}-kubeconfig", "spokes", url))
         self.fleet.clusters[name] = {
             "hub": "mgmt",
             "kubeconfig": {"namespace": "spokes"},
