@@ -83,7 +83,7 @@ class Compiler:
                 hint = "fewer groups or values files must use expressions or !append on one key"
                 raise LimitError("too many layers build on each other", cluster.layer.mark, hint) from None
         self._gave_up = past_limit(problems)
-        return None if problems.failed else built, [replace(p, cluster=name) for p in dict.fromkeys(problems)]
+        return None if problems.failed else built, _on_cluster(name, problems)
 
     def compile_some(
         self, name: str, only: Collection[str], names: Mapping[str, Name]
@@ -97,8 +97,7 @@ class Compiler:
         with suppress(InputError, RecursionError):
             plan = self.resolver.plan(self.fleet.clusters[name], problems := Problems(), only)
             if not problems.failed and plan.addons.keys() == names.keys():
-                found = [replace(p, cluster=name) for p in dict.fromkeys(problems)]
-                return plan, render_planned(plan, self._cache, names), found
+                return plan, render_planned(plan, self._cache, names), _on_cluster(name, problems)
         return None
 
     def _claims(self, cluster: Cluster) -> HubClaims:
@@ -140,3 +139,7 @@ class Compiler:
             raise InputError(
                 f"no cluster matches '{self.selection.selector}'", hint="check the clusters' labels"
             )
+
+
+def _on_cluster(name: str, problems: Problems) -> list[Problem]:
+    return [replace(problem, cluster=name) for problem in dict.fromkeys(problems)]

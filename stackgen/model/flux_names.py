@@ -116,3 +116,7 @@ def kubeconfig_of(data: Object) -> str | None:
         return None
     name = dig(access, "secretRef", "name") or dig(access, "configMapRef", "name")
     return f"{data['metadata'].get('namespace') or ''}/{name}"
+
+
+def name_of(data: Object) -> tuple[str, str]:
+    return data["metadata"]["namespace"], data["metadata"]["name"]

@@ -81,3 +81,8 @@ def split_path(path: str) -> tuple[str, str]:
         _, spoke, rest = rest.split("/", 2)
         return folder_of(spoke, folder), rest
     return folder, rest
+
+
+def join_documents(documents: list[bytes]) -> bytes:
+    """Returns a file of the output with these YAML documents."""
+    return HEADER.encode() + b"---\n".join(documents)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from stackgen.base.tree import dig
 from stackgen.model.files import FileTree
-from stackgen.model.flux_names import is_release
+from stackgen.model.flux_names import is_release, name_of
 from stackgen.model.layout import DIGEST, VERSION
 from stackgen.model.plan import Object, Resource
 
@@ -36,7 +36,7 @@ class RenderedAddon:
     @property
     def name(self) -> tuple[str, str]:
         """Returns the namespace and name of the Kustomization."""
-        return self.kustomization["metadata"]["namespace"], self.kustomization["metadata"]["name"]
+        return name_of(self.kustomization)
 
     @property
     def digest(self) -> str:

@@ -11,16 +11,16 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from stackgen.base.errors import Problem
+from stackgen.compiler.flux.cluster import document_of
 from stackgen.compiler.pipeline import Compiler
 from stackgen.model.files import FileTree
-from stackgen.model.layout import ADDONS_FILE, STATE_FILE
+from stackgen.model.layout import ADDONS_FILE, STATE_FILE, join_documents
 from stackgen.model.plan import ClusterPlan
 from stackgen.output.folder import Folder
-from stackgen.output.staged.documents import Name, join_documents, split_documents
+from stackgen.output.staged.documents import Name, split_documents
 from stackgen.output.state.cluster_state import AddonState, ClusterState, dump_cluster_state
 from stackgen.output.state.derive import addon_state
 from stackgen.output.state.waves import with_wave
-from stackgen.yamlio.emit import emit
 
 
 class Spliced(NamedTuple):
@@ -49,9 +49,7 @@ def splice(
         if not had <= addon.files.keys() <= set(old["files"]):
             return None
         files |= addon.files
-        documents[Name("Kustomization", fresh[name]["kustomization"])] = (
-            addon.text or emit(addon.kustomization)
-        ).encode()
+        documents[Name("Kustomization", fresh[name]["kustomization"])] = document_of(addon)
     new: ClusterState = {**old, "addons": old["addons"] | fresh}
     files |= {ADDONS_FILE: join_documents([*documents.values()]), STATE_FILE: dump_cluster_state(new)}
     return Spliced(plan, old, new, files)

@@ -10,7 +10,6 @@ from stackgen.base.errors import InputError, Problems
 from stackgen.compiler.flux.cache import AddonCache
 from stackgen.compiler.flux.context import FluxContext, Name
 from stackgen.compiler.flux.cycles import check_waits
-from stackgen.compiler.flux.kinds import name_of
 from stackgen.compiler.flux.kustomization import name_on_hub
 from stackgen.compiler.flux.kustomize_files import listing, to_file
 from stackgen.compiler.flux.namespaces import build_namespaces
@@ -21,6 +20,7 @@ from stackgen.compiler.flux.root import build_connectivity_probe, build_link, bu
 from stackgen.compiler.flux.sides import warn_of_wrong_side
 from stackgen.compiler.manifests.sizes import SURELY_SMALL, check_size
 from stackgen.model import layout
+from stackgen.model.flux_names import name_of
 from stackgen.model.output import RenderedAddon, RenderedCluster
 from stackgen.model.plan import ClusterPlan, Object
 from stackgen.yamlio.emit import emit
@@ -52,8 +52,8 @@ def render_cluster(cluster: ClusterPlan, cache: AddonCache, problems: Problems) 
     elif rendered.spokes:
         rendered.files[layout.SPOKES_MARKER] = layout.HEADER.encode()
     own = [*(() if cluster.spoke else namespaces), *filter(None, (rendered.link, rendered.spokes))]
-    documents = [*map(emit, own), *(x.text or emit(x.kustomization) for x in rendered.addons.values())]
-    rendered.files[layout.ADDONS_FILE] = (layout.HEADER + "---\n".join(documents)).encode()
+    documents = [*(emit(x).encode() for x in own), *map(document_of, rendered.addons.values())]
+    rendered.files[layout.ADDONS_FILE] = layout.join_documents(documents)
     if any(len(rendered.files.get(path, b"")) > SURELY_SMALL for path in layout.OWN_FILES):
         _check_sizes(cluster, rendered, namespaces, problems)
     return rendered
@@ -66,6 +66,11 @@ def render_planned(
     render = cache.renderer(_start(cluster)[0])
     planned = ((name, addon) for name, addon in cluster.addons.items() if name not in cluster.outlined)
     return {name: render(addon, [names[other] for other in addon.waits_for]) for name, addon in planned}
+
+
+def document_of(addon: RenderedAddon) -> bytes:
+    """Return an addon's Kustomization as it stands in its cluster's file."""
+    return (addon.text or emit(addon.kustomization)).encode()
 
 
 def _start(cluster: ClusterPlan) -> tuple[FluxContext, list[Object]]:

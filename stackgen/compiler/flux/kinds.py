@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from stackgen.model.flux_names import name_of
 from stackgen.model.plan import Object
 from stackgen.yamlio.emit import emit
 
@@ -35,10 +36,6 @@ def reference_to(target: tuple[str, str], namespace: str) -> Object:
     """Return a reference without a kind, as in `dependsOn`, from an object in `namespace`."""
     home, name = target
     return {"name": name} if home == namespace else {"name": name, "namespace": home}
-
-
-def name_of(data: Object) -> tuple[str, str]:
-    return data["metadata"]["namespace"], data["metadata"]["name"]
 
 
 def secret(name: str | None) -> Object | None:

@@ -9,11 +9,11 @@ from stackgen.compiler.flux.context import FluxContext, Name
 from stackgen.compiler.flux.finish import finish, with_defaults, with_last_patches, with_spec
 from stackgen.compiler.flux.fleet_source import fleet_source_ref, in_repository
 from stackgen.compiler.flux.folder import Folder
-from stackgen.compiler.flux.kinds import any_patch, flux_object, name_of, reference_to
+from stackgen.compiler.flux.kinds import any_patch, flux_object, reference_to
 from stackgen.compiler.flux.nested import decryption, has_remote_manifests
 from stackgen.compiler.flux.sources import version_of
 from stackgen.model import layout
-from stackgen.model.flux_names import is_release
+from stackgen.model.flux_names import is_release, name_of
 from stackgen.model.flux_versions import Quirk
 from stackgen.model.plan import AddonPlan, Object, identify
 

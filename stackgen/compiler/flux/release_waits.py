@@ -9,8 +9,8 @@ from typing import Any
 from stackgen.base.tree import derive, dig
 from stackgen.compiler.flux.context import FluxContext, Name
 from stackgen.compiler.flux.finish import with_spec
-from stackgen.compiler.flux.kinds import flux_object, name_of
-from stackgen.model.flux_names import is_release
+from stackgen.compiler.flux.kinds import flux_object
+from stackgen.model.flux_names import is_release, name_of
 from stackgen.model.output import RenderedAddon
 from stackgen.model.plan import AddonPlan, ClusterPlan, Object
 

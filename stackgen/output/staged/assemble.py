@@ -13,7 +13,7 @@ from stackgen.model import layout
 from stackgen.model.digest import digest_of
 from stackgen.model.fleet_rollout import Edition, Member
 from stackgen.output.staged.committed import CommittedOutputs, Place
-from stackgen.output.staged.documents import Documents, Name, join_documents, waiting_for_termination
+from stackgen.output.staged.documents import Documents, Name, waiting_for_termination
 from stackgen.output.state.cluster_state import AddonState, ClusterState, dump_cluster_state
 
 
@@ -133,7 +133,7 @@ class _Mix:
             texts[layout.ADDONS_FILE].append(
                 waiting_for_termination(text, addon["digest"]) if name in self.armed else text
             )
-        files |= {path: self._blob(join_documents(documents)) for path, documents in texts.items()}
+        files |= {path: self._blob(layout.join_documents(documents)) for path, documents in texts.items()}
         self.result.state = {**self.state, "addons": addons, "files": sorted(set(self._paths()))}
         files[layout.STATE_FILE] = self._blob(dump_cluster_state(self.result.state))
 

@@ -38,10 +38,6 @@ def _name(text: bytes) -> Name:
     return Name(kind[1].decode() if kind else "", name.decode())
 
 
-def join_documents(documents: list[bytes]) -> bytes:
-    return _HEADER + b"---\n".join(documents)
-
-
 def waiting_for_termination(kustomization: bytes, digest: str) -> bytes:
     """Returns a Kustomization that, once deleted, stays until its objects are gone.
 

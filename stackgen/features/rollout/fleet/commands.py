@@ -70,9 +70,7 @@ class FleetCommands:
     reporter: Reporter
     clock: Clock
     live: dict[str, str]  # as `Artifacts.live`, so that a runner's idle steps ask the registry nothing
-    unpushed: set[str] = field(
-        default_factory=set
-    )  # the clusters whose artifacts may be behind their branches
+    unpushed: set[str] = field(default_factory=set)  # whose artifacts may be behind their branches
 
     def step(self, verdicts: Verdicts) -> Result:
         """Takes evidence, decides once, and moves the clusters' branches."""
