@@ -24,7 +24,7 @@ def command(stack: str, version: str, no_test: bool, form: str) -> None:
     from stackgen.features.stack_tests.run import TestOptions, run_tests
 
     console, root = Console(), fleet_root()
-    if not no_test and (outcomes := run_tests(root, stack, TestOptions(), console)):
+    if not no_test and (outcomes := run_tests(root, stack, TestOptions(deep=None), console)):
         show_outcomes(outcomes, console, listed=False)
         if any(outcome.failed for outcome in outcomes):
             console.note("Nothing was released.")

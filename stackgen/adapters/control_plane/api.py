@@ -29,6 +29,10 @@ class Api:
                     self._resources[api_version, each["kind"]] = each
         return (api_version, kind) in self._resources
 
+    def forget_kinds(self) -> None:
+        """Makes `serves` ask the server again, since a CRD may have changed."""
+        self._resources.clear()
+
     def items(self, api_version: str, kind: str, *, whole: bool = True, **query: str) -> list[Object]:
         """Lists a kind in all namespaces, or only its metadata. A kind that is not served has none."""
         if not self.serves(api_version, kind):
@@ -53,6 +57,9 @@ class Api:
     def patch(self, like: Object, patch: Object, subresource: str = "") -> str | None:
         path = "/".join(filter(None, (self._path(like), subresource)))
         return self._write("PATCH", path, patch, "merge-patch+json")
+
+    def delete(self, like: Object) -> str | None:
+        return self._write("DELETE", self._path(like), {"propagationPolicy": "Background"}, "json")
 
     def post(self, path: str, data: Object, **query: str) -> str | None:
         return self._write("POST", path, data, "json", **query)

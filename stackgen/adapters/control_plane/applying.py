@@ -34,7 +34,7 @@ def apply_all(api: Api, objects: Iterable[Object], manager: str = MANAGER) -> tu
 
 
 def served_kinds(crd: Object) -> list[tuple[str, str]]:
-    """Returns a valid CRD's kind with each `apiVersion` that it is served in."""
+    """Returns the kind of a CRD that the server has taken, with each `apiVersion` that it is served in."""
     spec = crd["spec"]
     return [
         (f"{spec['group']}/{x['name']}", spec["names"]["kind"]) for x in spec["versions"] if x.get("served")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Self
 
 import httpx
@@ -34,10 +34,14 @@ def ready_node(
 
 
 class Kubelet:
-    """Plays the kubelet of every node for the length of a `with` block. Pods start, and end, at once."""
+    """Plays the kubelet of every node for the length of a `with` block. Pods start, and end, at once.
 
-    def __init__(self, client: httpx.Client) -> None:
+    A pod's conditions are dated back by `head_start`, which spares the wait for `minReadySeconds`.
+    """
+
+    def __init__(self, client: httpx.Client, head_start: timedelta = timedelta()) -> None:
         self._client = client
+        self._head_start = head_start
         self._stop = threading.Event()
 
     def __enter__(self) -> Self:
@@ -114,7 +118,8 @@ class Kubelet:
         ends = spec["restartPolicy"] != "Always"
         containers = [self.container_status(x, known.get(x["name"], {}), ends) for x in spec["containers"]]
         ready = all(each["ready"] for each in containers)
-        conditions = new_conditions(pod, {"Initialized": True, "ContainersReady": ready, "Ready": ready})
+        wanted = {"Initialized": True, "ContainersReady": ready, "Ready": ready}
+        conditions = new_conditions(pod, wanted, self._head_start)
         if not conditions and containers == list(known.values()):
             return {}
         started = all(each["started"] or each["lastState"] for each in containers)
@@ -127,15 +132,15 @@ class Kubelet:
         }
 
 
-def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def now(less: timedelta = timedelta()) -> str:
+    return (datetime.now(UTC) - less).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def new_conditions(pod: Object, wanted: dict[str, bool]) -> list[Object]:
+def new_conditions(pod: Object, wanted: dict[str, bool], age: timedelta = timedelta()) -> list[Object]:
     """Returns those of the conditions that a pod does not have yet."""
     present = {each["type"]: each["status"] for each in pod["status"].get("conditions", ())}
     return [
-        {"type": name, "status": str(value), "lastTransitionTime": now()}
+        {"type": name, "status": str(value), "lastTransitionTime": now(age)}
         for name, value in wanted.items()
         if present.get(name) != str(value)
     ]

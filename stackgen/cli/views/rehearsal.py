@@ -82,11 +82,13 @@ def rehearsal_json(result: Rehearsal) -> dict[str, Any]:
 def _headline(result: Rehearsal, quote: Quote) -> str:
     others = [quote(name) for name in result.stands_for if name != result.cluster]
     standing = f", which stands for {join_names(others, 10)} too" if others else ""
-    is_whole = not result.unrehearsed and not any(failure.in_base for failure in result.failures)
-    verdict = (
-        "failed" if result.failed else "passed" if is_whole else "passed as far as it could be rehearsed"
-    )
+    verdict = "failed" if result.failed else _passed([result])
     return f"{quote(result.cluster)}{standing}: {verdict} in {result.seconds:.0f}s"
+
+
+def _passed(results: list[Rehearsal]) -> str:
+    has_gaps = any(x.unrehearsed or any(failure.in_base for failure in x.failures) for x in results)
+    return "passed as far as it could be rehearsed" if has_gaps else "passed"
 
 
 def _scope(result: Rehearsal, quote: Quote) -> str:
@@ -123,7 +125,7 @@ def _summary(found: Rehearsals, quote: Quote) -> Iterator[str]:
     if not found.results:
         yield "No cluster's addons change, so there is nothing to rehearse."
     else:
-        verdict = f"{failed} failed" if failed else "passed"
+        verdict = f"{failed} failed" if failed else _passed(found.results)
         yield f"{count(len(found.results), 'rehearsal')} for {clusters}: {verdict}."
     if found.results and found.rollouts:
         yield f"That includes rolling out {', '.join(map(quote, found.rollouts))}."

@@ -32,7 +32,8 @@ def show_outcomes(outcomes: Sequence[Outcome], console: Console, *, listed: bool
     summary = ", ".join(f"{counts[status]} {status}" for status in _COLOURS if counts[status])
     unchecked = sum(outcome.unchecked for outcome in outcomes)
     left = [count(n, noun) for n, noun in ((counts["skipped"], "test"), (unchecked, "expectation")) if n]
-    more = f" Add --deep for {' and '.join(left)} more." if left and listed else ""
+    how = "Add --deep" if listed else "Run `stackgen test --deep`"
+    more = f" {how} for {' and '.join(left)} more." if left else ""
     console.note(f"{count(len(outcomes), 'test')}: {summary}.{more}")
 
 
@@ -61,8 +62,15 @@ def as_junit(outcomes: Sequence[Outcome]) -> str:
             return Case(outcome.test.name)
         return Case(outcome.test.name, "failure", errors[0].partition("\n")[0], "\n".join(errors))
 
+    def suite(stack: str, own: list[Outcome]) -> Suite:
+        partial = (outcome for outcome in own if outcome.unchecked)
+        notes = [
+            f"{x.test.name}: {count(x.unchecked, 'expectation')} unchecked without --deep" for x in partial
+        ]
+        return Suite(stack, [*map(case, own)], notes)
+
     by_stack = groupby(outcomes, lambda outcome: outcome.test.stack)
-    return junit_document("stackgen test", (Suite(stack, [*map(case, own)]) for stack, own in by_stack))
+    return junit_document("stackgen test", (suite(stack, [*own]) for stack, own in by_stack))
 
 
 def _upgrade_lines(outcome: Outcome) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
+from datetime import timedelta
 
 from stackgen.adapters.control_plane.api import Api
 from stackgen.adapters.control_plane.applying import apply_all, served_kinds
@@ -65,9 +66,9 @@ def boot(
         running.callback(manager.stop)
         manager.start()
     _furnish(api, surroundings)
-    running.enter_context(Kubelet(server.client))
+    running.enter_context(Kubelet(server.client, head_start=timedelta(days=1)))
     managers[0].wait_until(lambda: api.get(bare("v1", Need("ServiceAccount", "default", "default"))))
-    operators = Operators(api, surroundings.nodes[0]["metadata"]["name"])
+    operators = Operators(api, surroundings.nodes[0]["metadata"]["name"], surroundings.finalizers)
     return Plane(server, managers, controllers, operators, label)
 
 

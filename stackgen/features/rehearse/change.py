@@ -92,6 +92,9 @@ class Change:
     old: Output
     new: Output
     settings: RehearsalSettings
+    # What only the addons' objects show:
+    users: frozenset[str] = frozenset()  # of something that changes
+    neighbours: frozenset[str] = frozenset()
 
     @classmethod
     def read(
@@ -118,15 +121,11 @@ class Change:
     @cached_property
     def affected(self) -> set[str]:
         """The changed addons, and all that need them."""
-        users: dict[str, list[str]] = {}
-        for name, needed in self._needs.items():
-            for each in needed:
-                users.setdefault(each, []).append(name)
-        return _reach(self.changed, users)
+        return self._dependants | self.users
 
     @cached_property
     def selected(self) -> list[str]:
-        return sorted(_reach(self.affected, self._needs))
+        return sorted(_reach(self._dependants, self._needs) | self.users | self.neighbours)
 
     def namespaces_of(self, addon: str) -> set[str]:
         if not (plan := self.built.plan.addons.get(addon)):
@@ -137,17 +136,29 @@ class Change:
     def fingerprint(self, *versions: str) -> str:
         """Returns a digest that is equal for clusters whose changed addons differ only in the cluster's name.
 
-        The other addons of the rehearsal must have the same names and versions.
+        The other addons of the rehearsal must have the same names and versions, and those in the changed
+        addons' namespaces the same names. A name with a dot, which many kinds refuse, stands for no other.
         """
-        facts: list[object] = [versions, self.settings.model_dump(), self.selected]
+        homes = {namespace for name in self.changed for namespace in self.namespaces_of(name)}
+        lodgers = sorted(name for name in self.new.inputs if homes & self.namespaces_of(name))
+        facts: list[object] = [versions, self.settings.model_dump(), self.selected, lodgers]
         used = {namespace for name in self.selected for namespace in self.namespaces_of(name)}
         for side in (self.old, self.new):
             facts += [[*map(side.content, self.changed)], [side.namespaces.get(x) for x in sorted(used)]]
             facts += [
                 dig(side.kustomizations, x, "metadata", "annotations", layout.VERSION) for x in self.selected
             ]
-        name = re.escape(self.built.plan.cluster.name)
-        return hashlib.sha256(re.sub(rf"(?<![^\W_]){name}(?![^\W_])", "\0", repr(facts)).encode()).hexdigest()
+        name = self.built.plan.cluster.name
+        nameless = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "\0" + "." * ("." in name), repr(facts))
+        return hashlib.sha256(nameless.encode()).hexdigest()
+
+    @cached_property
+    def _dependants(self) -> set[str]:
+        edges: dict[str, list[str]] = {}
+        for name, needed in self._needs.items():
+            for each in needed:
+                edges.setdefault(each, []).append(name)
+        return _reach(self.changed, edges)
 
     @cached_property
     def _needs(self) -> dict[str, list[str]]:

@@ -195,7 +195,7 @@ class _Writing:
             spec["chartRef"] = self.source(self.addons.contents[addon].packages[owner])
             for action in (action for action in ("install", "upgrade") if dig(spec, action, "timeout")):
                 spec[action] = {**given[action], "timeout": _PERIODS["timeout"]}
-            spec = _merged(spec, self.addons.shortcuts.get(owner, {}))
+            spec = reduce(_merged, (_one_attempt(given), self.addons.shortcuts.get(owner, {})), spec)
             self._note_unfollowed(held)
         else:
             spec = {key: value for key, value in spec.items() if key not in _BUILT}
@@ -259,6 +259,20 @@ class _Writing:
             self.delivery.faked.append(
                 f"The status of {item.identity()}: a chart makes it, so it was not run"
             )
+
+
+def _one_attempt(spec: Object) -> Object:
+    """Returns the fields with which a release stays failed, where it would be remediated and tried again.
+
+    A rollback can wait for ever. A failed installation is still removed, so that a cure installs afresh.
+    """
+    own = dig(spec, "install", "remediation") or {}
+    removes = {"install": bool(own.get("retries") or own.get("remediateLastFailure")), "upgrade": False}
+    return {
+        action: {"remediation": {"retries": 0, "remediateLastFailure": removes[action]}}
+        for action in removes
+        if dig(spec, action, "remediation")
+    }
 
 
 def _chart_files(package: Package) -> dict[str, bytes]:

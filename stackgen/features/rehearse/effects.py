@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from stackgen.adapters.control_plane.api import Api
 from stackgen.base.tree import dig
-from stackgen.deep.content.contents import Item, is_hook
+from stackgen.deep.content.contents import Item, defined_kind, is_crd, is_hook, served_apis
 from stackgen.features.rehearse.delivery import Delivery
 from stackgen.features.rehearse.judge import owner_of
-from stackgen.features.rehearse.result import Effect
-from stackgen.model.plan import Identity, identify
+from stackgen.features.rehearse.result import Effect, Failure
+from stackgen.model.plan import Identity, Object, identify
 
 _RESTARTING = ("Deployment", "StatefulSet", "DaemonSet")
 _CLAIMS = "v1", "PersistentVolumeClaim"
@@ -21,24 +21,42 @@ class Seen(NamedTuple):
     addon: str
     uid: str
     template: object  # of a workload that replaces its pods when that changes
+    nodes: int | None  # on which a DaemonSet runs
 
 
-def take_stock(api: Api, items: Iterable[Item], delivery: Delivery) -> dict[Identity, Seen]:
+def take_stock(api: Api, items: Collection[Item], delivery: Delivery) -> dict[Identity, Seen]:
     """Returns the addons' objects on the server, of the kinds among `items`, and all claims."""
-    stock = {}
-    for api_version, kind in sorted({_CLAIMS, *((x.data["apiVersion"], x.data["kind"]) for x in items)}):
+    stock, kinds = {}, {_CLAIMS, *((x.data["apiVersion"], x.data["kind"]) for x in items)}
+    used = {item.kind for item in items}
+    for crd in (x.data for x in items if is_crd(x.data) and defined_kind(x.data) in used):
+        # An object outlives the version that it was applied in.
+        kinds.update(x.rpartition("/")[::2] for x in served_apis(crd) if x.count("/") == 2)
+    for api_version, kind in sorted(kinds):
         for data in api.items(api_version, kind, whole=kind in _RESTARTING):
             owner = owner_of(data, delivery)
             if "deletionTimestamp" not in data["metadata"] and not is_hook(data):
-                rolls = (
-                    dig(data, "spec", "updateStrategy", "type") != "OnDelete"
-                    and dig(data, "spec", "replicas") != 0
-                )
-                addon = delivery.appliers[owner].addon if owner else ""
                 stock[identify(data)] = Seen(
-                    addon, data["metadata"]["uid"], rolls and dig(data, "spec", "template")
+                    delivery.appliers[owner].addon if owner else "",
+                    data["metadata"]["uid"],
+                    _rolls(data) and dig(data, "spec", "template"),
+                    dig(data, "status", "desiredNumberScheduled"),
                 )
     return stock
+
+
+def _rolls(workload: Object) -> bool:
+    strategy, replicas = dig(workload, "spec", "updateStrategy"), dig(workload, "spec", "replicas")
+    kept = dig(strategy, "rollingUpdate", "partition") or 0
+    return dig(strategy, "type") != "OnDelete" and (replicas is None or replicas > kept)
+
+
+def deserted(before: Mapping[Identity, Seen], after: Mapping[Identity, Seen]) -> Iterator[Failure]:
+    """Yields a warning for each DaemonSet that has left all its nodes, which Flux takes for ready."""
+    for identity, new in after.items():
+        if new.nodes == 0 and identity in before and before[identity].nodes:
+            hint = "if the cluster has nodes that suit it, declare them under `rehearsal.nodes`"
+            message = "no node suits it any more, so all its pods go"
+            yield Failure(new.addon, "pods-unplaced", str(identity), message, hint=hint, warning=True)
 
 
 def effects_between(before: Mapping[Identity, Seen], after: Mapping[Identity, Seen]) -> Iterator[Effect]:

@@ -102,21 +102,24 @@ def _reader(compiler: Compiler) -> Callable[[ClusterChange, Sides], Change | Non
 
 
 def distinct_changes(compiler: Compiler, baseline: Baseline, watcher: Reporter) -> list[Group]:
-    """Returns the clusters whose addons change, in groups that one rehearsal can stand for."""
+    """Returns the clusters whose addons change, in groups that one rehearsal can stand for.
+
+    A group's first cluster has the most addons, and so the most for the change to meet.
+    """
     read = _reader(compiler)
 
-    def review(compared: ClusterChange, sides: Sides) -> tuple[str, tuple[str, ...]] | None:
+    def review(compared: ClusterChange, sides: Sides) -> tuple[str, tuple[str, ...], int] | None:
         change, compared.delta = read(compared, sides), Delta()
-        return (fingerprint(change), tuple(change.changed)) if change and change.changed else None
+        if not change or not change.changed:
+            return None
+        return fingerprint(change), tuple(change.changed), len(change.new.inputs)
 
+    found = compare(compiler, baseline, watcher, review=review, deep=False, doing="Comparing").clusters
     groups: dict[str, Group] = {}
-    for compared in compare(
-        compiler, baseline, watcher, review=review, deep=False, doing="Comparing"
-    ).clusters:
-        if compared.review:
-            key, changed = compared.review
-            groups.setdefault(key, Group(changed, [])).clusters.append(compared.cluster)
-    return [*groups.values()]
+    for compared in sorted((each for each in found if each.review), key=lambda each: -each.review[2]):
+        key, changed, _ = compared.review
+        groups.setdefault(key, Group(changed, [])).clusters.append(compared.cluster)
+    return sorted(groups.values(), key=lambda group: group.clusters[0])
 
 
 def sample_of(groups: list[Group], size: int | None) -> list[Group]:

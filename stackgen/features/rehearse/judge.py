@@ -78,6 +78,14 @@ def judge(delivery: Delivery, look: Look, refusal: Callable[[Object], str | None
     return verdict
 
 
+def with_unanswered(verdict: Verdict, earlier: dict[Failure, Identity]) -> Verdict:
+    """Returns a verdict with each earlier refusal whose applier has since neither passed nor been refused."""
+    answered = verdict.ready | {at for x, at in verdict.failures.items() if not x.kind.startswith("pods-")}
+    standing = {x: at for x, at in earlier.items() if at not in answered}
+    working = {x: why for x, why in verdict.working.items() if x not in standing.values()}
+    return Verdict(verdict.failures | standing, verdict.ready, working)
+
+
 def between_polls(delivery: Delivery, look: Look, verdict: Verdict) -> set[Identity]:
     """Returns the Kustomizations that have yet to notice that their releases and workloads are ready.
 
@@ -164,7 +172,7 @@ def _pod_failures(
 ) -> Iterator[Failure]:
     identity = identify(workload)
     if events := [
-        x for x in look.events if _belongs(x["involvedObject"], x["metadata"]["namespace"], identity)
+        x for x in look.events if belongs(x["involvedObject"], x["metadata"]["namespace"], identity)
     ]:
         latest = max(events, key=lambda event: event.get("lastTimestamp") or "")["message"]
         if message := latest if latest.startswith(("create Claim", "Create Claim")) else refusal(workload):
@@ -174,13 +182,13 @@ def _pod_failures(
         owners = pod["metadata"].get("ownerReferences", ())
         # A claim that exists gets its volume in a moment.
         is_final = placed.get("status") == "False" and "unbound immediate" not in placed.get("message", "")
-        if is_final and any(_belongs(x, pod["metadata"]["namespace"], identity) for x in owners):
+        if is_final and any(belongs(x, pod["metadata"]["namespace"], identity) for x in owners):
             message = placed.get("message", "").partition(" no new claims")[0].partition(" preemption:")[0]
             yield Failure(addon, "pods-unplaced", str(identity), message)
             return
 
 
-def _belongs(reference: Object, namespace: str, workload: Identity) -> bool:
+def belongs(reference: Object, namespace: str, workload: Identity) -> bool:
     kind, name = reference["kind"], reference["name"]
     if kind == "ReplicaSet":
         kind, name = "Deployment", name.rpartition("-")[0]

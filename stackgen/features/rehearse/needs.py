@@ -31,7 +31,7 @@ _REFERENCES = {
     **dict.fromkeys(("configMap", "configMapRef", "configMapKeyRef"), "ConfigMap"),
     **dict.fromkeys(("secret", "secretRef", "secretKeyRef"), "Secret"),
 }
-_FLUX_GROUPS = tuple(f"{name}.toolkit.fluxcd.io" for name in ("source", "kustomize", "helm"))
+FLUX_GROUPS = tuple(f"{name}.toolkit.fluxcd.io" for name in ("source", "kustomize", "helm"))
 
 
 class Need(NamedTuple):
@@ -49,6 +49,12 @@ def pod_spec(item: Item) -> Object:
     """Returns the spec of a workload's pods. It is empty for every other object."""
     spec = dig(item.data, *_POD_SPECS[item.kind]) if item.kind in _POD_SPECS else None
     return spec if isinstance(spec, dict) else {}
+
+
+def runs_on(item: Item, event: str) -> bool:
+    """Tells whether an object is a Job or Pod that Helm waits for at an event, such as `install`."""
+    events = str(dig(item.data, "metadata", "annotations", "helm.sh/hook"))
+    return item.is_hook and item.kind in (("", "Pod"), ("batch", "Job")) and event in events
 
 
 def given_by(items: Iterable[Item]) -> dict[Need, Item]:
@@ -73,7 +79,7 @@ def bare(api_version: str, need: Need) -> Object:
 def needs_of(item: Item) -> Iterator[Need]:
     """Yields what an object needs, other than what every cluster has."""
     (group, kind), data, namespace = item.kind, item.data, item.identity().namespace
-    if not is_built_in(group) and group not in _FLUX_GROUPS:
+    if not is_built_in(group) and group not in FLUX_GROUPS:
         yield _crd(group, kind)
     homes = {namespace}
     if is_release(data) or is_kustomization(data):
@@ -110,11 +116,17 @@ def _of_pod(spec: Object, namespace: str) -> Iterator[Need]:
     for volume in maps(spec.get("volumes")):
         if claim := dig(volume, "persistentVolumeClaim", "claimName"):
             yield Need("PersistentVolumeClaim", namespace, str(claim))
+    yield from (need for need, _ in reads_of(spec, namespace))
+
+
+def reads_of(spec: Object, namespace: str) -> Iterator[tuple[Need, list[str]]]:
+    """Yields each ConfigMap and Secret without which a pod can't start, with the keys that it must have."""
     for path, node in walk({key: spec.get(key) for key in ("volumes", "containers", "initContainers")}):
         if path and path[-1] in _REFERENCES and isinstance(node, dict) and not node.get("optional"):
             name = node.get("name") or node.get("secretName")
+            keys = [str(each["key"]) for each in (node, *maps(node.get("items"))) if each.get("key")]
             if name and name != "kube-root-ca.crt":
-                yield Need(_REFERENCES[str(path[-1])], namespace, str(name))
+                yield Need(_REFERENCES[str(path[-1])], namespace, str(name)), keys
 
 
 def _node_labels(spec: Object) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import partial
 
 from stackgen.adapters.control_plane.api import Api
@@ -19,11 +20,13 @@ _ADDRESS = "192.0.2.1"  # reserved for documentation
 class Operators:
     """Does its work on each call of `act`, and notes in `faked` what that was."""
 
-    def __init__(self, api: Api, node: str) -> None:
+    def __init__(self, api: Api, node: str, finalizers: Mapping[tuple[str, str], set[str]]) -> None:
+        """`finalizers` are those that the addons' objects come with, by `apiVersion` and kind."""
         self.faked: dict[str, None] = {}
         self._api = api
         self._recent = partial(api.items, resourceVersion="0")  # from the server's cache, which costs less
         self._node = node
+        self._finalizers = finalizers
         self._generations: dict[str, int] = {}  # of the CRDs that have been read
         self._pending_kinds: dict[str, tuple[str, str]] = {}  # by CRD
 
@@ -52,6 +55,9 @@ class Operators:
                 self.faked[f"The volume of {identify(claim)}"] = None
         for pod in unplaced:
             self._admit(pod)
+        for kind, names in self._finalizers.items():
+            for data in self._recent(*kind, whole=False):
+                self._finalize(data, names)
 
     def _read_crds(self) -> None:
         """Switches off conversion webhooks, and notes the kinds whose status starts out as pending."""
@@ -84,6 +90,12 @@ class Operators:
             if self._api.patch(data, status, "status"):  # its CRD may have no such subresource
                 self._api.patch(data, status)
             self.faked[f"The status of every {data['kind']} that no controller here looks after"] = None
+
+    def _finalize(self, data: Object, names: set[str]) -> None:
+        held = data["metadata"].get("finalizers", ())
+        if "deletionTimestamp" in data["metadata"] and not names.isdisjoint(held):
+            self._api.patch(data, {"metadata": {"finalizers": [x for x in held if x not in names]}})
+            self.faked[f"The finalizers of {identify(data)} let it go at once"] = None
 
     def _admit(self, pod: Object) -> None:
         """Does for a pod what another scheduler, or the owner of a scheduling gate, would do."""

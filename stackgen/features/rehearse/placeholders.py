@@ -15,6 +15,7 @@ from stackgen.features.rehearse.needs import ACCOUNT, Need, bare
 from stackgen.model.plan import Object
 
 ANY_OBJECT = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 
 _ENCRYPTED = "ENC[AES256_GCM,"
 _BARE: dict[str, tuple[str, Object]] = {
@@ -35,6 +36,13 @@ def placeholder_for(need: Need) -> Object | None:
         return None
     api_version, rest = _BARE[need.kind]
     return bare(api_version, need) | rest
+
+
+def growing_class(need: Need, *, is_default: bool) -> Object:
+    """Returns a StorageClass whose claims may grow."""
+    metadata = {"name": need.name, "annotations": {DEFAULT_CLASS: str(is_default).lower()}}
+    rest = {"metadata": metadata, "provisioner": "rehearsal.stackgen", "allowVolumeExpansion": True}
+    return bare("storage.k8s.io/v1", need) | rest
 
 
 def placeholder_text(key: str) -> str:

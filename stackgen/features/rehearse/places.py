@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from stackgen.base.errors import Mark
+from stackgen.base.errors import Mark, join_names
 from stackgen.base.tree import Step, as_text, dig, locate, walk
 from stackgen.deep.content.contents import Contents
 from stackgen.features.rehearse.change import Change
@@ -21,8 +21,11 @@ _HINTS = {
     r"nodes are available": "if the cluster has a node that fits, declare its nodes under `rehearsal.nodes`",
     r"not in the valid range": "if the address is right, give the cluster's range in `rehearsal.serviceCIDR`",
     r"violates PodSecurity": "change the pods, or the level in `namespaceMetadata`",
-    r"already allocated": "a renamed Service keeps its address until the new one exists",
+    r"already allocated": "another Service has it; a renamed one keeps it until the new one exists",
 }
+_DUMP = re.compile(
+    r"(?<=Invalid value: )[\w.&]*\{.{200,}?\}(?=: [a-z`])"
+)  # a whole template, as the server quotes it
 
 
 class _Edit(NamedTuple):
@@ -35,7 +38,10 @@ def placed(failure: Failure, change: Change, old: Mapping[str, Contents]) -> Fai
     hint = failure.hint or next(
         (x for pattern, x in _HINTS.items() if re.search(pattern, failure.message)), ""
     )
+    if failure.addon and failure.addon not in change.changed and not (failure.in_base or failure.warning):
+        hint = f"this addon is unchanged, so look at the change to {join_names(change.changed, 5)}"
     said = _plain(f"{failure.subject} {failure.message}")
+    failure = failure._replace(message=_DUMP.sub("{…}", failure.message))
     addons = change.built.plan.addons
     if not (addon := addons.get(failure.addon)):
         edits = [edit for each in addons.values() for edit in _namespace_edits(each, change)]

@@ -14,7 +14,15 @@ from stackgen.base.errors import ExternalError
 from stackgen.base.tree import dig
 from stackgen.features.rehearse.delivery import MARK, Delivery, unwatched
 from stackgen.features.rehearse.direct import apply_scenery
-from stackgen.features.rehearse.judge import REQUESTED, Look, Verdict, between_polls, judge, owner_of
+from stackgen.features.rehearse.judge import (
+    REQUESTED,
+    Look,
+    Verdict,
+    between_polls,
+    judge,
+    owner_of,
+    with_unanswered,
+)
 from stackgen.features.rehearse.needs import Need, bare
 from stackgen.features.rehearse.operators import Operators
 from stackgen.features.rehearse.result import Failure
@@ -95,15 +103,15 @@ class Plane:
 
         What Flux gives up on is tried again for as long as that helps, since it may only have come too early.
         """
-        tried: set[frozenset[Identity]] = set()
+        tried, earlier = set[frozenset[Identity]](), dict[Failure, Identity]()
         while True:
-            verdict = self._wait(delivery, deadline, progress, known)
-            refused = frozenset(
-                at for x, at in verdict.failures.items() if x.kind in ("refused", "not-ready")
-            )
+            verdict = self.wait(delivery, deadline, progress, known)
+            refusals = {x: at for x, at in verdict.failures.items() if x.kind in ("refused", "not-ready")}
+            refused = frozenset(refusals.values())
             if verdict.working or not refused or refused in tried:
-                return verdict
+                return with_unanswered(verdict, earlier)
             tried.add(refused)
+            earlier, known = earlier | refusals, ()  # by now Helm has applied any cure
             self.reconcile(refused)
 
     def reconcile(self, appliers: Iterable[Identity]) -> None:
@@ -126,9 +134,10 @@ class Plane:
                 failures += [failure] * ("exceeded quota" not in message)  # a replacement frees its share
         return failures
 
-    def _wait(
-        self, delivery: Delivery, deadline: float, progress: Progress, known: Collection[object]
+    def wait(
+        self, delivery: Delivery, deadline: float, progress: Progress, known: Collection[object] = ()
     ) -> Verdict:
+        """Is like `settle`, but has nothing tried again."""
         state, since, woken = None, time.monotonic(), set[Identity]()
         while True:
             look = self.look()

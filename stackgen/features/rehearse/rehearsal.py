@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Protocol
@@ -15,23 +15,24 @@ from stackgen.adapters.parallel import Reporter
 from stackgen.adapters.tools.flux import find_flux
 from stackgen.adapters.tools.kubernetes import find_kubernetes
 from stackgen.base.errors import ExternalError, join_names
-from stackgen.deep.content.contents import Contents
-from stackgen.deep.inspector import inspecting
+from stackgen.deep.content.contents import Contents, Item
 from stackgen.features.rehearse.boot import boot, launch_server
-from stackgen.features.rehearse.change import Change, Output
+from stackgen.features.rehearse.change import Change
 from stackgen.features.rehearse.delivery import ROOT, Addons, Deliverer, Delivery
-from stackgen.features.rehearse.effects import effects_between, take_stock
+from stackgen.features.rehearse.effects import deserted, effects_between, take_stock
 from stackgen.features.rehearse.judge import Verdict
+from stackgen.features.rehearse.later import Later, due_in_base, due_in_change
+from stackgen.features.rehearse.neighbours import BINDING, POLICY
 from stackgen.features.rehearse.places import placed
 from stackgen.features.rehearse.plane import Plane, Progress
 from stackgen.features.rehearse.result import Failure, Rehearsal
-from stackgen.features.rehearse.scenery import flatten_unchanged
-from stackgen.features.rehearse.surroundings import Objects, Surroundings, needs_other_addons, surroundings_of
+from stackgen.features.rehearse.sides import Sides, build_sides
 from stackgen.features.rehearse.waits import shorten_waits
 from stackgen.model.kubernetes_apis import minor_of
 from stackgen.model.plan import Identity
 
 DEFAULT_TIMEOUT = 900.0
+_POLICY_SECONDS = 2  # the server takes up admission policies once a second
 
 
 class Watcher(Reporter, Protocol):
@@ -43,7 +44,7 @@ class Watcher(Reporter, Protocol):
 class Run:
     plane: Plane
     deliverer: Deliverer
-    change: Change
+    sides: Sides
     deadline: float
     watcher: Watcher
 
@@ -62,7 +63,8 @@ def rehearse_change(
     watcher.stage(plan.cluster.name, "Building the addons", {})
     services = change.settings.service_cidr or DEFAULT_SERVICES
     server = launch_server(running, kubernetes, services)  # which comes up while the addons are built
-    old, new, surroundings = _prepare(change, watcher)
+    sides = build_sides(change, watcher)
+    change, old, new, surroundings = sides.change, sides.old, sides.new, sides.surroundings
     watcher.stage(plan.cluster.name, "Starting the control plane", {})
     if surroundings.services != services:
         server.close()
@@ -71,15 +73,17 @@ def rehearse_change(
     deliverer = Deliverer(running.enter_context(Artifacts().serving()), surroundings.unknown_accounts)
     addons = len(change.selected) - len(new.flattened)
     plane = boot(running, server, flux, crds, surroundings, label=deliverer.label, addons=addons)
-    run = Run(plane, deliverer, change, started + timeout, watcher)
+    run = Run(plane, deliverer, sides, started + timeout, watcher)
 
     base, at_base, in_base = _install_base(run, old)
+    in_base += _later_failures(run, base, at_base, due_in_base(sides.before, sides.after))
     items = [item for addons in (old, new) for each in addons.items().values() for item in each]
     before = take_stock(plane.api, items, base)
     delivery, verdict, failures = _apply_change(run, new, base, at_base, in_base)
+    after = take_stock(plane.api, items, delivery)
+    failures += _later_failures(run, delivery, verdict, due_in_change(sides.before, sides.after))
 
     unknown = {addon for addon, _ in new.left_out}  # whose objects went only because they are left out
-    after = take_stock(plane.api, items, delivery)
     result = Rehearsal(
         cluster=plan.cluster.name,
         stands_for=stands_for,
@@ -101,7 +105,12 @@ def rehearse_change(
     gone = {str(identity) for identity in before.keys() - after.keys()}
     waiting = [failure for need, failure in surroundings.missing if failure.warning or str(need) in gone]
     known = {failure.key for failure in in_base}
-    for failure in (*waiting, *{each.key: each for each in failures}.values()):
+    for failure in (
+        *waiting,
+        *dict.fromkeys(sides.unmet),
+        *deserted(before, after),
+        *{each.key: each for each in failures}.values(),
+    ):
         if why := _inconclusive(failure, new.contents.get(failure.addon), result):
             result.unrehearsed.append((failure.addon, f"{why}: {failure.message}"))
         else:
@@ -110,25 +119,6 @@ def rehearse_change(
             )
     result.seconds = time.monotonic() - started
     return result, plane
-
-
-def _prepare(change: Change, reporter: Reporter) -> tuple[Addons, Addons, Surroundings]:
-    """Builds both sides of the rehearsed addons, and the others only if something is missing."""
-    with inspecting(reporter) as inspector:
-
-        def build(output: Output, names: Collection[str], *, lenient: bool) -> Addons:
-            contents = inspector.look({"": output.side}, {"": names}, lenient=lenient)[""]
-            return Addons.of(output, contents, is_spoke=change.built.plan.spoke is not None)
-
-        new = build(change.new, change.selected, lenient=False)
-        old = build(change.old, change.selected, lenient=True)  # the change may be what repairs it
-        sides, others = (Objects(old.items()), Objects(new.items())), Objects({})
-        if needs_other_addons(change, *sides):
-            rest = build(change.new, change.new.inputs.keys() - set(change.selected), lenient=True)
-            others = Objects({name: items for name, items in rest.items().items() if name})
-    surroundings = surroundings_of(change, *sides, others)
-    flatten_unchanged(change, old, new)
-    return old, new, surroundings
 
 
 def _install_base(run: Run, old: Addons) -> tuple[Delivery, Verdict, list[Failure]]:
@@ -159,13 +149,37 @@ def _apply_change(
     plane.interrupt(changing - at_base.ready - {ROOT})
     plane.deliver(delivery)
     verdict = plane.settle(delivery, run.deadline, _progress(run, "Applying the change"), known)
-    # A new commit makes Flux apply the manifests of every addon again, and a changed one may now refuse them.
-    users = run.change.affected - set(run.change.changed) - new.flattened
-    again = [x for x in verdict.ready if x.kind == ROOT.kind and delivery.appliers[x].addon in users]
-    if again and not verdict.working and not {failure.key for failure in verdict.failures} - known:
+    plane.api.forget_kinds()
+    if any(item.kind[1] in (POLICY, BINDING) for item in run.sides.after.unlike(run.sides.before)):
+        time.sleep(_POLICY_SECONDS)
+    exposed = _exposed(run.sides)
+    again = [x for x in verdict.ready if x.kind == ROOT.kind and delivery.appliers[x].addon in exposed]
+    if again and not verdict.working:
         plane.reconcile(again)
         verdict = plane.settle(delivery, run.deadline, _progress(run, "Applying the change"))
     return delivery, verdict, [*new.broken, *_failures(run, delivery, verdict)]
+
+
+def _exposed(sides: Sides) -> set[str]:
+    """Returns the unchanged addons that the change may have refused when they are next applied.
+
+    A new commit makes Flux apply every addon's manifests again. A chart's turn comes with its next upgrade.
+    """
+    change = sides.change
+    return (change.affected - set(change.changed) - sides.new.flattened) | change.users
+
+
+def _later_failures(run: Run, delivery: Delivery, verdict: Verdict, items: list[Item]) -> list[Failure]:
+    """Returns the failures of the pods that some objects would make later."""
+    later = Later(run.plane.api, delivery)
+    if not verdict.working:
+        later.bring_forward(x for x in items if delivery.owners.get(x.identity()) in verdict.ready)
+    if not later.has_acted:
+        return []
+    found = run.plane.wait(delivery, run.deadline, _progress(run, "Trying the pods that come later")).failures
+    later.remove_jobs()
+    of_pods = (failure for failure in found if failure.kind.startswith("pods-"))
+    return [x._replace(subject=later.subjects.get(x.subject, x.subject)) for x in of_pods]
 
 
 def _failures(run: Run, delivery: Delivery, verdict: Verdict) -> list[Failure]:
@@ -233,6 +247,6 @@ def _progress(run: Run, doing: str) -> Progress:
             if each.addon and identity not in verdict.ready and states[each.addon] != "waiting":
                 states[each.addon] = "working" if verdict.ready.issuperset(each.needs) else "waiting"
         states |= {failure.addon: "failing" for failure in verdict.failures if failure.addon}
-        run.watcher.stage(run.change.built.plan.cluster.name, doing, states)
+        run.watcher.stage(run.sides.change.built.plan.cluster.name, doing, states)
 
     return show

@@ -7,19 +7,35 @@ stand-in. What only the change needs does not, unless the cluster declares it.
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from stackgen.adapters.control_plane.kubelet import ready_node
 from stackgen.adapters.control_plane.servers import DEFAULT_SERVICES
 from stackgen.base.errors import count
 from stackgen.base.tree import dig
-from stackgen.deep.content.contents import Item, maps
+from stackgen.deep.content.contents import Item, maps, texts
 from stackgen.features.rehearse.change import Change
-from stackgen.features.rehearse.needs import CRD, NODE, UNSEEN, Need, account_of, given_by, needs_of, pod_spec
-from stackgen.features.rehearse.placeholders import borrowed, placeholder_for, stub_crd, values_holder
+from stackgen.features.rehearse.needs import (
+    CRD,
+    FLUX_GROUPS,
+    NODE,
+    UNSEEN,
+    Need,
+    account_of,
+    given_by,
+    pod_spec,
+)
+from stackgen.features.rehearse.objects import Objects
+from stackgen.features.rehearse.placeholders import (
+    DEFAULT_CLASS,
+    borrowed,
+    growing_class,
+    placeholder_for,
+    stub_crd,
+    values_holder,
+)
 from stackgen.features.rehearse.result import Failure
 from stackgen.model.flux_names import is_kustomization, is_release
 from stackgen.model.inputs.rehearsal import NodePool
@@ -30,46 +46,14 @@ _RBAC = "rbac.authorization.k8s.io"
 
 
 @dataclass
-class Objects:
-    """What some addons apply, by addon."""
-
-    addons: Mapping[str, Sequence[Item]]
-
-    @cached_property
-    def items(self) -> list[Item]:
-        return [item for items in self.addons.values() for item in items]
-
-    @cached_property
-    def given(self) -> dict[Need, Item]:
-        return given_by(self.items)
-
-    @cached_property
-    def missing(self) -> dict[Need, list[tuple[str, Item]]]:
-        """The needs that they don't meet themselves, each with the addons and objects that have it."""
-        found: dict[Need, list[tuple[str, Item]]] = {}
-        for addon, item in ((addon, item) for addon, items in self.addons.items() for item in items):
-            for need in dict.fromkeys(need for need in needs_of(item) if need not in self.given):
-                found.setdefault(need, []).append((addon, item))
-        return found
-
-
-@dataclass
 class Surroundings:
     services: str = DEFAULT_SERVICES
     nodes: list[Object] = field(default_factory=list)
     objects: list[Object] = field(default_factory=list)
     unknown_accounts: set[Need] = field(default_factory=set)  # whose rights are not known
     missing: list[tuple[Need, Failure]] = field(default_factory=list)  # what real pods would wait for
+    finalizers: dict[tuple[str, str], set[str]] = field(default_factory=dict)  # as `Operators` takes them
     faked: list[str] = field(default_factory=list)
-
-
-def needs_other_addons(change: Change, old: Objects, new: Objects) -> bool:
-    """Tells whether the addons that are not rehearsed may explain something that is missing."""
-    declared = given_by(map(Item, change.settings.objects))
-    return any(
-        need not in declared and (need.kind not in (*UNSEEN, NODE) or need not in old.missing)
-        for need in (*old.missing, *new.missing)
-    )
 
 
 def surroundings_of(change: Change, old: Objects, new: Objects, others: Objects) -> Surroundings:
@@ -81,6 +65,10 @@ def surroundings_of(change: Change, old: Objects, new: Objects, others: Objects)
         if need.kind != NODE:
             _meet(need, found, change, old, new, others, is_presumed=need in presumed)
     _add_values(found, old, new, others, declared)
+    _add_classes(found, old, new, others, declared)
+    for item in (item for item in (*old.items, *new.items) if item.kind[0] not in FLUX_GROUPS):
+        if names := texts(item.data["metadata"].get("finalizers")):
+            found.finalizers.setdefault((item.data["apiVersion"], item.kind[1]), set()).update(names)
     _add_nodes(found, change, old, new, presumed if change.old.inputs else set(new.missing))
     fixed = _fixed_addresses([*old.items, *others.items]) or _fixed_addresses(new.items)
     found.services = change.settings.service_cidr or _range_around(fixed)
@@ -102,10 +90,11 @@ def _meet(
     users = [*old.missing.get(need, ()), *new.missing.get(need, ())]
     appliers = [item for _, item in users if is_release(item.data) or is_kustomization(item.data)]
     is_flux_account = any(account_of(item.data) == need for item in appliers)
-    if need in others.given:
+    if need.kind in UNSEEN:
+        is_met = is_presumed or need in others.given
+        found.missing += [(need, each) for each in _waiting_pods(need, old, new) if not is_met]
+    elif need in others.given:
         _borrow(need, found, others, with_rights=is_flux_account)
-    elif need.kind in UNSEEN:
-        found.missing += [(need, each) for each in _waiting_pods(need, old, new) if not is_presumed]
     elif need in old.given:  # the change takes it away
         return
     elif need.kind == CRD:
@@ -172,6 +161,27 @@ def _add_values(
         elif need.kind in UNSEEN:
             found.objects.append(values_holder(need, read[need]))
             found.faked.append(f"Placeholders in {need}, which no addon makes")
+
+
+def _add_classes(
+    found: Surroundings, old: Objects, new: Objects, others: Objects, declared: dict[Need, Item]
+) -> None:
+    """Adds the StorageClass of each claim that grows, since the server asks it whether that is allowed."""
+    present = {*declared, *old.given, *new.given}
+    known = others.given | new.given | old.given | declared
+    defaults = (x for x in known if dig(known[x].data, "metadata", "annotations", DEFAULT_CLASS) == "true")
+    default = next(defaults, made_up := Need("StorageClass", "", "default"))
+    for claim in (item for item in new.unlike(old) if item.kind == ("", "PersistentVolumeClaim")):
+        before, name = old.by_identity.get(claim.identity()), dig(claim.data, "spec", "storageClassName")
+        need = default if name is None else Need("StorageClass", "", str(name))
+        grows = before and dig(before.data, "spec", "resources") != dig(claim.data, "spec", "resources")
+        if grows and need.name and need not in present:
+            present.add(need)
+            if need in known:
+                found.objects.append(known[need].data)
+            else:
+                found.objects.append(growing_class(need, is_default=need is made_up))
+                found.faked.append(f"{need}, which no addon makes, lets claims grow")
 
 
 def _add_nodes(found: Surroundings, change: Change, old: Objects, new: Objects, presumed: set[Need]) -> None:

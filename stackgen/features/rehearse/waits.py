@@ -12,6 +12,7 @@ from stackgen.base.tree import dig, walk
 from stackgen.deep.content.contents import Item, defined_kind
 from stackgen.features.rehearse.change import Change
 from stackgen.features.rehearse.delivery import Addons
+from stackgen.features.rehearse.needs import runs_on
 from stackgen.model.plan import Object
 
 LEGACY = {"waitStrategy": {"name": "legacy"}}
@@ -27,7 +28,8 @@ def shorten_waits(change: Change, old: Addons, new: Addons, flux_crds: Iterable[
             if owner not in contents.packages or not _may_hurry(contents.owners[owner], items):
                 continue
             # Without its wait, helm-controller would go back to polling the hooks.
-            is_skipped = (side is old or name not in change.changed) and not any(map(_is_awaited_hook, items))
+            has_hooks = any(runs_on(item, "install") for item in items)
+            is_skipped = (side is old or name not in change.changed) and not has_hooks
             side.shortcuts[owner] = legacy | (NO_WAIT if is_skipped else {})
 
 
@@ -52,8 +54,3 @@ def _may_hurry(release: Object, items: list[Item]) -> bool:
 def _is_brief(job: Item) -> bool:
     seconds = dig(job.data, "spec", "ttlSecondsAfterFinished")
     return seconds is not None and (seconds == 0 or not job.is_hook)
-
-
-def _is_awaited_hook(item: Item) -> bool:
-    events = str(dig(item.data, "metadata", "annotations", "helm.sh/hook"))
-    return item.is_hook and item.kind in (("", "Pod"), ("batch", "Job")) and "install" in events

@@ -29,6 +29,9 @@ def needs_deep(expectation: Expectation) -> bool:
         for name in sorted(read - _OFFLINE - _DEEP - {"range", "dict"}):
             otherwise = "a test sees addons, manifest(), objects and object(); quote text"
             raise InputError(f"'{name}' is undefined", hint=suggest(name, _OFFLINE | _DEEP, otherwise))
+        if not read:
+            hint = "compare something of addons, manifest(), objects or object()"
+            raise InputError("this expectation reads nothing of the cluster", hint=hint)
     except InputError as error:
         raise error.at(expectation.mark) from None
     return not read.isdisjoint(_DEEP)

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 class TestOptions(NamedTuple):
     update: bool = False
-    deep: bool = False
+    deep: bool | None = False  # None for what stackgen.yaml says
     rehearse: Callable[[Fleet, StackTest, Compiled], Upgrade] | None = None
 
 
@@ -67,6 +67,7 @@ def run_tests(root: Path, stack: str | None, options: TestOptions, reporter: Rep
         with problems.catching():
             needs_deep(expectation)
     problems.raise_errors()
+    options = options._replace(deep=fleet.deep if options.deep is None else options.deep)
     return [_run(root, fleet, test, options, reporter) for test in tests]
 
 
@@ -75,7 +76,7 @@ def _run(root: Path, fleet: Fleet, test: StackTest, options: TestOptions, report
         return Outcome(test, skipped=True)
     example, _ = example_fleet(fleet, test)
     compiler = Compiler(fleet.files, example, Selection(), Problems())
-    clusters, errors, objects = _build(compiler, options.deep, reporter)
+    clusters, errors, objects = _build(compiler, bool(options.deep), reporter)
     if test.fails:
         return Outcome(test, _refusal_problems(test.fails, errors))
     if errors.failed:

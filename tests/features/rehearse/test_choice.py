@@ -9,8 +9,9 @@ from stackgen.cli.console import Console
 from stackgen.compiler.pipeline import Compiler
 from stackgen.deep.content.contents import Item
 from stackgen.features.rehearse.fleet import distinct_changes, read_change, sample_of
+from stackgen.features.rehearse.objects import Objects
 from stackgen.features.rehearse.placeholders import without_encryption
-from stackgen.features.rehearse.surroundings import Objects, surroundings_of
+from stackgen.features.rehearse.surroundings import surroundings_of
 from stackgen.model.selection import Selection
 from stackgen.output.revision import AtRevision
 from tests.bed import process, samples
