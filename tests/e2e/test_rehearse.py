@@ -73,6 +73,10 @@ def project(project, flux_crds, tmp_path, monkeypatch):
     monkeypatch.setenv("FLUX_CRDS", str(flux_crds))
     monkeypatch.setenv("STACKGEN_TOOLS", str(cache.root() / "tools"))
     files.write(project.root / "stacks/base/web", CHART)
+    template = "{{- range .Values.objects }}\n---\n{{ toJson . }}\n{{- end }}\n"
+    files.write(
+        project.root / "stacks/base/any", {"Chart.yaml": CHART["Chart.yaml"], "templates/all.yaml": template}
+    )
     project.cluster("kubernetes: '1.34'")
     return project
 
@@ -450,12 +454,10 @@ def test_an_addon_that_is_only_needed_is_taken_as_flux_would_take_it(project):
     making = {"flux": {"helmRelease": {"spec": {"install": {"createNamespace": True}}}}}
     base = {
         "loose": {"namespace": "loose", "manifests": ["loose.yaml"]},
-        "maker": {"chart": {"path": "empty"}} | theirs | making,
+        "maker": holding(thing("ConfigMap", "one")) | theirs | making,
         "widget": {"namespace": "widget", "dependsOn": ["loose"], "manifests": ["widget.yaml"]},
     }
     user = theirs | {"dependsOn": ["maker"], "valuesFrom": [{"kind": "Secret", "name": "values"}]}
-    empty = {"Chart.yaml": CHART["Chart.yaml"], "templates/one.yaml": manifest()}
-    files.write(project.root / "stacks/base/empty", empty)
     ship(project, base | {"user": web() | user})
     project.edit("stacks/base/widget.yaml", "text", "words")
     write(project, base | {"user": web(hostPID=True) | user})
@@ -505,6 +507,151 @@ def test_what_needs_a_changed_addon_is_tried_against_it(project):
     found = {finding["addon"]: finding["message"] for finding in rehearse(project, code=1)["findings"]}
     assert sorted(found) == ["chart", "manifests"]
     assert "no PriorityClass" in found["chart"] and "size: field not declared" in found["manifests"]
+
+
+def thing(kind, name, api="v1", **rest):
+    return {"apiVersion": api, "kind": kind, "metadata": {"name": name}, **rest}
+
+
+def holding(*objects, **more):
+    """Return an addon whose chart has these objects, and no others."""
+    return {"chart": {"path": "any"}, "values": {"objects": [*objects]}, **more}
+
+
+def with_pods(kind, pod=None, **spec):
+    data = samples.workload(kind, "app", **spec)
+    data["spec"]["template"]["spec"] |= pod or {}
+    return data
+
+
+def errors(result):
+    return {x["addon"]: x for x in result["findings"] if x["severity"] == "error"}
+
+
+def test_addons_that_meet_the_change_without_depending_on_it(project):
+    def quota(cpu):
+        return holding(
+            thing("ResourceQuota", "all", spec={"hard": {"requests.cpu": cpu}}), namespace="shared"
+        )
+
+    def port(number):
+        ports = [{"port": 80, "nodePort": number}]
+        return holding(thing("Service", "port", spec={"type": "NodePort", "ports": ports}))
+
+    def policy(expression):
+        api = "admissionregistration.k8s.io/v1"
+        rule = {"apiGroups": ["batch"], "apiVersions": ["*"], "operations": ["*"], "resources": ["cronjobs"]}
+        spec = {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": expression}]}
+        bound = {"policyName": "one", "validationActions": ["Deny"]}
+        return holding(
+            thing("ValidatingAdmissionPolicy", "one", api, spec=spec),
+            thing("ValidatingAdmissionPolicyBinding", "one", api, spec=bound),
+        )
+
+    def crd(version):
+        data = widget_crd({})
+        [stored] = data["spec"]["versions"]
+        data["spec"]["versions"] += [stored | {"name": "v2", "storage": False}]
+        stored["served"] = version == "v1"
+        return holding(data)
+
+    base = {
+        "quota": quota("2"),
+        "rationed": web(resources={"requests": {"cpu": "1"}}) | {"namespace": "shared"},
+        "holder": port(30080),
+        "taker": port(30081),
+        "policy": policy("true"),
+        "policed": holding(cron()),
+        "crd": crd("v1"),
+        "widget": holding(thing("Widget", "one", "example.com/v1")),
+        "bystander": web(),
+    }
+    ship(project, base)
+    write(
+        project,
+        base | {"quota": quota("500m"), "taker": port(30080), "policy": policy("false"), "crd": crd("v2")},
+    )
+    result = rehearse(project, code=1)
+    assert result["addons"] == sorted(base.keys() - {"bystander"}) and not result["effects"]
+    words = {
+        "rationed": "exceeded quota",
+        "taker": "already allocated",
+        "policed": "denied",
+        "widget": "no kind",
+    }
+    assert errors(result).keys() == words.keys()
+    assert all(words[addon] in finding["message"] for addon, finding in errors(result).items())
+    assert "look at the change to crd, policy" in errors(result)["rationed"]["hint"]
+
+
+def cron(**pod):
+    template = {"spec": {"restartPolicy": "Never", "containers": [{"name": "a", "image": "a:1"}], **pod}}
+    spec = {"schedule": "0 0 29 2 *", "jobTemplate": {"spec": {"template": template}}}
+    return thing("CronJob", "app", "batch/v1", spec=spec)
+
+
+def test_pods_that_come_later(project):
+    def addons(pod, fewest):
+        target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "app"}
+        scaler = {"scaleTargetRef": target, "minReplicas": fewest, "maxReplicas": 9}
+        held = {"type": "RollingUpdate", "rollingUpdate": {"partition": 1}}
+        return {
+            "cron": holding(cron(**pod)),
+            "good-cron": holding(cron(hostname=f"a{fewest}")),
+            "on-delete": holding(with_pods("StatefulSet", pod, updateStrategy={"type": "OnDelete"})),
+            "partition": holding(with_pods("StatefulSet", pod, updateStrategy=held)),
+            "daemon": holding(with_pods("DaemonSet", pod)),
+            "scaled": holding(
+                with_pods("Deployment"),
+                thing("HorizontalPodAutoscaler", "app", "autoscaling/v2", spec=scaler),
+                thing("ResourceQuota", "all", spec={"hard": {"pods": "3"}}),
+            ),
+        }
+
+    ship(project, addons({}, 2))
+    write(project, addons({"nodeSelector": {"pool": "typo"}}, 5))
+    result = rehearse(project, code=1)
+    assert {(x["object"], x["kind"], x["severity"]) for x in result["findings"]} == {
+        ("CronJob cron/app", "pods-unplaced", "error"),
+        ("StatefulSet on-delete/app", "pods-unplaced", "error"),
+        ("StatefulSet partition/app", "pods-unplaced", "error"),
+        ("DaemonSet daemon/app", "pods-unplaced", "warning"),
+        ("Deployment scaled/app", "pods-refused", "error"),
+    }
+    assert effects(result) == {("restarted", "DaemonSet daemon/app")}
+
+
+def test_a_failure_in_the_base_hides_no_other(project):
+    def addon(address):
+        return {
+            "web": web(resources={"requests": {"cpu": "1000"}}, service={"name": "web", "address": address})
+        }
+
+    ship(project, addon("10.96.0.53"))
+    write(project, addon("10.96.0.54"))
+    found = {(x["object"], x["severity"]) for x in rehearse(project, code=1)["findings"]}
+    assert found == {("Deployment web/web", "warning"), ("Service web/web", "error")}
+
+
+def test_what_only_real_time_storage_or_operators_could_do_raises_no_alarm(project):
+    def addons(size, *more):
+        def claim(name, **spec):
+            spec |= {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+            return thing("PersistentVolumeClaim", name, spec=spec)
+
+        return {
+            "slow": holding(with_pods("Deployment", {"hostname": size.lower()}, minReadySeconds=300)),
+            "growing": holding(claim("named", storageClassName="theirs"), claim("plain")),
+            "finalized": holding(thing("ConfigMap", "stays"), *more),
+        }
+
+    held = thing("ConfigMap", "held") | {"metadata": {"name": "held", "finalizers": ["example.com/clean"]}}
+    ship(project, addons("1Gi", held))
+    write(project, addons("2Gi"))
+    result = rehearse(project, "--timeout=100s")
+    assert not result["findings"] and not result["unrehearsed"]
+    assert ("restarted", "Deployment slow/app") in effects(result)
+    assert re.search("StorageClass theirs.*finalizers of ConfigMap finalized/held", " ".join(result["faked"]))
 
 
 def test_a_tenants_account_instances_and_several_charts_under_the_fleets_waves(project):

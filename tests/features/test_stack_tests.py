@@ -93,6 +93,7 @@ def test_snapshots(project):
         ("expect: ['addons | nonsense']", "1:10: error: invalid expression"),
         ("expect: [adons.app]", "did you mean 'addons'?"),
         ("expect:\n- addons.app.values.count: 1", "2:3: error: an expectation is an expression"),
+        ("expect: [\"'replicas == 5'\"]", "1:10: error: this expectation reads nothing of the cluster"),
         ("expect: addons.app", "expect must be a list"),
         ("expect: [true]\nfails: x", "2:8: error: `fails` can't go with"),
         ("fails: ''", "`fails` is empty"),
@@ -127,8 +128,22 @@ def test_release_runs_the_tests_first(project):
     assert project.json("release", "base", "1.0.1")["created"]
 
 
+def test_release_says_what_it_leaves_unchecked_unless_the_fleet_is_deep(
+    project, helm, kustomize, monkeypatch
+):
+    monkeypatch.setenv("PATH", f"{helm.parent}:{kustomize.parent}", prepend=":")
+    project.write("stacks/base/app/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
+    project.write("stacks/base/app/templates/one.yaml", manifest())
+    project.stack("addons: {app: {chart: {path: app}}}")
+    project.write(TEST, "expect: [\"object('ConfigMap', 'two')\"]")
+    assert "`stackgen test --deep` for 1 expectation more" in project.run("release", "base", "1.0.0").stderr
+    assert "1 expectation unchecked without --deep" in project.run("test", "-o", "junit").stdout
+    project.edit("stackgen.yaml", "apiVersion:", "deep: true\napiVersion:")
+    assert "there is no ConfigMap two" in project.run("release", "base", "1.0.1", code=1).stderr
+
+
 def test_junit(project):
-    project.write(TEST, "name: <good>\n---\nname: bad\nexpect: [1 > 2]\n---\nname: later\ndeep: true")
+    project.write(TEST, "name: <good>\n---\nname: bad\nexpect: [not addons]\n---\nname: later\ndeep: true")
     suites = ElementTree.fromstring(project.run("test", "-o", "junit", code=1).stdout)
     assert [suites.get(key) for key in ("tests", "failures", "skipped")] == ["3", "1", "1"]
     assert suites[0][0].get("name") == "<good>" and f"{TEST}:4:10" in suites[0][1][0].get("message")

@@ -73,6 +73,7 @@ def load_without_inventory(files: Files) -> Fleet:
         files=files,
         layer=layer,
         repository=replace(settings.repository, branch_per_cluster=False),
+        deep=settings.deep,
         output=settings.output,
         defaults=config.get("defaults", ABSENT),
         stacks=stacks,

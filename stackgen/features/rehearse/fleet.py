@@ -15,8 +15,9 @@ from stackgen.compiler.pipeline import Compiler
 from stackgen.compiler.resolve.channels import at_targets, followers
 from stackgen.features.rehearse.change import Change
 from stackgen.features.rehearse.plane import Plane
-from stackgen.features.rehearse.rehearsal import DEFAULT_TIMEOUT, Watcher, rehearse_change, require_linux
+from stackgen.features.rehearse.rehearsal import DEFAULT_TIMEOUT, rehearse_change, require_linux
 from stackgen.features.rehearse.result import Rehearsals
+from stackgen.features.rehearse.stages import Watcher
 from stackgen.model.selection import Selection
 from stackgen.output.baseline import Baseline, NoOutput
 from stackgen.output.change import ClusterChange, Sides

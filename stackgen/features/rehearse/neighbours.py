@@ -32,14 +32,16 @@ def users_of(old: Objects, new: Objects, others: Objects) -> set[str]:
 def neighbours_of(new: Objects, others: Objects) -> set[str]:
     """Returns the `others` that compete with the changed addons, or set limits and policies for them."""
     held = {each for item in new.items for each in _claims(item)}
-    held |= {item.identity().namespace for item in new.items if item.kind[1] in _LIMITED}
+    limited = {item.identity().namespace for item in new.items if item.kind[1] in _LIMITED}
     policies = {
         _policy_name(x) for x in (*new.items, *others.items) if x.kind[1] == POLICY and _covers(x, new.items)
     }
     return {
         addon
         for addon, item in others
-        if not held.isdisjoint(_claims(item)) or _policy_name(item) in policies
+        if not held.isdisjoint(_claims(item))
+        or (item.kind[1] in _LIMITS and item.identity().namespace in limited)
+        or _policy_name(item) in policies
     }
 
 

@@ -6,47 +6,28 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Protocol
 
 from stackgen.adapters.control_plane.artifacts import Artifacts
 from stackgen.adapters.control_plane.servers import DEFAULT_SERVICES
-from stackgen.adapters.parallel import Reporter
 from stackgen.adapters.tools.flux import find_flux
 from stackgen.adapters.tools.kubernetes import find_kubernetes
 from stackgen.base.errors import ExternalError, join_names
-from stackgen.deep.content.contents import Contents, Item
+from stackgen.deep.content.contents import Contents
 from stackgen.features.rehearse.boot import boot, launch_server
 from stackgen.features.rehearse.change import Change
-from stackgen.features.rehearse.delivery import ROOT, Addons, Deliverer, Delivery
+from stackgen.features.rehearse.delivery import Addons, Deliverer, Delivery
 from stackgen.features.rehearse.effects import deserted, effects_between, take_stock
 from stackgen.features.rehearse.judge import Verdict
-from stackgen.features.rehearse.later import Later, due_in_base, due_in_change
-from stackgen.features.rehearse.neighbours import BINDING, POLICY
+from stackgen.features.rehearse.later import due_in_base, due_in_change
 from stackgen.features.rehearse.places import placed
-from stackgen.features.rehearse.plane import Plane, Progress
+from stackgen.features.rehearse.plane import Plane
 from stackgen.features.rehearse.result import Failure, Rehearsal
-from stackgen.features.rehearse.sides import Sides, build_sides
+from stackgen.features.rehearse.sides import build_sides
+from stackgen.features.rehearse.stages import Run, Watcher, apply_change, install_base, later_failures
 from stackgen.features.rehearse.waits import shorten_waits
 from stackgen.model.kubernetes_apis import minor_of
-from stackgen.model.plan import Identity
 
 DEFAULT_TIMEOUT = 900.0
-_POLICY_SECONDS = 2  # the server takes up admission policies once a second
-
-
-class Watcher(Reporter, Protocol):
-    def stage(self, cluster: str, doing: str, addons: dict[str, str]) -> None:
-        """Is told what a rehearsal is doing, and the state of each addon."""
-
-
-@dataclass(frozen=True)
-class Run:
-    plane: Plane
-    deliverer: Deliverer
-    sides: Sides
-    deadline: float
-    watcher: Watcher
 
 
 def require_linux() -> None:
@@ -75,13 +56,13 @@ def rehearse_change(
     plane = boot(running, server, flux, crds, surroundings, label=deliverer.label, addons=addons)
     run = Run(plane, deliverer, sides, started + timeout, watcher)
 
-    base, at_base, in_base = _install_base(run, old)
-    in_base += _later_failures(run, base, at_base, due_in_base(sides.before, sides.after))
+    base, at_base, in_base = install_base(run, old)
+    in_base += later_failures(run, base, at_base, due_in_base(sides.before, sides.after))
     items = [item for addons in (old, new) for each in addons.items().values() for item in each]
     before = take_stock(plane.api, items, base)
-    delivery, verdict, failures = _apply_change(run, new, base, at_base, in_base)
+    delivery, verdict, failures = apply_change(run, new, base, at_base, in_base)
     after = take_stock(plane.api, items, delivery)
-    failures += _later_failures(run, delivery, verdict, due_in_change(sides.before, sides.after))
+    failures += later_failures(run, delivery, verdict, due_in_change(sides.before, sides.after))
 
     unknown = {addon for addon, _ in new.left_out}  # whose objects went only because they are left out
     result = Rehearsal(
@@ -119,85 +100,6 @@ def rehearse_change(
             )
     result.seconds = time.monotonic() - started
     return result, plane
-
-
-def _install_base(run: Run, old: Addons) -> tuple[Delivery, Verdict, list[Failure]]:
-    """Installs as much of the base as will come up. An addon that fails holds up no other."""
-    failing: set[str] = set()
-    while True:
-        run.plane.deliver(delivery := run.deliverer.write(old, failing))
-        verdict = run.plane.settle(delivery, run.deadline, _progress(run, "Installing the base"))
-        if verdict.working and time.monotonic() > run.deadline:
-            waiting = join_names([f"{identity} ({why})" for identity, why in verdict.working.items()])
-            raise ExternalError(f"the base was not installed in time: {waiting}", hint="raise --timeout")
-        failures = [*old.broken, *_failures(run, delivery, verdict)]
-        if not (more := {failure.addon for failure in failures} - failing):
-            return delivery, verdict, failures
-        failing |= more
-
-
-def _apply_change(
-    run: Run, new: Addons, base: Delivery, at_base: Verdict, in_base: list[Failure]
-) -> tuple[Delivery, Verdict, list[Failure]]:
-    plane, known = run.plane, {failure.key for failure in in_base}
-    delivery = run.deliverer.write(new, {failure.addon for failure in in_base})
-    changing = {
-        x
-        for x, each in delivery.appliers.items()
-        if x in base.appliers and base.appliers[x].stamp != each.stamp
-    }
-    plane.interrupt(changing - at_base.ready - {ROOT})
-    plane.deliver(delivery)
-    verdict = plane.settle(delivery, run.deadline, _progress(run, "Applying the change"), known)
-    plane.api.forget_kinds()
-    if any(item.kind[1] in (POLICY, BINDING) for item in run.sides.after.unlike(run.sides.before)):
-        time.sleep(_POLICY_SECONDS)
-    exposed = _exposed(run.sides)
-    again = [x for x in verdict.ready if x.kind == ROOT.kind and delivery.appliers[x].addon in exposed]
-    if again and not verdict.working:
-        plane.reconcile(again)
-        verdict = plane.settle(delivery, run.deadline, _progress(run, "Applying the change"))
-    return delivery, verdict, [*new.broken, *_failures(run, delivery, verdict)]
-
-
-def _exposed(sides: Sides) -> set[str]:
-    """Returns the unchanged addons that the change may have refused when they are next applied.
-
-    A new commit makes Flux apply every addon's manifests again. A chart's turn comes with its next upgrade.
-    """
-    change = sides.change
-    return (change.affected - set(change.changed) - sides.new.flattened) | change.users
-
-
-def _later_failures(run: Run, delivery: Delivery, verdict: Verdict, items: list[Item]) -> list[Failure]:
-    """Returns the failures of the pods that some objects would make later."""
-    later = Later(run.plane.api, delivery)
-    if not verdict.working:
-        later.bring_forward(x for x in items if delivery.owners.get(x.identity()) in verdict.ready)
-    if not later.has_acted:
-        return []
-    found = run.plane.wait(delivery, run.deadline, _progress(run, "Trying the pods that come later")).failures
-    later.remove_jobs()
-    of_pods = (failure for failure in found if failure.kind.startswith("pods-"))
-    return [x._replace(subject=later.subjects.get(x.subject, x.subject)) for x in of_pods]
-
-
-def _failures(run: Run, delivery: Delivery, verdict: Verdict) -> list[Failure]:
-    """Returns the verdict's failures, what it still waited for, and the pods that could not be replaced."""
-    appliers = delivery.appliers
-
-    def has_begun(identity: Identity | None) -> bool:
-        applier = appliers.get(identity) if identity else None
-        return not applier or (verdict.ready.issuperset(applier.needs) and has_begun(applier.parent))
-
-    begun = [*filter(has_begun, verdict.working)] or [*verdict.working]  # the latter wait in a circle
-    outer = {appliers[identity].parent for identity in begun if identity in appliers}
-    waiting = [
-        Failure(appliers[x].addon if x in appliers else "", "not-ready", str(x), verdict.working[x])
-        for x in begun
-        if x not in outer
-    ]
-    return [*verdict.failures, *waiting, *run.plane.future_refusals(delivery)]
 
 
 def _left_out(old: Addons, new: Addons) -> Iterator[tuple[str, str]]:
@@ -238,15 +140,3 @@ def _simplifications(old: Addons, new: Addons) -> Iterator[str]:
     for name, items in new.items().items():
         if any(item.data["kind"].endswith("WebhookConfiguration") for item in items):
             yield f"The admission webhooks of {name} allow everything, and change nothing"
-
-
-def _progress(run: Run, doing: str) -> Progress:
-    def show(delivery: Delivery, verdict: Verdict) -> None:
-        states = {each.addon: "ready" for each in delivery.appliers.values() if each.addon}
-        for identity, each in delivery.appliers.items():
-            if each.addon and identity not in verdict.ready and states[each.addon] != "waiting":
-                states[each.addon] = "working" if verdict.ready.issuperset(each.needs) else "waiting"
-        states |= {failure.addon: "failing" for failure in verdict.failures if failure.addon}
-        run.watcher.stage(run.sides.change.built.plan.cluster.name, doing, states)
-
-    return show

@@ -10,8 +10,9 @@ from stackgen.compiler.load.stack_tests import StackTest, example_fleet
 from stackgen.compiler.pipeline import Compiled, Compiler
 from stackgen.features.rehearse.change import Change
 from stackgen.features.rehearse.fleet import fingerprint
-from stackgen.features.rehearse.rehearsal import DEFAULT_TIMEOUT, Watcher, rehearse_change, require_linux
+from stackgen.features.rehearse.rehearsal import DEFAULT_TIMEOUT, rehearse_change, require_linux
 from stackgen.features.rehearse.result import Rehearsal
+from stackgen.features.rehearse.stages import Watcher
 from stackgen.model.fleet import Fleet
 from stackgen.model.selection import Selection
 from stackgen.output.state.derive import state_of

@@ -66,6 +66,17 @@ def test_one_cluster_for_each_distinct_change(project):
     assert [group.clusters for group in sample_of(groups, 1)] == [["dev", "twin"]]
 
 
+def test_who_stands_for_whom(project):
+    project.cluster(name="us.east")
+    project.cluster(f"addons: {{extra: {{{CHART}}}}}", name="wide")
+    project.cluster(f"addons: {{extra: {{{CHART}, namespace: app}}}}", name="shared")
+    project.run("render")
+    project.commit()
+    project.edit(STACK, "a: 1", "a: 2")
+    groups = [group.clusters for group in distinct_changes(*sides(project), Console())]
+    assert groups == [["large"], ["older"], ["shared"], ["us.east"], ["wide", "dev", "twin"]]
+
+
 def test_the_changed_addons_with_what_they_need_and_what_needs_them(project):
     project.edit(STACK, "a: 1", "a: 2")
     change = change_of(project)
