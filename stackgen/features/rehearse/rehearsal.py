@@ -12,6 +12,7 @@ from stackgen.adapters.control_plane.servers import DEFAULT_SERVICES
 from stackgen.adapters.tools.flux import find_flux
 from stackgen.adapters.tools.kubernetes import find_kubernetes
 from stackgen.base.errors import ExternalError, join_names
+from stackgen.base.tree import dig
 from stackgen.deep.content.contents import Contents
 from stackgen.features.rehearse.boot import boot, launch_server
 from stackgen.features.rehearse.change import Change
@@ -135,8 +136,11 @@ def _inconclusive(failure: Failure, contents: Contents | None, result: Rehearsal
 def _simplifications(old: Addons, new: Addons) -> Iterator[str]:
     if new.flattened:
         yield f"Unchanged, so applied as plain manifests: {join_names(sorted(new.flattened), 20)}"
-    if hurried := {name for side in (old, new) for name, owner in side.held if side.shortcuts.get(owner)}:
+    taken = [(name, side.shortcuts.get(owner)) for side in (old, new) for name, owner in side.held]
+    if hurried := {name for name, shortcuts in taken if shortcuts}:
         yield f"Helm's waits are shorter for {join_names(sorted(hurried), 20)}"
+    if unhooked := {name for name, shortcuts in taken if dig(shortcuts, "install", "disableHooks")}:
+        yield f"The base's installation skips the hooks of {join_names(sorted(unhooked), 20)}"
     for name, items in new.items().items():
         if any(item.data["kind"].endswith("WebhookConfiguration") for item in items):
             yield f"The admission webhooks of {name} allow everything, and change nothing"

@@ -17,6 +17,7 @@ from stackgen.model.plan import Object
 
 LEGACY = {"waitStrategy": {"name": "legacy"}}
 NO_WAIT = {"install": {"disableWait": True}}
+NO_HOOKS = {"install": {"disableWait": True, "disableHooks": True}}
 
 
 def shorten_waits(change: Change, old: Addons, new: Addons, flux_crds: Iterable[Object]) -> None:
@@ -27,10 +28,23 @@ def shorten_waits(change: Change, old: Addons, new: Addons, flux_crds: Iterable[
             contents = side.contents[name]
             if owner not in contents.packages or not _may_hurry(contents.owners[owner], items):
                 continue
-            # Without its wait, helm-controller would go back to polling the hooks.
-            has_hooks = any(runs_on(item, "install") for item in items)
-            is_skipped = (side is old or name not in change.changed) and not has_hooks
-            side.shortcuts[owner] = legacy | (NO_WAIT if is_skipped else {})
+            is_base = side is old or name not in change.changed
+            side.shortcuts[owner] = legacy | (_installation(items) if is_base else {})
+
+
+def _installation(items: list[Item]) -> Object:
+    """Returns what a base's installation may skip. Hooks that do run need the wait, or they are polled."""
+    if not any(runs_on(item, "install") for item in items):
+        return NO_WAIT
+    return NO_HOOKS if all(_leaves_no_trace(item) for item in items if item.is_hook) else {}
+
+
+def _leaves_no_trace(hook: Item) -> bool:
+    """Tells whether an installation may skip a hook: it leaves nothing, and no upgrade runs it too."""
+    annotations = hook.data["metadata"]["annotations"]
+    is_deleted = "hook-succeeded" in str(annotations.get("helm.sh/hook-delete-policy"))
+    events = str(annotations.get("helm.sh/hook"))
+    return "install" not in events or (is_deleted and "upgrade" not in events)
 
 
 def _has_strategies(crd: Object) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from stackgen.deep.content.contents import Contents, Item
 from stackgen.features.rehearse.change import Output
 from stackgen.features.rehearse.delivery import Addons
-from stackgen.features.rehearse.waits import LEGACY, NO_WAIT, shorten_waits
+from stackgen.features.rehearse.waits import LEGACY, NO_HOOKS, NO_WAIT, shorten_waits
 
 
 def release_crd(**fields):
@@ -38,6 +38,13 @@ def test_an_unchanged_release_is_the_same_on_both_sides():
 
 def test_an_installations_hooks_need_the_wait():
     assert shortcuts([item("Job", "post-install", ttlSecondsAfterFinished=60)]) == [LEGACY] * 2
+
+
+@pytest.mark.parametrize(("events", "skipped"), [("post-install", NO_HOOKS), ("pre-install,pre-upgrade", {})])
+def test_the_base_skips_a_hook_that_goes_and_that_no_upgrade_runs(events, skipped):
+    hook = item("Job", events)
+    hook.data["metadata"]["annotations"]["helm.sh/hook-delete-policy"] = "hook-succeeded"
+    assert shortcuts([hook]) == [LEGACY | skipped, LEGACY]
 
 
 def test_a_flux_without_strategies_is_given_none():
