@@ -584,6 +584,31 @@ def test_addons_that_meet_the_change_without_depending_on_it(project):
     assert "look at the change to crd, policy" in errors(result)["rationed"]["hint"]
 
 
+def test_a_policy_whose_parameter_is_a_custom_resource_with_a_default(project):
+    api = "admissionregistration.k8s.io/v1"
+    rule = {"apiGroups": ["apps"], "apiVersions": ["*"], "operations": ["*"], "resources": ["deployments"]}
+    rules = {
+        "paramKind": {"apiVersion": "example.com/v1", "kind": "Widget"},
+        "matchConstraints": {"resourceRules": [rule]},
+        "validations": [{"expression": "object.spec.replicas <= params.spec.most", "message": "too many"}],
+    }
+    reference = {"selector": {}, "namespace": "limits", "parameterNotFoundAction": "Deny"}
+    bound = {"policyName": "one", "validationActions": ["Deny"], "paramRef": reference}
+    crd = widget_crd({"most": {"type": "integer", "default": 3}})
+    base = {
+        "policy": holding(
+            crd,
+            thing("ValidatingAdmissionPolicy", "one", api, spec=rules),
+            thing("ValidatingAdmissionPolicyBinding", "one", api, spec=bound),
+        ),
+        "limits": holding(thing("Widget", "one", "example.com/v1", spec={})),
+    }
+    ship(project, base)
+    write(project, base | {"few": web(replicas=2), "many": web(replicas=4)})
+    [finding] = rehearse(project, code=1)["findings"]
+    assert finding["addon"] == "many" and "too many" in finding["message"]
+
+
 def cron(**pod):
     template = {"spec": {"restartPolicy": "Never", "containers": [{"name": "a", "image": "a:1"}], **pod}}
     spec = {"schedule": "0 0 29 2 *", "jobTemplate": {"spec": {"template": template}}}

@@ -57,9 +57,11 @@ class Readiness(NamedTuple):
 
 def judge(delivery: Delivery, look: Look, refusal: Callable[[Object], str | None]) -> Verdict:
     """Judges every applier. `refusal` asks the server why a workload's pods can't be created now."""
-    verdict, unfinished = Verdict(), dict[Identity, Identity]()
+    verdict, unfinished, held = Verdict(), dict[Identity, Identity](), dict[Identity | None, str]()
     for identity, workload in look.workloads.items():
         owner = owner_of(workload, delivery)
+        if _keeps_old_pods(workload):
+            held[owner] = f"{identity} replaces no pod by itself, and Flux waits for that"
         if owner and not _is_complete(workload):
             unfinished[owner] = identity
             if has_arrived(delivery, look, owner):
@@ -72,7 +74,8 @@ def judge(delivery: Delivery, look: Look, refusal: Callable[[Object], str | None
         elif ready == "False" and reason not in _WAITING:
             verdict.failures[_refusal(applier.addon, identity, reason, message, delivery)] = identity
         else:
-            verdict.working[identity] = f"{unfinished[identity]} is not ready" if ready == "True" else message
+            why = f"{unfinished[identity]} is not ready" if ready == "True" else held.get(identity, message)
+            verdict.working[identity] = why
     _judge_departures(verdict, delivery, look)
     _drop_consequences(verdict, delivery, look)
     return verdict
@@ -165,6 +168,14 @@ def _is_complete(workload: Object) -> bool:
     if strategy.get("type") == "OnDelete" or dig(strategy, "rollingUpdate", "partition"):
         counts.pop()
     return bool(spec.get("paused")) or all(status.get(count, 0) == wanted for count in counts)
+
+
+def _keeps_old_pods(workload: Object) -> bool:
+    """Tells whether a paused Deployment, or a DaemonSet with `OnDelete`, has pods of an earlier template."""
+    spec, status = workload["spec"], workload.get("status") or {}
+    if workload["kind"] == "DaemonSet" and dig(spec, "updateStrategy", "type") == "OnDelete":
+        return bool(status.get("updatedNumberScheduled", 0) < status.get("desiredNumberScheduled", 0))
+    return bool(spec.get("paused") and status.get("updatedReplicas", 0) < spec["replicas"])
 
 
 def _pod_failures(

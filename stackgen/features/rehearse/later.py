@@ -12,6 +12,7 @@ from stackgen.features.rehearse.delivery import Delivery
 from stackgen.features.rehearse.judge import belongs
 from stackgen.features.rehearse.needs import Need, bare, pod_spec
 from stackgen.features.rehearse.objects import Objects
+from stackgen.features.rehearse.result import Failure
 from stackgen.model.plan import Identity, Object, identify
 
 _CRON, _SCALER = ("batch", "CronJob"), ("autoscaling", "HorizontalPodAutoscaler")
@@ -46,6 +47,7 @@ class Later:
     def __init__(self, api: Api, delivery: Delivery) -> None:
         self.has_acted = False
         self.subjects: dict[str, str] = {}  # by Job, its CronJob
+        self.refusals: list[Failure] = []  # of Jobs
         self._api = api
         self._delivery = delivery
         self._jobs: list[Object] = []
@@ -79,8 +81,15 @@ class Later:
         identity = identify(cron)
         job = bare("batch/v1", Need("Job", identity.namespace, f"{identity.name}-next"))
         job["spec"] = {"template": cron["spec"]["jobTemplate"]["spec"]["template"]}
-        if not cron["spec"].get("suspend") and not self._api.create(job):
-            self._delivery.owners[identify(job)] = self._delivery.owners[identity]
+        if cron["spec"].get("suspend"):
+            return
+        owner = self._delivery.owners[identity]
+        if refusal := self._api.create(job):
+            self.refusals.append(
+                Failure(self._delivery.appliers[owner].addon, "pods-refused", str(identity), refusal)
+            )
+        else:
+            self._delivery.owners[identify(job)] = owner
             self.subjects[str(identify(job))], self.has_acted = str(identity), True
             self._jobs.append(job)
 
@@ -88,7 +97,7 @@ class Later:
         target, fewest = scaler["spec"]["scaleTargetRef"], scaler["spec"].get("minReplicas", 1)
         identity = Identity("apps", target["kind"], scaler["metadata"]["namespace"], target["name"])
         live = self._live("apps/v1", identity)
-        if live and 0 < live["spec"].get("replicas", 0) < fewest:  # an autoscaler leaves zero alone
+        if live and live["spec"].get("replicas", 0) not in (0, fewest):  # an autoscaler leaves zero alone
             self._patch(live, {"replicas": fewest})
 
     def _evict(self, workload: Object) -> None:

@@ -51,12 +51,6 @@ def pod_spec(item: Item) -> Object:
     return spec if isinstance(spec, dict) else {}
 
 
-def runs_on(item: Item, event: str) -> bool:
-    """Tells whether an object is a Job or Pod that Helm waits for at an event, such as `install`."""
-    events = str(dig(item.data, "metadata", "annotations", "helm.sh/hook"))
-    return item.is_hook and item.kind in (("", "Pod"), ("batch", "Job")) and event in events
-
-
 def given_by(items: Iterable[Item]) -> dict[Need, Item]:
     """Returns the needs that some objects meet, each with its object."""
     given = {}

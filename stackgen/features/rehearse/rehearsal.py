@@ -85,7 +85,11 @@ def rehearse_change(
         ],
     )
     gone = {str(identity) for identity in before.keys() - after.keys()}
-    waiting = [failure for need, failure in surroundings.missing if failure.warning or str(need) in gone]
+    waiting = [
+        failure
+        for need, failure in surroundings.missing
+        if need not in sides.before.given or str(need) in gone
+    ]
     known = {failure.key for failure in in_base}
     for failure in (
         *waiting,

@@ -16,6 +16,7 @@ from stackgen.features.rehearse.change import Change
 from stackgen.features.rehearse.delivery import Addons
 from stackgen.features.rehearse.needs import given_by, pod_spec
 from stackgen.features.rehearse.placeholders import ANY_OBJECT
+from stackgen.features.rehearse.policies import policies_in
 from stackgen.model.plan import Object
 
 
@@ -33,6 +34,8 @@ def flatten_unchanged(change: Change, old: Addons, new: Addons) -> None:
     names = [*filter(is_scenery, new.contents)]
     kept = (items for side in (old, new) for name, items in side.items().items() if name in change.changed)
     used = {item.kind for items in kept for item in items}
+    everything = [item for items in new.items().values() for item in items]
+    used |= {policy.parameter_kind for policy in policies_in(everything)}  # whose defaults a policy may read
     for side in (old, new):
         _flatten(side, names, used)
 

@@ -12,13 +12,11 @@ from stackgen.deep.content.contents import Item
 from stackgen.features.rehearse.delivery import ROOT, Addons, Deliverer, Delivery
 from stackgen.features.rehearse.judge import Verdict
 from stackgen.features.rehearse.later import Later
-from stackgen.features.rehearse.neighbours import BINDING, POLICY
 from stackgen.features.rehearse.plane import Plane, Progress
+from stackgen.features.rehearse.policies import policies_in, seconds_to_take_up
 from stackgen.features.rehearse.result import Failure
 from stackgen.features.rehearse.sides import Sides
 from stackgen.model.plan import Identity
-
-_POLICY_SECONDS = 2  # the server takes up admission policies once a second
 
 
 class Watcher(Reporter, Protocol):
@@ -38,9 +36,14 @@ class Run:
 def install_base(run: Run, old: Addons) -> tuple[Delivery, Verdict, list[Failure]]:
     """Installs as much of the base as will come up. An addon that fails holds up no other."""
     failing: set[str] = set()
+    progress = _progress(run, "Installing the base")
+    delay = seconds_to_take_up(x for x in policies_in(run.sides.before.items) if not x.has_known_parameters)
     while True:
         run.plane.deliver(delivery := run.deliverer.write(old, failing))
-        verdict = run.plane.settle(delivery, run.deadline, _progress(run, "Installing the base"))
+        verdict = run.plane.settle(delivery, run.deadline, progress)
+        if delay and not failing and not verdict.working:
+            time.sleep(delay)
+            verdict = run.plane.settle(delivery, run.deadline, progress)
         if verdict.working and time.monotonic() > run.deadline:
             waiting = join_names([f"{identity} ({why})" for identity, why in verdict.working.items()])
             raise ExternalError(f"the base was not installed in time: {waiting}", hint="raise --timeout")
@@ -65,11 +68,12 @@ def apply_change(
     plane.deliver(delivery)
     verdict = plane.settle(delivery, run.deadline, _progress(run, "Applying the change"), known)
     plane.api.forget_kinds()
-    if any(item.kind[1] in (POLICY, BINDING) for item in run.sides.after.unlike(run.sides.before)):
-        time.sleep(_POLICY_SECONDS)
+    edits = run.sides.after.unlike(run.sides.before)
+    edited = (x for x in policies_in(run.sides.after.items) if any(map(x.has_part, edits)))
+    time.sleep(delay := seconds_to_take_up(edited))
     exposed = _exposed(run.sides)
     again = [x for x in verdict.ready if x.kind == ROOT.kind and delivery.appliers[x].addon in exposed]
-    if again and not verdict.working:
+    if (again or delay) and not verdict.working:
         plane.reconcile(again)
         verdict = plane.settle(delivery, run.deadline, _progress(run, "Applying the change"))
     return delivery, verdict, [*new.broken, *_failures(run, delivery, verdict)]
@@ -90,12 +94,13 @@ def later_failures(run: Run, delivery: Delivery, verdict: Verdict, items: list[I
     if not verdict.working:
         later.bring_forward(x for x in items if delivery.owners.get(x.identity()) in verdict.ready)
     if not later.has_acted:
-        return []
+        return later.refusals
     verdict = run.plane.wait(delivery, run.deadline, _progress(run, "Trying the pods that come later"))
     later.remove_jobs()
+    failures = _failures(run, delivery, verdict)
     return [
-        x._replace(subject=later.subjects.get(x.subject, x.subject))
-        for x in _failures(run, delivery, verdict)
+        *later.refusals,
+        *(x._replace(subject=later.subjects.get(x.subject, x.subject)) for x in failures),
     ]
 
 

@@ -36,6 +36,7 @@ from stackgen.features.rehearse.placeholders import (
     stub_crd,
     values_holder,
 )
+from stackgen.features.rehearse.reads import taken
 from stackgen.features.rehearse.result import Failure
 from stackgen.model.flux_names import is_kustomization, is_release
 from stackgen.model.inputs.rehearsal import NodePool
@@ -136,14 +137,12 @@ def _is_named_namespace(need: Need, change: Change, appliers: Iterable[Item]) ->
 
 def _waiting_pods(need: Need, old: Objects, new: Objects) -> Iterator[Failure]:
     """Yields the users of something that the change takes away, or that an addon newly needs."""
-    taken = need in old.given
-    why = "the change takes it away" if taken else "no addon makes it"
-    hint = "" if taken else "if an operator or a pod makes it, all is well"
     for addon, item in new.missing.get(need, ()):
-        if taken or addon in old.addons:
-            yield Failure(
-                addon, "missing", str(item.identity()), f"{need}; {why}", hint=hint, warning=not taken
-            )
+        if need in old.given:
+            yield taken(addon, item, need, str(need), old, new)
+        elif addon in old.addons:
+            hint, message = "if an operator or a pod makes it, all is well", f"{need}; no addon makes it"
+            yield Failure(addon, "missing", str(item.identity()), message, hint=hint, warning=True)
 
 
 def _add_values(

@@ -12,7 +12,7 @@ from stackgen.base.tree import dig, walk
 from stackgen.deep.content.contents import Item, defined_kind
 from stackgen.features.rehearse.change import Change
 from stackgen.features.rehearse.delivery import Addons
-from stackgen.features.rehearse.needs import runs_on
+from stackgen.features.rehearse.hooks import events_of, is_removed, runs_on
 from stackgen.model.plan import Object
 
 LEGACY = {"waitStrategy": {"name": "legacy"}}
@@ -41,10 +41,7 @@ def _installation(items: list[Item]) -> Object:
 
 def _leaves_no_trace(hook: Item) -> bool:
     """Tells whether an installation may skip a hook: it leaves nothing, and no upgrade runs it too."""
-    annotations = hook.data["metadata"]["annotations"]
-    is_deleted = "hook-succeeded" in str(annotations.get("helm.sh/hook-delete-policy"))
-    events = str(annotations.get("helm.sh/hook"))
-    return "install" not in events or (is_deleted and "upgrade" not in events)
+    return "install" not in events_of(hook) or (is_removed(hook) and "upgrade" not in events_of(hook))
 
 
 def _has_strategies(crd: Object) -> bool:
@@ -55,12 +52,18 @@ def _has_strategies(crd: Object) -> bool:
 def _may_hurry(release: Object, items: list[Item]) -> bool:
     """Tells whether the legacy way, or the rehearsal's own look at the workloads, ends as Flux's would.
 
-    The former knows no expressions, never finds a finished Pod ready, and misses a Job that has gone.
+    The former knows no expressions, never finds a finished Pod ready, and misses a Job that has gone. Neither
+    waits, as Flux does, until a DaemonSet with `OnDelete` has new pods.
     """
     if dig(release, "spec", "waitStrategy") or dig(release, "spec", "healthCheckExprs"):
         return False
     return not any(
-        (item.kind == ("", "Pod") and not item.is_hook) or (item.kind == ("batch", "Job") and _is_brief(item))
+        (item.kind == ("", "Pod") and not item.is_hook)
+        or (item.kind == ("batch", "Job") and _is_brief(item))
+        or (
+            item.kind == ("apps", "DaemonSet")
+            and dig(item.data, "spec", "updateStrategy", "type") == "OnDelete"
+        )
         for item in items
     )
 

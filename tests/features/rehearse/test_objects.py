@@ -81,6 +81,20 @@ def test_users_fall_under_a_policy_that_is_newly_bound():
     assert users_of(app(binding("batch")), app(binding("batch")), others) == set()
 
 
+def test_a_policys_parameters_belong_to_it():
+    def parameter(name, value, **labels):
+        found = item("ConfigMap", name, data={"most": value})
+        found.data["metadata"]["labels"] = labels
+        return found
+
+    rules = policy("apps", paramKind={"apiVersion": "v1", "kind": "ConfigMap"})
+    bound = binding("apps", paramRef={"selector": {"matchLabels": {"a": "b"}}})
+    others = {"policy": [rules, bound], "other": [parameter("other", "1")]}
+    chosen, raised = parameter("chosen", "1", a="b"), parameter("chosen", "2", a="b")
+    assert neighbours_of(app(pods()), Objects(others | {"chosen": [chosen]})) == {"policy", "chosen"}
+    assert users_of(app(chosen), app(raised), Objects(others | {"web": [pods()]})) == {"web"}
+
+
 def reader(key, **reference):
     source = {"configMapKeyRef": {"name": "a", "key": key, **reference}}
     return pods(container={"env": [{"name": "A", "valueFrom": source}]})
@@ -99,6 +113,7 @@ def holder(*keys):
         ([reader("a"), holder("a")], [reader("a", optional=True), holder("b")], []),
         ([reader("theirs"), holder("a")], [reader("theirs"), holder("b")], []),
         ([], [reader("filled"), holder()], []),
+        ([reader("a"), holder("a")], [reader("a"), holder("b"), item("Maker", api="example.com/v1")], [True]),
     ],
 )
 def test_keys(old, new, warnings):
@@ -119,3 +134,46 @@ def test_keys(old, new, warnings):
 def test_a_hook_that_reads_what_comes_after_it(event, old, present, fails):
     hook = pods(kind="Job", hook=event, container={"envFrom": [{"configMapRef": {"name": "a"}}]})
     assert bool([*unmet_reads(app(*old), app(hook, holder("a")), present)]) == fails
+
+
+def hooked(found, event, **annotations):
+    given = {f"helm.sh/hook-{key.replace('_', '-')}": value for key, value in annotations.items()}
+    found.data["metadata"]["annotations"] = {"helm.sh/hook": event, **given}
+    return found
+
+
+def job(key):
+    return item("Job", api="batch/v1", spec=reader(key).data["spec"])
+
+
+@pytest.mark.parametrize(
+    ("new", "words"),
+    [
+        (
+            [hooked(job("b"), "pre-upgrade"), holder("a", "b")],
+            "key b of ConfigMap web/a; Helm applies it only after",
+        ),
+        ([hooked(job("a"), "pre-upgrade"), holder("a", "b")], None),
+        ([hooked(job("b"), "pre-upgrade"), hooked(holder("b"), "pre-upgrade", weight="1")], "only after"),
+        ([hooked(job("b"), "pre-upgrade"), hooked(holder("b"), "pre-upgrade", weight="-1")], None),
+        ([hooked(job("b"), "test"), hooked(holder("b"), "test")], None),
+        ([reader("b"), hooked(holder("a", "b"), "pre-install")], "does not run now"),
+        ([reader("a"), hooked(holder("a"), "pre-upgrade", delete_policy="hook-succeeded")], "Helm deletes"),
+    ],
+)
+def test_what_helm_has_applied_when_a_pod_starts(new, words):
+    found = [failure.message for failure in unmet_reads(app(holder("a")), app(*new), ())]
+    assert (len(found) == 1 and words in found[0]) if words else not found
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        job("a"),
+        hooked(job("a"), "pre-upgrade"),
+        item("Deployment", api="apps/v1", spec=reader("a").data["spec"] | {"replicas": 0}),
+    ],
+)
+def test_what_no_pod_misses_now_is_a_warning(user):
+    [failure] = unmet_reads(app(user, holder("a")), app(user, holder("b")), ())
+    assert failure.warning and "takes it away" in failure.message

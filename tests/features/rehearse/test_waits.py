@@ -55,6 +55,7 @@ def test_a_flux_without_strategies_is_given_none():
     ("items", "spec"),
     [
         ([item("Pod")], {}),
+        ([item("DaemonSet", updateStrategy={"type": "OnDelete"})], {}),
         ([item("Job", ttlSecondsAfterFinished=60)], {}),
         ([item("Job", "pre-upgrade", ttlSecondsAfterFinished=0)], {}),
         ([], {"waitStrategy": {"name": "poller"}}),
