@@ -1,3 +1,4 @@
+import math
 import os
 from pathlib import Path
 
@@ -16,6 +17,12 @@ settings.load_profile("seeded")
 def own_cache(tmp_path_factory, monkeypatch):
     """No test reads or fills the user's cache."""
     monkeypatch.setenv("STACKGEN_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def no_progress(monkeypatch):
+    """What a command prints doesn't depend on how busy the machine is."""
+    monkeypatch.setattr("stackgen.cli.console.QUIET_SECONDS", math.inf)
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from stackgen.base.findings import Finding, group_problems
 
 _MOST_PROBLEMS = 100
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+QUIET_SECONDS = 3  # before a log gets its first line of progress
 
 
 def printable(text: str) -> str:
@@ -68,7 +69,7 @@ class Console:
 
     def __init__(self) -> None:
         self._terminal = sys.stderr.isatty()
-        self._next = time.monotonic() + (0.5 if self._terminal else 3)
+        self._next = time.monotonic() + (0.5 if self._terminal else QUIET_SECONDS)
         self._shown = False
 
     def note(self, text: str) -> None:
