@@ -7,6 +7,7 @@ from functools import cache
 from importlib import resources
 from typing import Any, NamedTuple
 
+from stackgen.base.tree import dig
 from stackgen.base.versions import parse_version
 
 
@@ -74,3 +75,10 @@ def fields_of(type_name: str, minor: int | None) -> dict[str, str] | None:
         return None
     entries = (entry.split() for entry in _table()["types"][type_name])
     return {field: kind for field, kind, at in entries if minor is None or minor in _minors(at)}
+
+
+def served_kinds(crd: object) -> list[tuple[str, str]]:
+    """Returns a CRD's kind with each `apiVersion` that it is served in. The CRD may have any shape."""
+    group, kind = dig(crd, "spec", "group"), str(dig(crd, "spec", "names", "kind"))
+    versions = given if isinstance(given := dig(crd, "spec", "versions"), list) else []
+    return [(f"{group}/{x.get('name')}", kind) for x in versions if isinstance(x, dict) and x.get("served")]

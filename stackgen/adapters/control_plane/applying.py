@@ -9,6 +9,7 @@ from functools import partial
 
 from stackgen.adapters.control_plane.api import MANAGER, Api
 from stackgen.base.tree import dig
+from stackgen.model.kubernetes_apis import served_kinds
 from stackgen.model.plan import Object
 from stackgen.model.pods import conditions_of
 
@@ -31,14 +32,6 @@ def apply_all(api: Api, objects: Iterable[Object], manager: str = MANAGER) -> tu
                     if refusal:
                         return data, refusal
     return None
-
-
-def served_kinds(crd: Object) -> list[tuple[str, str]]:
-    """Returns the kind of a CRD that the server has taken, with each `apiVersion` that it is served in."""
-    spec = crd["spec"]
-    return [
-        (f"{spec['group']}/{x['name']}", spec["names"]["kind"]) for x in spec["versions"] if x.get("served")
-    ]
 
 
 def _apply(api: Api, manager: str, data: Object) -> str | None:

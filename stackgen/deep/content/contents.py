@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from stackgen.base.tree import Step, dig
 from stackgen.compiler.manifests.kinds import is_cluster_scoped
 from stackgen.deep.content.images import operand_images
+from stackgen.model.kubernetes_apis import served_kinds
 from stackgen.model.mirrors import find_images
 from stackgen.model.plan import Identity, Object, identify
 
@@ -162,10 +163,8 @@ def defined_kind(crd: Object) -> Kind:
 
 def served_apis(crd: Object) -> Iterator[str]:
     """Yields `group/version` and `group/version/kind` for each version that a CRD serves."""
-    group, kind = defined_kind(crd)
-    for version in maps(dig(crd, "spec", "versions")):
-        if version.get("served"):
-            yield from (f"{group}/{version.get('name')}", f"{group}/{version.get('name')}/{kind}")
+    for api_version, kind in served_kinds(crd):
+        yield from (api_version, f"{api_version}/{kind}")
 
 
 def cluster_scoped_kinds(cluster: Cluster) -> set[Kind]:

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from datetime import timedelta
 
 from stackgen.adapters.control_plane.api import Api
-from stackgen.adapters.control_plane.applying import apply_all, served_kinds
+from stackgen.adapters.control_plane.applying import apply_all
 from stackgen.adapters.control_plane.flux import Controllers
 from stackgen.adapters.control_plane.kubelet import Kubelet
 from stackgen.adapters.control_plane.process import scratch_folder
@@ -20,6 +20,7 @@ from stackgen.features.rehearse.needs import Need, bare
 from stackgen.features.rehearse.operators import Operators
 from stackgen.features.rehearse.plane import Plane, require_accepted
 from stackgen.features.rehearse.surroundings import Surroundings
+from stackgen.model.kubernetes_apis import served_kinds
 from stackgen.model.plan import Object, identify
 
 # Flux goes through the retry delay for each new object, once it has added its finalizer.

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from stackgen.adapters.control_plane.api import Api
 from stackgen.base.tree import dig
-from stackgen.deep.content.contents import Item, defined_kind, is_crd, is_hook, served_apis
+from stackgen.deep.content.contents import Item, defined_kind, is_crd, is_hook
 from stackgen.features.rehearse.delivery import Delivery
 from stackgen.features.rehearse.judge import owner_of
 from stackgen.features.rehearse.result import Effect, Failure
+from stackgen.model.kubernetes_apis import served_kinds
 from stackgen.model.plan import Identity, Object, identify
 
 _RESTARTING = ("Deployment", "StatefulSet", "DaemonSet")
@@ -29,8 +30,7 @@ def take_stock(api: Api, items: Collection[Item], delivery: Delivery) -> dict[Id
     stock, kinds = {}, {_CLAIMS, *((x.data["apiVersion"], x.data["kind"]) for x in items)}
     used = {item.kind for item in items}
     for crd in (x.data for x in items if is_crd(x.data) and defined_kind(x.data) in used):
-        # An object outlives the version that it was applied in.
-        kinds.update(x.rpartition("/")[::2] for x in served_apis(crd) if x.count("/") == 2)
+        kinds.update(served_kinds(crd))  # an object outlives the version that it was applied in
     for api_version, kind in sorted(kinds):
         for data in api.items(api_version, kind, whole=kind in _RESTARTING):
             owner = owner_of(data, delivery)

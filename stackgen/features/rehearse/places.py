@@ -23,9 +23,8 @@ _HINTS = {
     r"violates PodSecurity": "change the pods, or the level in `namespaceMetadata`",
     r"already allocated": "another Service has it; a renamed one keeps it until the new one exists",
 }
-_DUMP = re.compile(
-    r"(?<=Invalid value: )[\w.&]*\{.{200,}?\}(?=: [a-z`])"
-)  # a whole template, as the server quotes it
+# A whole template, as the server quotes it.
+_DUMP = re.compile(r"(?<=Invalid value: )[\w.&]*\{.{200,}?\}(?=: [a-z`])")
 
 
 class _Edit(NamedTuple):

@@ -57,11 +57,11 @@ def rehearse_change(
     plane = boot(running, server, flux, crds, surroundings, label=deliverer.label, addons=addons)
     run = Run(plane, deliverer, sides, started + timeout, watcher)
 
-    base, at_base, in_base = install_base(run, old)
+    base, at_base, in_base = install_base(run)
     in_base += later_failures(run, base, at_base, due_in_base(sides.before, sides.after))
     items = [item for addons in (old, new) for each in addons.items().values() for item in each]
     before = take_stock(plane.api, items, base)
-    delivery, verdict, failures = apply_change(run, new, base, at_base, in_base)
+    delivery, verdict, failures = apply_change(run, base, at_base, in_base)
     after = take_stock(plane.api, items, delivery)
     failures += later_failures(run, delivery, verdict, due_in_change(sides.before, sides.after))
 

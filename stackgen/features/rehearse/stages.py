@@ -9,7 +9,7 @@ from typing import Protocol
 from stackgen.adapters.parallel import Reporter
 from stackgen.base.errors import ExternalError, join_names
 from stackgen.deep.content.contents import Item
-from stackgen.features.rehearse.delivery import ROOT, Addons, Deliverer, Delivery
+from stackgen.features.rehearse.delivery import ROOT, Deliverer, Delivery
 from stackgen.features.rehearse.judge import Verdict
 from stackgen.features.rehearse.later import Later
 from stackgen.features.rehearse.plane import Plane, Progress
@@ -33,9 +33,9 @@ class Run:
     watcher: Watcher
 
 
-def install_base(run: Run, old: Addons) -> tuple[Delivery, Verdict, list[Failure]]:
+def install_base(run: Run) -> tuple[Delivery, Verdict, list[Failure]]:
     """Installs as much of the base as will come up. An addon that fails holds up no other."""
-    failing: set[str] = set()
+    old, failing = run.sides.old, set[str]()
     progress = _progress(run, "Installing the base")
     delay = seconds_to_take_up(x for x in policies_in(run.sides.before.items) if not x.has_known_parameters)
     while True:
@@ -54,10 +54,10 @@ def install_base(run: Run, old: Addons) -> tuple[Delivery, Verdict, list[Failure
 
 
 def apply_change(
-    run: Run, new: Addons, base: Delivery, at_base: Verdict, in_base: list[Failure]
+    run: Run, base: Delivery, at_base: Verdict, in_base: list[Failure]
 ) -> tuple[Delivery, Verdict, list[Failure]]:
     """Applies the change, and then again the unchanged addons that it may have broken."""
-    plane, known = run.plane, {failure.key for failure in in_base}
+    plane, new, known = run.plane, run.sides.new, {failure.key for failure in in_base}
     delivery = run.deliverer.write(new, {failure.addon for failure in in_base})
     changing = {
         x
